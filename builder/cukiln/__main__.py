@@ -1,0 +1,3 @@
+from cukiln.cli import main
+
+main()

@@ -1,0 +1,54 @@
+"""The command line. Each command lives in the module of its name and is imported only when it runs."""
+
+import importlib
+import sys
+
+import click
+
+from cukiln import __version__
+from cukiln.errors import CukilnError, MachineError
+
+COMMANDS = {
+    "plan": "Show the cells of a matrix and what they would compile.",
+    "lock": "Pin sources and toolchains in matrix.lock.",
+    "render": "Write each cell's spec, Containerfile and mock config.",
+    "build": "Build, audit and package cells.",
+    "logs": "Find the root cause and the hazards in build logs.",
+    "audit": "Check the GPU and host code inside packages.",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"cukiln.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except CukilnError as error:
+            click.echo(f"error: {error}", err=True)
+            sys.exit(error.exit_code)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            click.echo(f"error: {error}", err=True)
+            sys.exit(MachineError.exit_code)
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            sys.exit(130)
+
+
+@click.group("cukiln", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """Build checked, reproducible packages of a CUDA library from one matrix.yaml."""

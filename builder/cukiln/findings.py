@@ -1,0 +1,22 @@
+"""The finding: what the log readers and the audit both report, and what result.json stores."""
+
+from typing import Literal
+
+import msgspec
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+class Finding(msgspec.Struct, frozen=True, kw_only=True):
+    """One kind of problem on one architecture, however often it repeats."""
+
+    kind: str
+    severity: Severity
+    text: str
+    arch: str | None = None  # sm_90a, gfx942; None where it cannot be known
+    count: int = 1
+    line: int | None = None  # 1-based, of the first occurrence
+    file: str | None = None  # the log or package it was found in
+    hint: str | None = None
+    sources: tuple[str, ...] = ()  # the source files or kernels it concerns
