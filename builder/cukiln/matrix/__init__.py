@@ -1,0 +1,1 @@
+"""Read and validate matrix.yaml, and expand it into cells."""

@@ -1,0 +1,1 @@
+"""Lock, fetch and install sources and compilers."""
