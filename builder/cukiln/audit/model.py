@@ -6,6 +6,8 @@ import msgspec
 
 from cukiln.findings import Finding
 
+MAX_SOURCES = 20  # names kept in one finding
+
 
 class Kernel(msgspec.Struct, frozen=True, kw_only=True):
     """One kernel compiled for one architecture. PTX has no resource figures: the driver assigns them."""
@@ -20,6 +22,7 @@ class Kernel(msgspec.Struct, frozen=True, kw_only=True):
     shared_memory: int | None = None  # static bytes per block
     stack: int | None = None  # bytes per thread: spills, local arrays and call frames
     dead: bool = False
+    dead_reason: str | None = None  # completes "This kernel ..."
 
 
 class ArchTotals(msgspec.Struct, frozen=True, kw_only=True):

@@ -3,16 +3,52 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from cukiln.audit import gpu, host
 from cukiln.audit.model import Audit
+from cukiln.audit.scan import scan
 from cukiln.errors import InputError
-from cukiln.findings import Severity
+from cukiln.findings import SEVERITIES, Severity
+from cukiln.matrix.arch import parse_arch
+from cukiln.matrix.facts import find_distro
 
 
 def audit(
-    paths: Sequence[Path], *, archs: Sequence[str] = (), distro: str | None = None, dead_kernels: Severity = "error"
+    paths: Sequence[Path],
+    *,
+    archs: Sequence[str] = (),
+    distro: str | None = None,
+    dead_kernels: Severity = "error",
+    cuda: str | None = None,
 ) -> Audit:
-    """Check packages or binaries. `archs` ("sm_90a") must be present; `distro` sets the library floors."""
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path}: no such file or directory")
-    return Audit()
+    """Check packages, binaries or directories of them as one product.
+
+    `archs` ("sm_90a", "86-virtual") must be present, `distro` bounds the system libraries' versions, and `cuda` ("12.9") is the
+    release that a shared CUDA runtime must belong to.
+    """
+    try:
+        requested = [parse_arch(arch) for arch in archs]
+        target = find_distro(distro) if distro else None
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    found = scan(list(paths))
+    kernels = gpu.distinct_kernels(found.modules)
+    findings = [
+        *gpu.missing_arch_findings(found.modules, requested),
+        *gpu.dead_kernel_findings(kernels, dead_kernels),
+        *gpu.unreadable_findings(found.modules),
+        *host.undefined_findings(found.binaries),
+        *(finding for binary in found.binaries for finding in host.binary_findings(binary)),
+        *(host.build_path_finding(file, named, "warning") for file, named in found.configured_paths.items() if named),
+    ]
+    if target:
+        findings += host.version_findings(found.binaries, target)
+    if distro or cuda or found.requires is not None:
+        findings += host.runtime_findings(found.binaries, found.requires or (), cuda)
+    gpus, jit_gpus = gpu.supported_gpus(found.modules)
+    return Audit(
+        findings=tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))),
+        archs=gpu.arch_totals(found.modules, kernels),
+        gpus=gpus,
+        jit_gpus=jit_gpus,
+        kernels=kernels,
+    )

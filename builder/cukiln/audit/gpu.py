@@ -1,0 +1,118 @@
+"""From modules of GPU code to totals, supported GPUs and findings."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from cukiln.audit.device import Module
+from cukiln.audit.model import MAX_SOURCES, ArchTotals, Kernel
+from cukiln.findings import Finding, Severity
+from cukiln.matrix.arch import Arch
+from cukiln.matrix.facts import capabilities
+
+
+def _arch(name: str) -> Arch:
+    return Arch.of(name.removeprefix("sm_"))
+
+
+def distinct_kernels(modules: Sequence[Module]) -> tuple[Kernel, ...]:
+    """A template instantiated in several source files, or shipped in several forms, counts once."""
+    kernels: dict[tuple[str, str, str], Kernel] = {}
+    for module in modules:
+        for kernel in module.kernels:
+            kernels.setdefault((kernel.name, kernel.arch, kernel.digest), kernel)
+    compiled = {(kernel.name, kernel.arch) for kernel in kernels.values() if kernel.code == "sass"}
+    kept = (
+        kernel for kernel in kernels.values() if kernel.code == "sass" or (kernel.name, kernel.arch) not in compiled
+    )
+    return tuple(sorted(kept, key=lambda kernel: (_arch(kernel.arch), kernel.name, kernel.digest)))
+
+
+def _forms(modules: Sequence[Module]) -> set[tuple[str, str]]:
+    """The (arch, "sass" or "ptx") pairs present. Source files without kernels count only if none has any."""
+    return {(m.arch, m.code) for m in modules if m.kernels or not m.readable} or {(m.arch, m.code) for m in modules}
+
+
+def arch_totals(modules: Sequence[Module], kernels: Sequence[Kernel]) -> tuple[ArchTotals, ...]:
+    forms = _forms(modules)
+    totals = []
+    for arch in sorted({arch for arch, _ in forms}, key=_arch):
+        own = [kernel for kernel in kernels if kernel.arch == arch]
+        totals.append(
+            ArchTotals(
+                arch=arch,
+                sass=(arch, "sass") in forms,
+                ptx=(arch, "ptx") in forms,
+                kernels=len(own),
+                dead=sum(kernel.dead for kernel in own),
+                size=sum(kernel.size for kernel in own),
+                max_registers=max((kernel.registers or 0 for kernel in own), default=0),
+                max_shared_memory=max((kernel.shared_memory or 0 for kernel in own), default=0),
+                max_stack=max((kernel.stack or 0 for kernel in own), default=0),
+            )
+        )
+    return tuple(totals)
+
+
+def supported_gpus(modules: Sequence[Module]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The GPUs on which some live kernel runs from SASS, and those on which one runs only from PTX."""
+    gpus: dict[str, set[int]] = {"sass": set(), "ptx": set()}
+    for name, code in {(m.arch, m.code) for m in modules if any(not kernel.dead for kernel in m.kernels)}:
+        arch = _arch(name)
+        portable = code == "ptx" and not arch.suffix
+        gpus[code].update(gpu for gpu in capabilities() if (gpu >= arch.capability if portable else arch.runs_on(gpu)))
+    return tuple(sorted(gpus["sass"])), tuple(sorted(gpus["ptx"] - gpus["sass"]))
+
+
+def dead_kernel_findings(kernels: Sequence[Kernel], severity: Severity) -> Iterator[Finding]:
+    totals = Counter(kernel.arch for kernel in kernels)
+    dead: dict[str, list[Kernel]] = defaultdict(list)
+    for kernel in kernels:
+        if kernel.dead:
+            dead[kernel.arch].append(kernel)
+    for arch, found in dead.items():
+        reason = Counter(kernel.dead_reason for kernel in found).most_common(1)[0][0]
+        example = next(kernel for kernel in found if kernel.dead_reason == reason)
+        name = example.name if len(example.name) <= 160 else f"{example.name[:157]}..."
+        yield Finding(
+            kind="dead-kernel",
+            severity=severity,
+            arch=arch,
+            count=len(found),
+            file=example.file,
+            text=f"{len(found)} of {totals[arch]} kernels cannot work on {arch}: {name} {reason}",
+            hint=_dead_hint(arch),
+            sources=tuple(kernel.name for kernel in found[:MAX_SOURCES]),
+        )
+
+
+def _dead_hint(arch: str) -> str:
+    number, suffix, _ = _arch(arch)
+    hint = f"compile these kernels only for the archs they were written for, or drop {arch}"
+    if number >= 90 and not suffix:
+        return f"{hint}; kernels written for this GPU need {arch}a" + (f" or {arch}f" if number >= 100 else "")
+    return hint
+
+
+def missing_arch_findings(modules: Sequence[Module], requested: Sequence[Arch]) -> Iterator[Finding]:
+    forms = _forms(modules)
+    present = ", ".join(sorted({arch for arch, code in forms if code == "sass"}, key=_arch)) or "no arch"
+    for request in dict.fromkeys(requested):
+        name = request.name
+        meets = {name} if request.suffix else {name, f"{name}a", f"{name}f"}
+        codes = {code for arch, code in forms if arch in meets}
+        wanted = "sass" if request.has_sass else "ptx"
+        if wanted not in codes:
+            has = f"has no {wanted.upper()}" + (f", only {codes.pop().upper()}" if codes else "")
+            yield Finding(
+                kind="missing-arch",
+                severity="error",
+                arch=name,
+                text=f"{name} was requested but {has}; there is SASS for {present}",
+                hint="check that the project does not set its own architectures over the requested ones",
+            )
+
+
+def unreadable_findings(modules: Sequence[Module]) -> Iterator[Finding]:
+    for arch, count in Counter(module.arch for module in modules if not module.readable).items():
+        text = f"{count} {arch} modules are in an unknown encoding, so their kernels were not checked"
+        yield Finding(kind="unreadable-code", severity="note", arch=arch, count=count, text=text)

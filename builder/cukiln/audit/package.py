@@ -1,0 +1,112 @@
+"""Unpack an RPM, a deb or a wheel with no package manager, writing nothing outside the destination."""
+
+import io
+import os
+import posixpath
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Literal, NamedTuple
+
+from cukiln.audit import deb, rpm, wheel
+from cukiln.audit.elf import map_file
+from cukiln.audit.limits import MAX_FILES, MAX_PATH_DEPTH, Budget, reading
+from cukiln.audit.member import Contents, Member, Readable
+from cukiln.audit.streams import chunks
+from cukiln.errors import InputError
+
+Format = Literal["rpm", "deb", "wheel"]
+_MAGIC: dict[Format, bytes] = {"rpm": rpm.MAGIC, "deb": deb.MAGIC, "wheel": wheel.MAGIC}
+
+
+class Package(NamedTuple):
+    headers: Mapping[str, str]  # name, version, buildtime and so on
+    requires: tuple[str, ...] | None  # None for a wheel
+    members: tuple[Member, ...]  # in archive order, with paths relative to the destination
+
+
+def head_of(path: Path) -> bytes:
+    """Enough of a file to tell its format."""
+    if not path.is_file():
+        raise InputError(f"{path}: {'not a regular file' if path.exists() else 'no such file or directory'}")
+    with path.open("rb") as file:
+        return file.read(32)
+
+
+def package_format(path: Path) -> Format | None:
+    head = head_of(path)
+    return next((name for name, magic in _MAGIC.items() if head.startswith(magic)), None)
+
+
+@contextmanager
+def open_package(path: Path) -> Iterator[Contents]:
+    """Read a package's headers. Its payload is decompressed only as its members are taken."""
+    kind = package_format(path)
+    if kind is None:
+        raise InputError(f"{path} is not an RPM, a deb or a wheel")
+    budget = Budget(path.stat().st_size)
+    with reading(path), io.FileIO(path) as file:
+        if kind == "rpm":
+            yield rpm.open_rpm(file, budget)
+        elif kind == "deb":
+            yield deb.open_deb(map_file(path), budget)
+        else:
+            yield wheel.open_wheel(file)
+
+
+def unpack(package: Path, destination: Path) -> Package:
+    """Write a package's files, directories and links under `destination`.
+
+    Nothing is overwritten, so several packages can share a destination. Every symbolic link is made relative and
+    stays inside. Devices, ownership, times and special permission bits are dropped.
+    """
+    destination.mkdir(parents=True, exist_ok=True)
+    root = destination.resolve()
+    members: list[Member] = []
+    with open_package(package) as contents:
+        budget = Budget(package.stat().st_size)
+        for listed, stream in contents.members:
+            if len(members) == MAX_FILES:
+                raise ValueError(f"it holds more than the limit of {MAX_FILES} files")
+            member = listed._replace(path=_relative(listed.path))
+            budget.spend(member.size if member.kind == "file" else 0)
+            try:
+                _write(member, stream, root)
+            except (FileExistsError, NotADirectoryError, FileNotFoundError) as error:
+                raise ValueError(f"{member.path} clashes with another path, or links to a missing one") from error
+            members.append(member)
+    return Package(contents.headers, contents.requires, tuple(members))
+
+
+def _relative(name: str) -> str:
+    parts = PurePosixPath(name.lstrip("/")).parts
+    if ".." in parts:
+        raise ValueError(f"{name!r} would be written outside the package")
+    if len(parts) > MAX_PATH_DEPTH or len(name) > 2048 or any(len(os.fsencode(part)) > 255 for part in parts):
+        raise ValueError(f"{name[:80]!r} is too long, or more than {MAX_PATH_DEPTH} directories deep")
+    return "/".join(parts) or "."
+
+
+def _real(root: Path, name: str) -> Path:
+    path = root / name
+    if os.path.realpath(path) != str(path):
+        raise ValueError(f"{name!r} passes through a symbolic link")
+    return path
+
+
+def _write(member: Member, stream: Readable | None, root: Path) -> None:
+    path = _real(root, member.path)
+    (path if member.kind == "directory" else path.parent).mkdir(parents=True, exist_ok=True)
+    if member.kind == "file" and stream:
+        with path.open("xb") as file:
+            file.writelines(chunks(stream, member.size))
+        path.chmod(0o755 if member.mode & 0o111 else 0o644)
+    elif member.kind == "hardlink":
+        source = _real(root, _relative(member.target))
+        if not source.is_file():
+            raise FileNotFoundError
+        path.hardlink_to(source)
+    elif member.kind == "symlink":
+        # Resolved as if `root` were /, where .. stops climbing.
+        parent = posixpath.join("/", posixpath.dirname(member.path))
+        path.symlink_to(posixpath.relpath(posixpath.normpath(posixpath.join(parent, member.target)), parent))
