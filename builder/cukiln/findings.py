@@ -20,3 +20,6 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     file: str | None = None  # the log or package it was found in
     hint: str | None = None
     sources: tuple[str, ...] = ()  # the source files or kernels it concerns
+    phases: tuple[str, ...] = ()  # the build phases it occurred in
+    cells: tuple[str, ...] = ()  # the cells it occurred in, when several were read
+    only: str | None = None  # what sets those cells apart: "only sm_120 under CUDA 12.8"

@@ -1,16 +1,89 @@
-"""From a path to its analysis."""
+"""From inputs to their analysis."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from cukiln.logs.model import Analysis, Cause
+from msgspec.structs import replace
+
+from cukiln.errors import InputError
+from cukiln.findings import SEVERITIES, Finding
+from cukiln.logs.archs import arch_order, listed_archs
+from cukiln.logs.inputs import BuildLogs, find_builds
+from cukiln.logs.merge import merge_builds, merge_logs
+from cukiln.logs.model import Analysis
+from cukiln.logs.rules import RuleSet, load_rules
+from cukiln.logs.scanner import Scanner
+from cukiln.logs.text import printable
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which findings to keep. An empty field keeps all; kinds, phases and cells are globs."""
+
+    archs: tuple[str, ...] = ()
+    cells: tuple[str, ...] = ()
+    severities: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
+    phases: tuple[str, ...] = ()
+
+    def keeps(self, finding: Finding) -> bool:
+        return (
+            _any_fits([finding.arch or ""], self.archs)
+            and _any_fits([finding.severity], self.severities)
+            and _any_fits([finding.kind], self.kinds)
+            and _any_fits(finding.phases, tuple(phase.lstrip("%") for phase in self.phases))
+        )
+
+
+def _any_fits(values: Iterable[str], globs: tuple[str, ...]) -> bool:
+    return not globs or any(fnmatchcase(value, glob) for value in values for glob in globs)
 
 
 def analyze(path: Path, *, failed: bool | None = None) -> Analysis:
     """Read a log or a result directory. `failed` is the outcome, where the caller knows it."""
-    log = path / "build.log" if path.is_dir() else path
-    if failed:
-        with log.open(errors="replace") as lines:
-            for number, line in enumerate(lines, 1):
-                if "error" in line.lower():
-                    return Analysis(cause=Cause(kind="unknown", line=number, text=line.strip()))
-    return Analysis()
+    return analyze_all([str(path)], load_rules(), Selection(), failed=failed)
+
+
+def analyze_all(inputs: Iterable[str], rules: RuleSet, selection: Selection, *, failed: bool | None = None) -> Analysis:
+    """Read paths, URLs or `-`, and merge what they hold."""
+    builds = selected_builds(inputs, selection)
+    named = [(printable(build.name), _analyze_build(build, rules, failed)) for build in builds]
+    return select(merge_builds(named), rules, selection)
+
+
+def selected_builds(inputs: Iterable[str], selection: Selection) -> Iterator[BuildLogs]:
+    names, found = [], False
+    for name in dict.fromkeys(inputs):
+        for build in find_builds(name):
+            names.append(build.name)
+            if _any_fits([build.name, Path(build.name).name], selection.cells):
+                found = True
+                yield build
+    if not found:
+        raise InputError(
+            f"no cell matches {', '.join(selection.cells)}", printable(f"there are {', '.join(names[:20])}")
+        )
+
+
+def select(analysis: Analysis, rules: RuleSet, selection: Selection) -> Analysis:
+    """Filter, silence and order the findings. The cause stays: a failed build is never shown as one without."""
+    kept = [
+        finding
+        for finding in analysis.findings
+        if selection.keeps(finding) and not any(silence.covers(finding) for silence in rules.silence)
+    ]
+    kept.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.line or 0, arch_order(finding.arch)))
+    return replace(analysis, findings=tuple(kept))
+
+
+def _analyze_build(build: BuildLogs, rules: RuleSet, failed: bool | None) -> Analysis:
+    failed = build.failed if failed is None else failed
+    scanned = [Scanner(log.name, rules).read(log.chunks).finish(failed) for log in build.logs]
+    analysis = merge_logs([one.analysis for one in sorted(scanned, key=lambda one: one.rank)])
+    summary = analysis.summary
+    if build.cuda:
+        summary = replace(summary, toolchain=summary.toolchain | {"cuda": printable(build.cuda)})
+    archs = {*summary.archs, *listed_archs(" ".join(build.archs).encode())}
+    return replace(analysis, summary=replace(summary, archs=tuple(sorted(archs, key=arch_order))))

@@ -1,17 +1,55 @@
 """The raw lines of each architecture."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
+
+from cukiln.logs import streams
+from cukiln.logs.archs import listed_archs, parse_arch, stated_arch, tagged_arch
+from cukiln.logs.blocks import read_blocks
+from cukiln.logs.keywords import Keywords
+from cukiln.logs.rules import load_rules
+from cukiln.logs.text import body
+
+MAX_ARCHS = 200  # files that one log may open
+
+_MENTIONS = (b"sm_", b"compute_", b"gfx", b"ptxas info", b"spill stores")
+
+
+def arch_lines(chunks: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
+    """Each line that is known to belong to an architecture, once for each that it belongs to."""
+    keywords = Keywords(_MENTIONS)
+    entry, next_row = None, -1  # ptxas -v names the arch once, and goes on in the lines that follow
+    for block in read_blocks(chunks, load_rules().breaks):
+        stop = block.start
+        for end in sorted(end for ends in keywords.find(block.data).values() for end in ends):
+            if not stop < end < block.end:
+                continue
+            start = block.data.rfind(b"\n", 0, end) + 1
+            line = block.line(start)
+            stop, text, row = start + len(line), body(line), block.row(start)
+            arch = tagged_arch(line) or stated_arch(line)
+            if not arch and row == next_row and (text.startswith(b"ptxas info") or b"spill stores" in text):
+                arch = None if text.endswith(b"gmem") else entry
+            entry, next_row = arch, row + 1
+            yield from ((name, line + b"\n") for name in ([arch] if arch else _job_archs(text)))
+
+
+def _job_archs(text: bytes) -> list[str]:
+    """cukiln's `[3/12] CUDA sm_80,sm_86 batch.cu` heads the output of every arch that it lists."""
+    words = text.split(maxsplit=3)
+    is_job = len(words) == 4 and words[0].startswith(b"[") and words[1] == b"CUDA"
+    return listed_archs(words[2]) if is_job else []
 
 
 def split_by_arch(log: Path, out_dir: Path, archs: Iterable[str]) -> None:
-    """Write `<arch>.log` for each given arch and any other that the log names."""
-    lines: dict[str, list[bytes]] = {a if a.startswith(("sm_", "gfx")) else f"sm_{a}": [] for a in archs}
-    with log.open("rb") as stream:
-        for line in stream:
-            if match := re.match(rb"\[(sm_\d+[af]?)\] ", line):
-                lines.setdefault(match[1].decode(), []).append(line)
+    """Write `<arch>.log` for each given arch, and for any other that the log names."""
+    names = {parse_arch(arch) for arch in archs}
     out_dir.mkdir(parents=True, exist_ok=True)
-    for arch, own in lines.items():
-        (out_dir / f"{arch}.log").write_bytes(b"".join(own))
+    with ExitStack() as stack:
+        files = {name: stack.enter_context((out_dir / f"{name}.log").open("wb")) for name in names}
+        for arch, line in arch_lines(streams.decoded(streams.path_chunks(log), str(log))[1]):
+            if arch not in files and len(files) < MAX_ARCHS:
+                files[arch] = stack.enter_context((out_dir / f"{arch}.log").open("wb"))
+            if arch in files:
+                files[arch].write(line)

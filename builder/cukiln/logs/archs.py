@@ -1,0 +1,52 @@
+"""GPU architectures: one spelling for each, and the phrases that tie a line to one."""
+
+import re
+
+from cukiln.errors import InputError
+from cukiln.logs.text import body
+
+_NAME = re.compile(r"(gfx[0-9a-f]{2,4})|(?:sm_?|compute_)?(\d{1,2})\.?(\d[af]?)")
+_LISTED = re.compile(r"gfx[0-9a-f]{3,4}\b|(?<![\w.])(?:sm_?|compute_)?\d{1,2}\.?\d[af]?(?![\w.])")
+_TAG = re.compile(rb"\[((?:sm_|gfx)\w{2,4})\] ")
+# Only phrases that say what was being compiled or run. "requires sm_75" and a source named gemm_sm80.cu do not.
+_STATED = re.compile(
+    rb"\.(?:compute|sm)_(\d{2,3}[af]?)\.(?:ptx|cubin|cpp1\.ii|gpu)|\(target: (sm_\w+)\)| for '(sm_\w+)'"
+    rb"|when compiling for (sm_\w+|gfx\w+)|-(gfx[0-9a-f]{3,4})-[0-9a-f]{6}\.o|target ?= ?\"?(?:cuda|hip):(\w+)"
+    rb"|(?:compute|CUDA|cuda) capability:? (\d\d?\.\d\b|sm_\w+)"
+)
+
+
+def arch_name(text: str) -> str | None:
+    """`90a`, `9.0a`, `sm90a` and `compute_90a` are all `sm_90a`."""
+    name = _NAME.fullmatch(text.lower())
+    return name and (name[1] or f"sm_{name[2]}{name[3]}")
+
+
+def parse_arch(text: str) -> str:
+    """An architecture that the user named, such as `86` or `86-real`."""
+    if name := arch_name(text.removesuffix("-real").removesuffix("-virtual")):
+        return name
+    raise InputError(f"{text!r} is not an architecture", "spell it like sm_90a, 86 or gfx942")
+
+
+def listed_archs(text: bytes) -> list[str]:
+    """Every architecture in a list such as `75;86-real` or `8.0 9.0a+PTX`."""
+    names = map(arch_name, _LISTED.findall(text.decode(errors="replace")))
+    return list(dict.fromkeys(name for name in names if name))
+
+
+def tagged_arch(line: bytes) -> str | None:
+    """The `[sm_86] ` that cukiln puts before the output of a per-arch compiler stage."""
+    tag = _TAG.search(line, 0, len(line) - len(body(line)))
+    return tag and arch_name(tag[1].decode())
+
+
+def stated_arch(text: bytes) -> str | None:
+    """The architecture that the text names, if it names exactly one."""
+    names = {arch_name(b"".join(groups).decode()) for groups in _STATED.findall(text)}
+    return names.pop() if len(names) == 1 else None
+
+
+def arch_order(arch: str | None) -> tuple[bool, int, str]:
+    """Oldest first, unknown last."""
+    return arch is None, len((arch or "").rstrip("af")), arch or ""

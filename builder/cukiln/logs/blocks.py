@@ -1,0 +1,167 @@
+"""From chunks of raw bytes to blocks of clean, short, whole lines.
+
+A break that the input did not have (a carriage return, a lost newline put back, a wrapped line) is soft: it ends a
+line for the rules, but line numbers stay those of the file.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+MAX_LINE = 4096  # longer lines are wrapped, which bounds the work of every regular expression
+FLAT_LINE = 16384  # a longer line is taken to have lost its newlines
+MARGIN = 16384  # bytes of context on each side of a block
+
+_ESCAPE = re.compile(rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B])")
+_STRIDE = 8192
+_TAG = re.compile(rb"\[(?:sm_|gfx)")
+_RETURN = re.compile(rb"\r")
+
+Breaks = Callable[[bytes], Iterable[int]]  # the spaces in a flat text that were newlines
+
+
+@dataclass(frozen=True)
+class Block:
+    """`data[start:end]` is the block itself; the rest is context."""
+
+    data: bytes
+    start: int
+    end: int
+    first_line: int  # the file's line number at data[0]
+    first_row: int  # the lines before data[0], soft ones included
+    soft: list[int]  # ascending offsets of the soft breaks
+    flat: bool = False
+
+    @cached_property
+    def tagged(self) -> bool:
+        """Whether any line may carry cukiln's `[sm_86] `."""
+        return _TAG.search(self.data) is not None
+
+    @cached_property
+    def _newlines(self) -> list[int]:
+        """The newlines before each stride, so that no line number costs more than one stride."""
+        strides = range(0, len(self.data), _STRIDE)
+        return [0, *accumulate(self.data.count(b"\n", at, at + _STRIDE) for at in strides)]
+
+    def row(self, offset: int) -> int:
+        """The lines before the offset, soft ones included."""
+        stride, rest = divmod(offset, _STRIDE)
+        return self.first_row + self._newlines[stride] + self.data.count(b"\n", offset - rest, offset)
+
+    def line_number(self, offset: int) -> int:
+        return self.first_line + self.row(offset) - self.first_row - bisect_left(self.soft, offset)
+
+    def line(self, offset: int) -> bytes:
+        """The line that starts at the offset."""
+        return self.data[offset : self.data.find(b"\n", offset)]
+
+    def around(self, offset: int, before: int, after: int) -> list[int]:
+        """Where the line at the offset and its neighbours start."""
+        starts = [offset]
+        while len(starts) <= before and starts[-1] > 0:
+            starts.append(self.data.rfind(b"\n", 0, starts[-1] - 1) + 1)
+        starts.reverse()
+        for _ in range(after):
+            following = self.data.find(b"\n", starts[-1]) + 1
+            if following == len(self.data):
+                break
+            starts.append(following)
+        return starts
+
+
+@dataclass(frozen=True, slots=True)
+class _Piece:
+    data: bytes = b""
+    soft: tuple[int, ...] = ()
+    flat: bool = False
+
+
+def strip_escapes(data: bytes) -> bytes:
+    """Without colour codes, terminal hyperlinks and the CR of CRLF."""
+    if b"\x1b" in data:
+        data = _ESCAPE.sub(b"", data)
+    return data.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n") if b"\r" in data else data
+
+
+def read_blocks(chunks: Iterable[bytes], breaks: Breaks) -> Iterator[Block]:
+    """An empty chunk means that the input is idle: what has been read so far is handed on."""
+    before = current = _Piece()
+    line, row = 1, 0
+    for after in _pieces(chunks, breaks):
+        if current.data:
+            yield _join(before, current, after, line, row)
+            rows = current.data.count(b"\n")
+            line, row = line + rows - len(current.soft), row + rows
+            before = current
+        current = after
+
+
+def _join(before: _Piece, current: _Piece, after: _Piece, line: int, row: int) -> Block:
+    cut = before.data.rfind(b"\n", 0, max(0, len(before.data) - MARGIN)) + 1
+    head, tail = before.data[cut:], after.data[: after.data.rfind(b"\n", 0, MARGIN) + 1]
+    start, end = len(head), len(head) + len(current.data)
+    soft = [at - cut for at in before.soft[bisect_left(before.soft, cut) :]]
+    rows = head.count(b"\n")
+    first_line = line - rows + len(soft)
+    soft += [at + start for at in current.soft]
+    soft += [at + end for at in after.soft[: bisect_left(after.soft, len(tail))]]
+    return Block(b"".join((head, current.data, tail)), start, end, first_line, row - rows, soft, current.flat)
+
+
+def _pieces(chunks: Iterable[bytes], breaks: Breaks) -> Iterator[_Piece]:
+    rest, flat, alone = b"", False, True
+    for chunk in chunks:
+        data = strip_escapes(rest + chunk)
+        if alone and len(data) < FLAT_LINE and b"\n" not in data.rstrip():
+            rest = data  # so far one line, which may be a whole log
+            continue
+        alone = False
+        piece = _mend(data, breaks, flat)
+        cut = piece.data.rfind(b"\n") + 1
+        rest = piece.data[cut:]
+        flat = (piece.flat and piece.soft[-1:] == (cut - 1,)) if cut else flat
+        yield _Piece(piece.data[:cut], piece.soft, piece.flat)
+    if rest:
+        yield _mend(rest.rstrip(b"\r\n") + b"\n", breaks, flat or alone)
+    yield _Piece()
+
+
+def _mend(data: bytes, breaks: Breaks, starts_flat: bool) -> _Piece:
+    """Put in the soft breaks. Each replaces one byte, so offsets hold."""
+    long = list(_long_lines(data))
+    if starts_flat and not (long and long[0][0] == 0):
+        long.insert(0, (0, len(data.partition(b"\n")[0])))
+    if not long and b"\r" not in data:
+        return _Piece(data)
+    # A final CR may be half of a CRLF, so it waits for the next chunk.
+    soft = {found.start() for found in _RETURN.finditer(data, 0, len(data.rstrip(b"\r")))}
+    flat = False
+    for start, end in long:
+        if end - start > FLAT_LINE or (starts_flat and start == 0):
+            flat = True
+            soft.update([start + at for at in breaks(data[start:end])])
+    mended = bytearray(data)
+    for at in soft:
+        mended[at] = 10
+    for start, end in list(_long_lines(mended)):
+        while end - start > MAX_LINE:
+            space = mended.rfind(b" ", start + MAX_LINE // 2, start + MAX_LINE)
+            at = space if space > 0 else start + MAX_LINE
+            mended[at] = 10
+            soft.add(at)
+            start = at + 1
+    return _Piece(bytes(mended), tuple(sorted(soft)), flat)
+
+
+def _long_lines(data: bytes | bytearray) -> Iterator[tuple[int, int]]:
+    start = 0
+    while len(data) - start > MAX_LINE:
+        end = data.rfind(b"\n", start, start + MAX_LINE + 1)
+        if end < 0:
+            end = data.find(b"\n", start)
+            end = len(data) if end < 0 else end
+            yield start, end
+        start = end + 1

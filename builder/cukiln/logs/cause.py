@@ -1,0 +1,147 @@
+"""Choose the root cause of a failed log, and describe it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cukiln.logs.archs import stated_arch, tagged_arch
+from cukiln.logs.blocks import Block
+from cukiln.logs.guess import CONVINCING, likeliest
+from cukiln.logs.matching import hit_archs
+from cukiln.logs.model import Cause
+from cukiln.logs.rules import RuleSet
+from cukiln.logs.rules.schema import Rule, Tier
+from cukiln.logs.text import body, shown
+from cukiln.logs.timeline import Event, Run, Step, Timeline
+from cukiln.logs.user_source import user_source
+
+RANKS: tuple[Tier, ...] = ("decisive", "test", "direct", "indirect", "nearby")
+# How many lines before the failure an error may be and still be trusted over a closer one.
+FRESH: dict[Tier, float] = {"test": float("inf"), "direct": 400, "indirect": 60, "nearby": 12}
+DETAIL_WITHIN = 80
+GUESS_HINT = "No rule knows this failure, so this line is a guess: read the lines around it."
+
+_JOB_END = re.compile(rb"generated when compiling for|\*\*\*|FAILED: |errors? generated\.")
+
+
+class Ranked(NamedTuple):
+    rank: int  # lower is more certain
+    cause: Cause
+    since: int  # the line at which the failed step starts
+
+
+def find_cause(rules: RuleSet, timeline: Timeline, phase: str | None) -> Ranked | None:
+    """None only for a log with no text."""
+    step, earlier, last = timeline.step, timeline.earlier, timeline.last_block
+    if last is None:
+        return None
+    has_errors = step.before or step.after or step.other_jobs
+    guess = _guess(rules, step, last)
+    convincing = guess is not None and guess[2] >= CONVINCING
+    after_command = step.opening is not None and step.opening.rule.role == "command"
+    if earlier and not has_errors and not (convincing and after_command):
+        step, guess = earlier, _guess(rules, earlier, last)
+        convincing = guess is not None and guess[2] >= CONVINCING
+
+    since = _line(step.opening) if step.opening else 1
+    anchor = step.failure.row if step.failure else timeline.rows
+    run = next(_trusted(step, anchor), None) or (None if convincing else next(_doubtful(step), None))
+    if run:
+        return Ranked(RANKS.index(run.first.rule.cause or "nearby"), _describe(rules, run.first), since)
+
+    # A command that printed nothing is its own explanation; failing that, the word of failure is all there is.
+    marker = step.failure or step.job
+    silent = step.opening if after_command and step is timeline.step else marker
+    if guess:
+        block, offset, _ = guess
+    elif silent:
+        block, offset = silent.block, silent.hit.pos
+    else:
+        block, offset = last, last.data.rfind(b"\n", 0, len(last.data[: last.end].rstrip())) + 1
+    line = block.line(offset)
+    cause = Cause(
+        kind="unknown",
+        line=block.line_number(offset),
+        text=shown(body(line)),
+        arch=tagged_arch(line) or stated_arch(line),
+        hint=GUESS_HINT,
+        guess=True,
+        phase=marker.phase if marker else phase,
+        context=_context(block, offset),
+    )
+    return Ranked(len(RANKS) + (not convincing), cause, since)
+
+
+def _line(event: Event) -> int:
+    return event.block.line_number(event.hit.pos)
+
+
+def _trusted(step: Step, anchor: int) -> Iterator[Run]:
+    """The errors that win over any guess, best first."""
+
+    def fresh(*tiers: Tier) -> Iterator[Run]:
+        for tier in tiers:
+            if (run := step.before.get(tier)) and (step.job or anchor - run.last_row <= FRESH[tier]):
+                yield run
+
+    yield from (runs["decisive"] for runs in (step.before, step.after) if "decisive" in runs)
+    yield from fresh("test", "direct", "indirect")
+    yield from (step.after[tier] for tier in RANKS[:-1] if tier in step.after)
+    yield from fresh("nearby")
+
+
+def _doubtful(step: Step) -> Iterator[Run]:
+    for runs in (step.before, step.other_jobs, step.after):
+        yield from (runs[tier] for tier in RANKS if tier in runs)
+
+
+def _guess(rules: RuleSet, step: Step, last: Block) -> tuple[Block, int, float] | None:
+    block, offset = (step.failure.block, step.failure.hit.pos) if step.failure else (last, last.end)
+    opening = step.job or step.opening
+    if step.job and block.row(offset) - step.job.row > 40:  # other jobs went on printing
+        block, offset = step.job.block, step.job.block.around(step.job.hit.pos, 0, 40)[-1]
+    best = likeliest(rules, block, offset, opening.row + 1 if opening else 0)
+    return (block, *best) if best else None
+
+
+def _describe(rules: RuleSet, event: Event) -> Cause:
+    rule, block, hit = event.rule, event.block, event.hit
+    offset = _detail(rule, block, hit.pos)
+    line = block.line(offset)
+    if rule.detail or rule.cause == "test":  # the message may be one that another rule knows better
+        for other in rules.rules:
+            if other.cause and other.cause != "test" and not other.fallback and (known := other.matches(line)):
+                rule, hit = other, other.pattern.search(block.data, offset, offset + len(line)) or known
+                break
+    archs = hit_archs(rule, block, hit)
+    return Cause(
+        kind=rule.kind,
+        line=block.line_number(offset),
+        text=shown(body(line)),
+        arch=(archs[0] if len(archs) == 1 else None) or _clang_arch(block, offset),
+        hint=rule.hint,
+        source=user_source(block, offset),
+        phase=event.phase,
+        context=_context(block, offset),
+    )
+
+
+def _detail(rule: Rule, block: Block, offset: int) -> int:
+    """Some errors open with a heading, and say what is wrong further down."""
+    if rule.detail:
+        for start in block.around(offset, 0, DETAIL_WITHIN)[1:]:
+            if rule.detail.search(body(block.line(start))):
+                return start
+    return offset
+
+
+def _clang_arch(block: Block, offset: int) -> str | None:
+    """Clang and hipcc name the target only after its diagnostics."""
+    for line in map(block.line, block.around(offset, 0, DETAIL_WITHIN)[1:]):
+        if _JOB_END.search(line):
+            return stated_arch(line) if b"error" in line and b"when compiling for" in line else None
+    return None
+
+
+def _context(block: Block, offset: int) -> tuple[tuple[int, str], ...]:
+    return tuple((block.line_number(start), shown(block.line(start))) for start in block.around(offset, 3, 4))

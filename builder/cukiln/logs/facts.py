@@ -1,0 +1,115 @@
+"""Gather what a log says about its build: toolchain, archs, phases, objects and packages."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from cukiln.findings import Finding
+from cukiln.logs.archs import arch_order, listed_archs
+from cukiln.logs.blocks import Block
+from cukiln.logs.matching import Hits
+from cukiln.logs.model import Result, Summary
+from cukiln.logs.rules.schema import Rule
+from cukiln.logs.text import shown, timestamp
+
+MAX_ITEMS = 2000  # packages, phases or toolchain entries
+STALE_EPOCH = timedelta(days=365)
+
+_ARCH_FLAG = re.compile(rb"(?:code|arch|architecture)[= ]\\?[\"'\[]*((?:sm_|compute_|gfx)[\w,]+)")
+_LANGUAGES = {b"NVCC": "CUDA", b"HIPCC": "HIP", b"C++": "CXX", b"CC": "C"}
+
+
+class Facts:
+    def __init__(self) -> None:
+        self.phase: str | None = None
+        self._phase_start: float | None = None
+        self._phases: dict[str, float | None] = {}
+        self._toolchain: dict[str, str] = {}
+        self._archs: set[str] = set()
+        self._objects: Counter[str] = Counter()
+        self._packages: dict[str, None] = {}
+        self._seconds: float | None = None
+        self._first_time: float | None = None
+        self._last_time: float | None = None
+        self._epoch: tuple[datetime, int] | None = None
+        self._source_date: datetime | None = None
+
+    def see(self, block: Block) -> None:
+        if self._first_time is None:
+            self._first_time = timestamp(block.line(block.start))
+        self._last_time = timestamp(block.line(block.around(block.end, 1, 0)[0])) or self._last_time
+
+    def enter(self, block: Block, hit: re.Match[bytes], rule: Rule) -> str:
+        """Start the phase that the line names."""
+        now = timestamp(block.line(hit.pos))
+        self._phases = self._closed(now)
+        self.phase, self._phase_start = rule.title or shown(hit.groupdict().get("value") or hit[0]), now
+        if len(self._phases) < MAX_ITEMS:
+            self._phases.setdefault(self.phase, None)
+        return self.phase
+
+    def _closed(self, now: float | None) -> dict[str, float | None]:
+        if self.phase not in self._phases or now is None or self._phase_start is None or now < self._phase_start:
+            return self._phases
+        return self._phases | {self.phase: round((self._phases[self.phase] or 0) + now - self._phase_start, 3)}
+
+    def add(self, rule: Rule, block: Block, hits: Hits) -> None:
+        if rule.kind == "arch-flags":
+            flags = {flag for hit in hits.values() for flag in _ARCH_FLAG.findall(block.data, hit.pos, hit.endpos)}
+            self._archs.update(listed_archs(b" ".join(flags)))
+            return
+        for start, hit in hits.items():
+            self._add_value(rule, block, start, hit.groupdict().get("value") or hit[0])
+
+    def add_objects(self, hits: Hits) -> None:
+        for language, count in Counter(hit["value"] for hit in hits.values()).items():
+            self._objects[_LANGUAGES.get(language) or language.decode()] += count
+
+    def _add_value(self, rule: Rule, block: Block, start: int, value: bytes) -> None:
+        match rule.kind:
+            case "archs":
+                self._archs.update(listed_archs(value))
+            case "package" if len(self._packages) < MAX_ITEMS:
+                self._packages[shown(value)] = None
+            case "duration":
+                minutes, seconds = map(int, re.findall(rb"\d+", value))
+                self._seconds = minutes * 60 + seconds
+            case "epoch":
+                self._epoch = datetime.fromtimestamp(int(value), UTC), block.line_number(start)
+            case "source-date":
+                self._source_date = self._source_date or _git_date(value)
+            case name if name != "package":
+                self._toolchain.setdefault(name, shown(value))
+
+    def summary(self, result: Result) -> Summary:
+        seconds = self._seconds
+        if seconds is None and self._first_time is not None and self._last_time is not None:
+            seconds = round(max(0, self._last_time - self._first_time), 3)
+        return Summary(
+            result=result,
+            seconds=seconds,
+            toolchain=self._toolchain,
+            archs=tuple(sorted(self._archs, key=arch_order)),
+            phases=self._closed(self._last_time),
+            objects=dict(self._objects.most_common()),
+            packages=tuple(self._packages),
+        )
+
+    def findings(self) -> Iterator[Finding]:
+        """The hazard that only two facts together show."""
+        if self._epoch and self._source_date and self._source_date - self._epoch[0] > STALE_EPOCH:
+            yield Finding(
+                kind="stale-source-date-epoch",
+                severity="warning",
+                text=f"SOURCE_DATE_EPOCH is {self._epoch[0]:%Y-%m-%d}, but the source is of {self._source_date:%Y-%m-%d}",
+                line=self._epoch[1],
+                hint="rpm takes the date from the newest %changelog entry: add one for this version.",
+            )
+
+
+def _git_date(value: bytes) -> datetime | None:
+    try:
+        return datetime.strptime(value.decode(), "%b %d %H:%M:%S %Y %z")
+    except ValueError:  # digits that are no date
+        return None

@@ -1,0 +1,113 @@
+"""The rules: those in the YAML files beside this one, and the user's own."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import yaml
+
+from cukiln.errors import InputError
+from cukiln.logs.keywords import Keywords
+from cukiln.logs.rules.schema import Rule, RuleFile
+
+MAX_FILE = 1 << 20
+MAX_DEPTH = 8
+# The first rule that fits a line claims it, so the specific files come before the general ones.
+BUILT_IN = ("structure", "resources", "tests", "gpu", "packaging", "compilers", "tools", "general", "hazards")
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class RuleSet:
+    def __init__(self, files: Iterable[RuleFile]) -> None:
+        files = list(files)
+        self.rules = [rule for file in files for rule in file.rules]
+        self.silence = [silence for file in files for silence in file.silence]
+        self._owners: defaultdict[bytes, list[int]] = defaultdict(list)
+        for index, rule in enumerate(self.rules):
+            for word in rule.words if rule.role != "line-start" else ():
+                self._owners[word].append(index)
+        self._keywords = Keywords(self._owners)
+        self._starts = {word for rule in self.rules if rule.role == "line-start" for word in rule.words}
+        self._flat_keywords: Keywords | None = None
+
+    def candidates(self, data: bytes) -> list[tuple[Rule, list[int]]]:
+        """In rule order, each rule whose words occur, with the ascending offsets at which they end."""
+        ends: dict[int, list[int]] = {}
+        for word, offsets in self._keywords.find(data).items():
+            for index in self._owners[word]:
+                ends[index] = sorted(ends[index] + offsets) if index in ends else offsets
+        return [(self.rules[index], ends[index]) for index in sorted(ends)]
+
+    def breaks(self, flat: bytes) -> Iterator[int]:
+        """The spaces that were newlines: those after which a line that some rule knows begins."""
+        if self._flat_keywords is None:
+            anchored = (word for rule in self.rules if rule.anchored for word in rule.words)
+            self._flat_keywords = Keywords([*self._starts, *anchored])
+        for word, ends in self._flat_keywords.find(flat).items():
+            if word in self._starts:
+                yield from [at for end in ends if (at := end - len(word) - 1) >= 0 and flat[at] == 32]
+                continue
+            patterns = [self.rules[index].pattern for index in self._owners[word] if self.rules[index].anchored]
+            for end in ends:
+                at = flat.rfind(b" ", max(0, end - 500), end - len(word))
+                if at > 0 and flat[at - 1] not in b":;]":  # after those, a line goes on
+                    for pattern in patterns:
+                        if pattern.match(flat, at + 1, end + 500):
+                            yield at
+                            break
+
+
+def load_rules(paths: Iterable[Path] = ()) -> RuleSet:
+    """The built-in rules, with those of the given files ahead of them."""
+    own = [_read_user_file(path) for path in paths]
+    return RuleSet([*own, *_built_in()]) if own else _default()
+
+
+@cache
+def _default() -> RuleSet:
+    return RuleSet(_built_in())
+
+
+@cache
+def _built_in() -> tuple[RuleFile, ...]:
+    return tuple(_parse(Path(__file__).with_name(f"{name}.yaml").read_bytes()) for name in BUILT_IN)
+
+
+def _parse(text: bytes) -> RuleFile:
+    return msgspec.convert(yaml.load(text, _Loader) or {}, RuleFile)
+
+
+def _read_user_file(path: Path) -> RuleFile:
+    try:
+        with path.open("rb") as stream:
+            text = stream.read(MAX_FILE + 1)
+        _check_limits(text)
+        file = _parse(text)
+        for rule in file.rules:
+            _check_rule(rule)
+    except (OSError, yaml.YAMLError, ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"{path}: {error}") from error
+    return file
+
+
+def _check_limits(text: bytes) -> None:
+    if len(text) > MAX_FILE:
+        raise ValueError(f"a rule file may have at most {MAX_FILE >> 20} MiB")
+    depth = 0
+    for event in yaml.parse(text, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent):
+            raise ValueError(f"a rule file may have no aliases, and at most {MAX_DEPTH} levels")
+
+
+def _check_rule(rule: Rule) -> None:
+    try:
+        _ = rule.pattern, rule.detail
+    except re.error as error:
+        raise ValueError(f"rule {rule.kind} has a bad pattern: {error.msg}") from error
+    if not any(rule.matches(line) for line in rule.example.encode().splitlines()):
+        raise ValueError(f"rule {rule.kind} does not match its own example")

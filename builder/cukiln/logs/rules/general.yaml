@@ -1,0 +1,53 @@
+# Errors that any program can print. Builds often survive them, so they count only just before a failure.
+rules:
+- kind: command-not-found
+  cause: nearby
+  when: ["command not found", ": not found", "Command not found", "bad interpreter"]
+  match: '[cC]ommand not found|: \d+: \S+: not found|bad interpreter'
+  hint: Add the package that has this program to BuildRequires, or put it on PATH.
+  example: "/bin/sh: line 1: nvcc: command not found"
+- kind: missing-shared-library
+  cause: nearby
+  when: ["error while loading shared libraries", "symbol lookup error", "' not found (required by"]
+  hint: Install the library, or add its directory to LD_LIBRARY_PATH for this step.
+  example: "./gen: error while loading shared libraries: libtiny.so.1: cannot open shared object file"
+- kind: shell-syntax
+  severity: warning
+  cause: nearby
+  when: ["unexpected EOF while looking for", "syntax error near unexpected token", "syntax error: unexpected end of file",
+         ": Syntax error: ", "bad substitution", "Bad substitution"]
+  hint: A quote or bracket is not closed. Outside a script, look at the spec's %(...) macros, which then expand to nothing.
+  example: "sh: -c: line 1: unexpected EOF while looking for matching `\"'"
+- kind: crash
+  cause: nearby
+  when: ["Segmentation fault", "(core dumped)", "Illegal instruction", "Bus error", "Assertion `", "panicked at",
+         "terminate called after", "ERROR: AddressSanitizer", "panic: ", "Fatal Python error", "buffer overflow detected"]
+  hint: A program that the build runs crashed. Run that command alone under a debugger.
+  example: "/bin/sh: line 1: 412 Segmentation fault (core dumped) ./gen"
+- kind: exception
+  cause: nearby
+  fallback: true
+  when: ["Error", "Exception", "NotFound", "Unavailable", ".errors.", ".exceptions."]
+  match: '^(?!subprocess\.Called|mockbuild\.|RuntimeError: Error compiling objects)(?:(?:\w+(?:\.|::))*+[A-Z]\w*(?:Error|Exception|NotFound|Unavailable)|(?:\w+\.)+[A-Z]\w+|Exception)(?:: |$)|Exception in thread|\S+:\d+:in .*\((?:\w+::)*\w+Error\)$'
+  hint: A script raised this. The traceback above shows where.
+  example: "ValueError: unknown kernel family"
+- kind: permission-denied
+  cause: nearby
+  fallback: true
+  when: ["Permission denied", "Operation not permitted", "Read-only file system"]
+  hint: Install under %{buildroot} (DESTDIR), set no owners, and make scripts executable.
+  example: "install: cannot create regular file '/usr/bin/tiny': Permission denied"
+- kind: missing-file
+  cause: nearby
+  fallback: true
+  when: ["No such file or directory", "can't cd to", ": cannot stat "]
+  match: '^(?!.*[wW]arning)'
+  hint: Correct the path. After `cd` in %prep, give %setup the archive's real directory with -n.
+  example: "cp: cannot stat 'README': No such file or directory"
+- kind: error
+  cause: nearby
+  fallback: true
+  when: ["error: ", "ERROR: ", "Error: ", "fatal: ", "FATAL: "]
+  match: '^(?:error|ERROR|Error|fatal|FATAL): (?!Bad exit status|Command failed|Exception\(|could not compile|aborting due|linking with|subprocess-exited|metadata-gen|Failed (?:building|to build)|command .* failed with exit|process "|failed to (?:solve|build|run custom)|Job failed|test failed|\d+ targets? failed|building at STEP|Some packages|0$)'
+  hint: The tool gave no more than this; read the lines around it.
+  example: "error: invalid command 'bdist_wheel'"

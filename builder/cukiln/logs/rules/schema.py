@@ -1,0 +1,99 @@
+"""What a rule file may say."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Annotated, Literal
+
+import msgspec
+
+from cukiln.findings import Finding, Severity
+from cukiln.logs.text import PREFIX
+
+Tier = Literal["decisive", "test", "direct", "indirect", "nearby"]
+Role = Literal[
+    "finding",
+    "fact",  # its `value` group goes into the summary
+    "phase",  # its `value` group names the phase that starts
+    "command",  # a new command starts, so the one before was not fatal
+    "passed",  # a tool reports success
+    "restart",  # everything so far succeeded
+    "succeeded",  # the whole build succeeded
+    "job-failed",  # a failure's output follows
+    "failed",  # a failure's output came before
+    "line-start",  # where a line starts in a log that lost its newlines
+]
+Word = Annotated[str, msgspec.Meta(pattern=r"\A[^\n\r\x00]{2,200}\Z")]
+
+
+def _compile(pattern: str) -> re.Pattern[bytes]:
+    """A leading ^ anchors the whole pattern after the line's prefixes and indentation."""
+    raw = pattern.encode()
+    return re.compile(PREFIX + b"(?:" + raw[1:] + b")" if pattern.startswith("^") else raw)
+
+
+class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True, eq=False, rename="kebab"):
+    """docs/logs.md describes each field."""
+
+    kind: Annotated[str, msgspec.Meta(pattern=r"\A[a-z0-9][a-z0-9-]*\Z")]
+    when: Annotated[tuple[Word, ...], msgspec.Meta(min_length=1)]
+    example: str
+    match: str | None = None
+    hint: str | None = None
+    severity: Severity = "error"
+    cause: Tier | None = None
+    role: Role = "finding"
+    ends: bool = False
+    fallback: bool = False
+    then: str | None = None
+    title: str | None = None
+    arch: str | None = None
+    arch_within: tuple[int, int] | None = None
+    needs_arch: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.role == "finding" and not self.hint:
+            raise ValueError(f"rule {self.kind} needs a hint")
+
+    @cached_property
+    def words(self) -> tuple[bytes, ...]:
+        return tuple(word.encode() for word in self.when)
+
+    @cached_property
+    def anchored(self) -> bool:
+        return (self.match or "").startswith("^")
+
+    @cached_property
+    def pattern(self) -> re.Pattern[bytes]:
+        return _compile(self.match or "")
+
+    @cached_property
+    def detail(self) -> re.Pattern[bytes] | None:
+        return re.compile(self.then.encode()) if self.then else None
+
+    def matches(self, line: bytes) -> re.Match[bytes] | None:
+        if not any(word in line for word in self.words):
+            return None
+        return self.pattern.match(line) if self.anchored else self.pattern.search(line)
+
+
+class Silence(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Findings to leave out: those that fit every given field."""
+
+    kind: str = "*"
+    arch: str = "*"
+    text: str = ""
+    reason: str = ""
+
+    def __post_init__(self) -> None:
+        if (self.kind, self.arch, self.text) == ("*", "*", ""):
+            raise ValueError("a silence needs a kind, an arch or a text")
+
+    def covers(self, finding: Finding) -> bool:
+        fits_arch = fnmatchcase(finding.arch or "", self.arch)
+        return fits_arch and fnmatchcase(finding.kind, self.kind) and self.text in finding.text
+
+
+class RuleFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    rules: tuple[Rule, ...] = ()
+    silence: tuple[Silence, ...] = ()

@@ -1,0 +1,80 @@
+# Build systems and the package managers of languages.
+rules:
+- kind: missing-dependency
+  cause: indirect
+  when: ["Could NOT find ", "required packages were not found", "required package was not found"]
+  match: '^(?!-- )Could NOT find|(?:A|The following) required package'
+  hint: Add the -devel package to BuildRequires, or point CMAKE_PREFIX_PATH at it.
+  example: "  Could NOT find ZLIB (missing: ZLIB_LIBRARY)"
+- kind: cmake-error
+  cause: indirect
+  fallback: true
+  when: ["CMake Error at", "CMake Error in"]
+  match: '^CMake Error (?:at|in) '
+  then: '^(?!By not providing|has asked CMake|asked CMake|this project has|CMAKE_MODULE_PATH|.*but CMake did not find|.*did not find one|one\.$|\(\w+\):$|\S+ ?\(\w+\):$)\S'
+  hint: Install what the message asks for, or set the option that it names, and configure in a clean directory.
+  example: "CMake Error at CMakeLists.txt:4 (find_package):"
+- kind: cmake-error
+  cause: indirect
+  when: ["CMake Error: "]
+  hint: Check the source directory, generator and variables that cmake is given.
+  example: 'CMake Error: The source directory "/src" does not appear to contain CMakeLists.txt.'
+- kind: configure-error
+  cause: direct
+  when: ["configure: error: ", "configure.ac:", "Makefile.am:", "Project ERROR: ", "ERROR: dependenc", "ERROR: configuration failed"]
+  match: '^configure: error: (?!in [`''"/]|\S+ failed for )|\S*(?:configure\.ac|Makefile\.am):(?:\d+:)? error|Project ERROR|ERROR: (?:dependenc\w+ .*not available|configuration failed)'
+  hint: Add what configure looks for to BuildRequires, or turn the feature off. config.log has the probe that failed.
+  example: "configure: error: zlib is required"
+- kind: meson-error
+  cause: direct
+  when: [": ERROR: "]
+  match: '^\S*meson(?:\.build|_options\.txt|\.options):[\d:]+ ERROR: '
+  hint: Add the dependency to BuildRequires, or correct the option. meson-logs/meson-log.txt has the details.
+  example: 'meson.build:3:0: ERROR: Dependency "zlib" not found, tried pkgconfig'
+- kind: missing-build-input
+  cause: indirect
+  when: ["No rule to make target", "missing and no known rule", "No targets specified and no makefile", "ninja: error: ",
+         "ninja: fatal: "]
+  hint: A file or target that the build names is not there. Check the directory, the sources and the order of parallel jobs.
+  example: "make: *** No rule to make target 'gemm.cu', needed by 'gemm.o'.  Stop."
+- kind: makefile-error
+  cause: indirect
+  ends: true
+  when: [".  Stop.", ". Stop."]
+  match: '^\S+:\d+: \*\*\* '
+  hint: Correct the Makefile at this line, or give it the variable that it asks for.
+  example: "Makefile:2: *** missing separator.  Stop."
+- kind: unresolved-dependency
+  cause: direct
+  when: ["Could not find a version that satisfies", "ResolutionImpossible", "ERROR: Cannot install ",
+         "requires a different Python", "no matching package named", "no matching package found", "failed to select a version",
+         "cannot find package \"", "no required module provides", "cannot find module providing", "go.mod requires go",
+         "Could not resolve dependencies", "could not be resolved", "Non-resolvable parent POM", "Could not find gem",
+         "missing go.sum entry", "No solution found when", "cannot be built because it requires rustc",
+         "Could not find compatible versions", "ERROR Missing dependencies", "was not found in the pkg-config search",
+         "required by crate"]
+  match: '^(?!WARNING|\[WARN|Package \S+ was not found)'
+  hint: No available version satisfies this dependency. Package it, add it to BuildRequires, or relax the constraint.
+  example: "ERROR: Could not find a version that satisfies the requirement tiny==9"
+- kind: missing-module
+  cause: nearby
+  when: ["No module named", "cannot import name", "Cannot find module", "cannot load such file", "there is no package called"]
+  hint: Add the package that provides this module to BuildRequires, or adapt the code to the installed version.
+  example: "ModuleNotFoundError: No module named 'setuptools'"
+- kind: missing-module
+  cause: direct
+  when: ["Can't locate "]
+  match: 'Can''t locate \S+ in @INC'
+  hint: Add perl(Module::Name) to BuildRequires.
+  example: "Can't locate Foo/Bar.pm in @INC (you may need to install the Foo::Bar module)"
+- kind: maven-error
+  cause: indirect
+  when: ["[ERROR] Failed to execute goal", "[ERROR] error: ", "* What went wrong"]
+  hint: Rerun with -X or --stacktrace for the plugin's own output.
+  example: "[ERROR] Failed to execute goal org.apache.maven.plugins:maven-jar-plugin:jar on project tiny"
+- kind: documentation-error
+  cause: indirect
+  when: ["! LaTeX Error", "! Undefined control sequence", "Extension error", "Theme error:", "Warning, treated as error",
+         "Configuration error:", "Sphinx error:"]
+  hint: Building the documentation failed. Add the missing theme, extension or style to BuildRequires, or skip the docs.
+  example: "! LaTeX Error: File `tiny.sty' not found."

@@ -1,0 +1,118 @@
+"""One pass over one log."""
+
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cukiln.findings import Finding
+from cukiln.logs.blocks import Block, read_blocks
+from cukiln.logs.cause import find_cause
+from cukiln.logs.facts import Facts
+from cukiln.logs.matching import Hits, match_block
+from cukiln.logs.model import Analysis, Cause, Result
+from cukiln.logs.readers import Readers
+from cukiln.logs.rules import RuleSet
+from cukiln.logs.rules.schema import Rule
+from cukiln.logs.tally import Tally
+from cukiln.logs.text import printable
+from cukiln.logs.timeline import Event, Timeline
+
+NO_CAUSE = 99
+
+
+class Scanned(NamedTuple):
+    analysis: Analysis
+    rank: int  # of the cause: lower is more certain
+
+
+class Scanner:
+    def __init__(self, name: str, rules: RuleSet) -> None:
+        self.name, self.rules = printable(name), rules
+        self.timeline = Timeline()
+        self._facts, self._tally, self._readers = Facts(), Tally(), Readers()
+
+    def read(self, chunks: Iterable[bytes]) -> "Scanner":
+        for _ in self.steps(chunks):
+            pass
+        return self
+
+    def steps(self, chunks: Iterable[bytes]) -> Iterator[None]:
+        """Read, pausing after each block."""
+        for block in read_blocks(chunks, self.rules.breaks):
+            self._scan(block)
+            yield
+
+    def _scan(self, block: Block) -> None:
+        matched = list(match_block(self.rules, block))
+        self._facts.see(block)
+        self._readers.feed(block)
+        phases = self._follow(block, matched)
+        for rule, hits in matched:
+            if rule.role == "finding":
+                self._tally.add(rule, block, hits, phases)
+            elif rule.role == "fact" and rule.kind == "objects":
+                self._facts.add_objects(hits)
+            elif rule.role == "fact":
+                self._facts.add(rule, block, hits)
+
+    def _follow(self, block: Block, matched: list[tuple[Rule, Hits]]) -> list[tuple[int, str | None]]:
+        """Walk the lines whose order matters. Returns where each phase starts."""
+        ordered = [
+            (start, rule.role != "finding", rule, hit)
+            for rule, hits in matched
+            if rule.cause or rule.role not in ("finding", "fact")
+            for start, hit in hits.items()
+        ]
+        ordered.sort(key=itemgetter(0, 1))
+        phases = [(0, self._facts.phase)]
+        row, previous, count = block.first_row, 0, block.data.count
+        for start, _, rule, hit in ordered:
+            row, previous = row + count(b"\n", previous, start), start
+            if rule.role == "phase":
+                phases.append((start, self._facts.enter(block, hit, rule)))
+            else:
+                self.timeline.add(Event(rule, block, hit, row, self._facts.phase))
+        self.timeline.last_block = block
+        return phases
+
+    def findings_so_far(self) -> Iterator[Finding]:
+        return self._tally.findings(self._facts.summary("unknown").archs, failure_line=0)
+
+    def finish(self, failed: bool | None = None) -> Scanned:
+        result: Result = self.timeline.result if failed is None else "failed" if failed else "ok"
+        ranked = find_cause(self.rules, self.timeline, self._facts.phase) if result == "failed" else None
+        summary = self._facts.summary(result)
+        documents, read = self._readers.finish()
+        findings = [*self._tally.findings(summary.archs, ranked and ranked.since), *self._facts.findings(), *read]
+        cause = ranked and replace(ranked.cause, file=self.name)
+        if cause:
+            findings = _with_cause(findings, cause)
+        analysis = Analysis(
+            cause=cause,
+            findings=tuple(replace(finding, file=self.name) for finding in findings),
+            summary=summary,
+            documents=tuple(replace(document, file=self.name) for document in documents),
+        )
+        return Scanned(analysis, ranked.rank if ranked else NO_CAUSE)
+
+
+def _with_cause(findings: list[Finding], cause: Cause) -> list[Finding]:
+    """The cause is always among the findings, as an error and with the arch that its context gave."""
+    for index, finding in enumerate(findings):
+        if finding.kind == cause.kind and finding.line == cause.line:
+            arch = finding.arch or (cause.arch if finding.count == 1 else None)
+            return [replace(finding, severity="error", arch=arch), *findings[:index], *findings[index + 1 :]]
+    if any(finding.kind == cause.kind and finding.text == cause.text for finding in findings):
+        return findings
+    own = Finding(
+        kind=cause.kind,
+        severity="error",
+        text=cause.text,
+        arch=cause.arch,
+        line=cause.line,
+        hint=cause.hint,
+        phases=(cause.phase,) if cause.phase else (),
+    )
+    return [own, *findings]

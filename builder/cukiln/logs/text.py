@@ -1,0 +1,59 @@
+"""Single lines of a log: their prefixes, their time stamps, and how to show them safely."""
+
+import re
+from datetime import datetime
+
+# What CI systems, container engines, mock, pip, Maven's wrappers and cukiln put before a tool's own words.
+PREFIX = (
+    rb"(?:[ \t]*+(?=[\d\[#D(|\xe2])(?:"
+    rb"\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.,:+Z-]*+\]?(?: -(?= )| \d\d[OE]\+?(?= ))?"
+    rb"|\[?\d\d:\d\d:\d\d[\d.]*+\]?|\[ *+\d++(?:\.\d++s?|s)\]|#\d++(?: \d++\.\d++)?|\d++\.\d{1,3}(?= )"
+    rb"|DEBUG(?: [\w.]++:\d++)?:|\[(?:sm_|gfx)\w++\]|\xe2\x94\x82"
+    rb")(?: |$)){0,4}+[ \t]*+"
+)
+MAX_TEXT = 600
+
+_PREFIX = re.compile(PREFIX)
+_STAMP = re.compile(rb"\[?(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d:\d\d(?:[.,]\d+)?)|\[ *(\d{1,9}(?:\.\d+)?)s?\] ")
+# Control characters, and the marks that reorder text or break a line.
+_UNSAFE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def body(line: bytes) -> bytes:
+    """The line without its prefixes and indentation."""
+    prefix = _PREFIX.match(line)
+    return line[prefix.end() :] if prefix else line
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub("\ufffd", text.replace("\t", " "))
+
+
+def clip(text: str, width: int) -> str:
+    """Shorten in the middle: a diagnostic has its place at the start and its point at the end."""
+    if len(text) <= width:
+        return text
+    head = width * 2 // 5
+    return f"{text[:head]}…{text[head + 1 - width :]}"
+
+
+def shown(raw: bytes) -> str:
+    """Bytes from a log as one short line of harmless text."""
+    return printable(clip(raw.decode(errors="replace").rstrip(), MAX_TEXT))
+
+
+def timestamp(line: bytes) -> float | None:
+    """The time at the start of a line, in seconds from an arbitrary origin."""
+    stamp = _STAMP.match(line)
+    if not stamp:
+        return None
+    if stamp[3]:
+        return float(stamp[3])
+    try:
+        return datetime.fromisoformat(f"{(stamp[1] or b'2000-01-01').decode()}T{stamp[2].decode()}Z").timestamp()
+    except ValueError:  # digits that are no date
+        return None
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
