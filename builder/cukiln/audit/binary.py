@@ -18,6 +18,7 @@ _SHF_ALLOC, _SHF_LARGE = 0x2, 0x10000000
 _BUILD_PATH = re.compile(
     rb"/(?<![\w./$}~-]/)(?:home/[\w.-]+|root|tmp|var/tmp|builddir/build)/[\w./+@-]{1,1000}",
 )
+_COMPILER_OWN = re.compile(r"/(libstdc\+\+-v3|libgcc|gcc|glibc[\w.-]*)/")  # from the start-up files that it links in
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".cuh", ".inl")
 
 
@@ -69,5 +70,7 @@ def read_binary(path: Path, elf: Elf, file: str) -> Binary:
             if not symbol.section and symbol.info >> 4 == _STB_GLOBAL and version < 2
         ),
         span=max((s.address + s.size for s in near), default=0) - min((s.address for s in near), default=0),
-        source_paths=tuple(sorted(path for path in paths if path.endswith(_SOURCE_SUFFIXES))),
+        source_paths=tuple(
+            sorted(path for path in paths if path.endswith(_SOURCE_SUFFIXES) and not _COMPILER_OWN.search(path))
+        ),
     )

@@ -3,11 +3,11 @@
 import hashlib
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from cukiln.audit import sass
-from cukiln.audit.elf import SHT_SYMTAB, Elf, cut
-from cukiln.audit.flow import Body, Op
+from cukiln.audit.elf import SHT_SYMTAB, Elf, Symbol, cut
+from cukiln.audit.flow import DRIVER_CALLS, Body, Op
 from cukiln.audit.model import Kernel
 
 _ENTRY = 0x10  # in a symbol's st_other: a kernel, not a device function
@@ -25,7 +25,8 @@ def digest(code: bytes | memoryview) -> str:
 def cubin_target(elf: Elf) -> tuple[int, str]:
     """The number and suffix of the architecture that a cubin names for itself."""
     if elf.abi_version < 8:
-        return elf.flags & 0xFF, "a" if elf.flags & _ARCH_SPECIFIC else ""
+        number = elf.flags & 0xFF
+        return number, "a" if number >= 90 and elf.flags & _ARCH_SPECIFIC else ""  # the bit has another use before
     note = _TARGET_NOTE.search(elf.named(".note.nv.tkinfo"))
     return elf.flags >> 8 & 0xFF, note[1].decode() if note else ""
 
@@ -41,11 +42,20 @@ def _attributes(data: memoryview) -> Iterator[tuple[int, tuple[int, ...]]]:
             offset += size
 
 
-def _meaning(externs: set[str]) -> Op | None:
-    """What a kernel's calls into the driver do. They are not told apart, so the mildest reading holds for all."""
-    if externs == {"__assertfail"}:
-        return Op.ASSERT
-    return None if externs and externs <= {"vprintf", "__assertfail"} else Op.OPAQUE
+def _driver_calls(elf: Elf, name: str, info: Mapping[int, Sequence[int]], symbols: Sequence[Symbol]) -> dict[int, Op]:
+    """The addresses of a kernel's calls to printf and to the assertion handler."""
+    externs = {DRIVER_CALLS.get(symbols[extern].name, Op.OPAQUE) for extern in info.get(_EXTERNS, ())}
+    if not externs:
+        return {}
+    # From CUDA 12 the calls are listed but not told apart, so the mildest reading holds for them all.
+    mildest = next(op for op in (Op.OPAQUE, Op.PRINT, Op.ASSERT) if op in externs)
+    calls: dict[int, Op] = dict.fromkeys(info.get(_SYSTEM_CALLS, ()), mildest)
+    # Before that, and in relocatable code, each has a relocation that names its callee.
+    for table, layout in ((".rel", "<Q4xI"), (".rela", "<Q4xI8x")):
+        for address, callee in struct.iter_unpack(layout, elf.named(f"{table}.text.{name}")):
+            if op := DRIVER_CALLS.get(symbols[callee].name):
+                calls[address] = op
+    return calls
 
 
 def read_cubin(elf: Elf, number: int, arch: str, file: str) -> Iterator[tuple[Kernel, Body | None]]:
@@ -78,7 +88,6 @@ def read_cubin(elf: Elf, number: int, arch: str, file: str) -> Iterator[tuple[Ke
             continue
         info = dict(_attributes(elf.named(f".nv.info.{symbol.name}")))
         length, start = divmod(info.get(_PARAMETERS, (0, 0))[1], 1 << 16)
-        meaning = _meaning({symbols[extern].name for extern in info.get(_EXTERNS, ())})
-        calls = dict.fromkeys(info.get(_SYSTEM_CALLS, ()), meaning)
+        calls = _driver_calls(elf, symbol.name, info, symbols)
         body = sass.read_sass(code, number, range(start, start + length), calls)
         yield kernel, body._replace(tensor=body.tensor or symbol.section in emulating)

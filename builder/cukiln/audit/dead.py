@@ -27,11 +27,14 @@ def judge(name: str, body: Body | None) -> Verdict:
         return Verdict()
     flow = Flow(body.steps)
     no_tensor = not body.tensor and Op.OPAQUE not in body.ops
+    is_stub = body.ignores_parameters and not body.has_effect
     reason = None
     if body.can_trap and flow.always_fails():
         reason = "traps before it can do any work"
-    elif body.ignores_parameters and not body.has_effect:
-        reason = "is a stub that ignores its parameters and writes nothing"
+    elif is_stub and Op.PRINT in body.ops:
+        reason = "ignores its parameters and only prints a message"
+    elif is_stub and _CUTLASS_LAUNCHER.match(name):  # elsewhere, an empty kernel may be meant to be so
+        reason = "is a CUTLASS operation with an empty body"
     elif no_tensor and flow.has_trapping_loop():
         reason = "traps on every pass through a loop"
     elif no_tensor and _is_tensor_operation(name):

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from cukiln.audit.limits import Budget
+
 MAGIC = b"\x7fELF\x02\x01"
 ET_REL = 1
 EM_CUDA = 190
@@ -46,11 +48,19 @@ def cut(data: memoryview, offset: int, size: int) -> memoryview:
     return data[offset : offset + size]
 
 
-def string_at(table: bytes, offset: int) -> str:
-    end = table.find(0, offset)
-    if end < 0:
-        raise EOFError
-    return table[offset:end].decode(errors="replace")
+class _Strings:
+    """A string table. Entries may overlap, so what they expand to is bounded like compressed data."""
+
+    def __init__(self, data: memoryview) -> None:
+        self.table = bytes(data)
+        self.budget = Budget(len(data))
+
+    def at(self, offset: int) -> str:
+        end = self.table.find(0, offset)
+        if end < 0:
+            raise EOFError
+        self.budget.spend(end - offset)
+        return self.table[offset:end].decode(errors="replace")
 
 
 def is_elf(data: memoryview) -> bool:
@@ -68,8 +78,8 @@ class Elf:
             # Counts too large for the file header are kept in section 0.
             long_count, long_names = struct.unpack_from("<32xQI", data, table)
             rows = list(struct.iter_unpack("<IIQQQQII16x", cut(data, table, 64 * (count or long_count))))
-            strings = bytes(cut(data, *rows[long_names if names == SHN_XINDEX else names][4:6]))
-            self.sections = [Section(string_at(strings, row[0]), *row[1:]) for row in rows]
+            strings = _Strings(cut(data, *rows[long_names if names == SHN_XINDEX else names][4:6]))
+            self.sections = [Section(strings.at(row[0]), *row[1:]) for row in rows]
         self.by_name = {section.name: section for section in self.sections}
 
     def read(self, section: Section | None) -> memoryview:
@@ -84,6 +94,6 @@ class Elf:
     def symbols(self, table_type: int) -> Iterator[Symbol]:
         table = next((section for section in self.sections if section.type == table_type), None)
         if table:
-            strings = bytes(self.read(self.sections[table.link]))
+            strings = _Strings(self.read(self.sections[table.link]))
             for name, info, other, section in struct.iter_unpack("<IBBH16x", self.read(table)):
-                yield Symbol(string_at(strings, name), info, other, section)
+                yield Symbol(strings.at(name), info, other, section)

@@ -1,5 +1,6 @@
 """The fat binary: nvcc's container of cubins and PTX modules, one of each per architecture and source file."""
 
+import re
 import struct
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -11,6 +12,7 @@ from cukiln.audit.elf import cut
 from cukiln.audit.limits import MAX_IMAGE, MIB, Budget
 
 MAGIC = b"\x50\xed\x55\xba"
+_START = re.compile(re.escape(MAGIC))
 _KINDS: dict[int, Literal["ptx", "sass"]] = {1: "ptx", 2: "sass"}
 _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x200000
 
@@ -44,10 +46,8 @@ class Image(NamedTuple):
 def read_fatbins(data: memoryview) -> Iterator[list[Image]]:
     """The images of each fat binary in `data`. The linker joins fat binaries with zero padding."""
     offset = 0
-    while offset + 16 <= len(data):
-        if data[offset : offset + 4] != MAGIC:
-            offset += 4
-            continue
+    while start := _START.search(data, offset):
+        offset = start.start()
         header, size = struct.unpack_from("<6xHQ", data, offset)
         yield list(_images(cut(data, offset + header, size)))
         offset += max(header + size, 16)

@@ -11,6 +11,7 @@ _MAX_LOOP_WORK = 5_000_000  # loops times steps; real kernels stay far below
 class Op(Enum):
     WRITE = auto()  # to memory that outlives the kernel
     OPAQUE = auto()  # a call into code that cannot be seen from here
+    PRINT = auto()
     TRAP = auto()
     ASSERT = auto()  # the call that reports a failed assertion
     EXIT = auto()
@@ -46,6 +47,7 @@ class Body(NamedTuple):
 
 
 EFFECTS = frozenset({Op.WRITE, Op.OPAQUE})
+DRIVER_CALLS = {"vprintf": Op.PRINT, "__assertfail": Op.ASSERT}
 FAILURES = frozenset({Op.TRAP, Op.ASSERT})
 
 

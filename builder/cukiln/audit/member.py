@@ -26,3 +26,4 @@ class Contents(NamedTuple):
     headers: Mapping[str, str]
     requires: tuple[str, ...] | None  # None in a format that cannot require a system library
     members: Iterator[tuple[Member, Readable | None]]
+    is_source: bool = False

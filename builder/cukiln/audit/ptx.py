@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from cukiln.audit.cubin import digest
-from cukiln.audit.flow import FAILURES, Body, Op, Step
+from cukiln.audit.flow import DRIVER_CALLS, FAILURES, Body, Op, Step
 from cukiln.audit.model import Kernel
 
 _COMMENT = re.compile(r"//[^\n]*")
 _TARGET = re.compile(rb"^\.target\s+sm_(\d+)([af]?)", re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:\.(?:visible|weak|extern)[ \t]+)?\.(entry|func|section)\s+([\w$]*)", re.MULTILINE)
-_PARAMETER = re.compile(r"([\w$]+)(?:\[\d+\])?\s*[,)]")
+_PARAMETER = re.compile(r"(?<![\w$])([\w$]++)(?:\[\d+\])?\s*[,)]")
 _BRACE = re.compile(r"[{}]")
 _TENSOR = re.compile(r"\b(?:mma|wmma\.mma|wgmma\.mma_async|tcgen05\.mma)\.")
 _STATEMENT = re.compile(
@@ -27,7 +27,6 @@ _STATEMENT = re.compile(
         ))""",
     re.VERBOSE,
 )
-_CALLEES = {"vprintf": None, "__assertfail": Op.ASSERT}
 
 
 def ptx_target(data: memoryview) -> tuple[int, str] | None:
@@ -66,7 +65,8 @@ def _body(code: str, parameters: list[str]) -> Body:
         kind, target = match.lastgroup or "label", labels.get(match["JUMP"])
         if kind == "JUMP" and target is None:
             kind = "COMPUTED"
-        if kind != "label" and (op := _CALLEES.get(match[kind], Op.OPAQUE) if kind == "callee" else Op[kind]):
+        if kind != "label":
+            op = DRIVER_CALLS.get(match[kind], Op.OPAQUE) if kind == "callee" else Op[kind]
             steps.append(Step(match.start(), op, not match["guard"], target or 0))
     steps.append(Step(len(code), Op.EXIT, True))
     ops = frozenset(step.op for step in steps)

@@ -78,13 +78,15 @@ def _read_header(file: Readable) -> Tags:
 
 
 def open_rpm(file: io.FileIO, budget: Budget) -> Contents:
-    file.seek(_LEAD_SIZE)
+    (is_source,) = struct.unpack(">7x?88x", file.read(_LEAD_SIZE))
     signature = _read_header(file)
     file.read(-file.tell() % 8)
     tags = _read_header(file)
     headers = {name: ", ".join(map(str, tags[tag])) for tag, name in _NAMES.items() if tag in tags}
     headers["signature"] = "".join(str(signature[tag][0]) for tag in sorted(_SIGNATURES & signature.keys()))
-    return Contents(headers, tuple(map(str, tags.get(_REQUIRENAME, []))), _members(tags, Expanded(file, budget)))
+    return Contents(
+        headers, tuple(map(str, tags.get(_REQUIRENAME, []))), _members(tags, Expanded(file, budget)), is_source
+    )
 
 
 def _listed(tags: Tags) -> list[Member]:

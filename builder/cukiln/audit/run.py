@@ -22,8 +22,8 @@ def audit(
 ) -> Audit:
     """Check packages, binaries or directories of them as one product.
 
-    `archs` ("sm_90a", "86-virtual") must be present, `distro` bounds the system libraries' versions, and `cuda` ("12.9") is the
-    release that a shared CUDA runtime must belong to.
+    `archs` ("sm_90a", "86-virtual") must be present, `distro` bounds the system libraries' versions, and
+    `cuda` ("12.9") is the release that a shared CUDA runtime must belong to.
     """
     try:
         requested = [parse_arch(arch) for arch in archs]

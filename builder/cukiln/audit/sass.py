@@ -108,7 +108,7 @@ def _narrow_opcodes(code: memoryview) -> list[int]:
 
 
 def _narrow_step(address: int, op: Op, word: int, _number: int) -> Step:
-    unguarded = op is Op.TRAP or op is Op.CALL  # these have no predicate field
+    unguarded = word >> 52 in (0xE3A, 0xE26, 0xE22)  # BPT, CAL and JCAL have no predicate field
     on_flags = op in (Op.JUMP, Op.EXIT, Op.RESUME) and _bits(word, 0, 5) != 0xF
     always = unguarded or (_bits(word, 16, 4) == 7 and not on_flags)
     return Step(address, op, always, address + 8 + _signed(word, 20, 24))
@@ -122,8 +122,8 @@ _WIDE = Encoding(16, WIDE_OPS, _wide_opcodes, 0x0FFF, _wide_step, _wide_constant
 _NARROW = Encoding(8, NARROW_OPS, _narrow_opcodes, 0xFFF8, _narrow_step, _narrow_constant)
 
 
-def read_sass(code: memoryview, number: int, parameters: range, system_calls: Mapping[int, Op | None]) -> Body:
-    """`system_calls` gives the meaning of the call at each address; None is harmless, like printf."""
+def read_sass(code: memoryview, number: int, parameters: range, driver_calls: Mapping[int, Op]) -> Body:
+    """`driver_calls` gives the meaning of the call into the driver at each address."""
     encoding = _WIDE if number >= 70 else _NARROW
     width = encoding.width
     if len(code) % width:
@@ -137,9 +137,10 @@ def read_sass(code: memoryview, number: int, parameters: range, system_calls: Ma
 
     ops = frozenset(known.values())
     steps = []
-    if system_calls or Op.TRAP in ops:
+    if driver_calls or Op.TRAP in ops:
         for index, value in enumerate(raw):
-            if value in known and (op := system_calls.get(index * width, known[value])):
+            if value in known:
+                op = driver_calls.get(index * width, known[value])
                 steps.append(encoding.step(index * width, op, word(index), number))
         ops = frozenset(step.op for step in steps)
     ignores_parameters = (

@@ -54,8 +54,7 @@ def _is_package(path: Path) -> bool:
 def _is_installable_code(package: Path) -> bool:
     """Source and debug packages repeat the others, or hold nothing that runs."""
     with open_package(package) as contents:
-        is_source = package_format(package) == "rpm" and not contents.headers.get("sourcerpm")
-        return not is_source and not contents.headers.get("name", "").endswith(_DEBUG_PACKAGES)
+        return not contents.is_source and not contents.headers.get("name", "").endswith(_DEBUG_PACKAGES)
 
 
 def scan(paths: list[Path]) -> Inventory:
