@@ -40,6 +40,13 @@ __global__ void live_guard_in_loop(int *p, int n, int bad) { for (int i = 0; i <
 __global__ void live_persistent(volatile int *p) { for (;;) { if (p[0] < 0) __trap(); p[1] = p[2]; } }
 __global__ void live_pointer(void (*f)(int), int n) { assert(n); f(n); }
 __global__ void live_fallback(int *p, int n) { product(p, n, [](int *c, int a) { assert(a); c[0] += a * a; }); }
+__global__ void live_wide_store(long *p, long n) {
+#if __CUDA_ARCH__ >= 1000
+  asm volatile("st.global.v4.b64 [%0], {%1, %1, %1, %1};" :: "l"(p), "l"(n));
+#else
+  *p = n;
+#endif
+}
 __global__ void live_resources(float *p, int n) {
   __shared__ float tile[100];
   tile[threadIdx.x] = p[1];

@@ -103,6 +103,8 @@ def test_decoded_steps_match_nvdisasm(built, tmp_path):
             op = next((op for op, pattern in MNEMONICS.items() if re.match(pattern, text)), None)
             step = steps.pop(int(address, 16), None)
             assert (step and step.op) == op, (image.arch, text)
+            opcode = int.from_bytes(memoryview(code)[int(address, 16) :][:2], "little") & 0xFFF
+            assert sass.is_tensor(opcode, image.number) == ("MMA" in text.split(".")[0]), (image.arch, text)
             if op in (Op.JUMP, Op.CALL, Op.PUSH):
                 assert step.target == int(re.findall(r"0x\w+", text)[-1], 16), (image.arch, text)
             if op in (Op.JUMP, Op.EXIT, Op.TRAP):

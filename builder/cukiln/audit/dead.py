@@ -17,7 +17,7 @@ class Verdict(NamedTuple):
 
     reason: str | None = None
     writes: bool = False
-    inert: bool = False
+    is_stub: bool = False  # ignores its parameters and has no effect
     clean_tensor: bool = False  # uses tensor cores and cannot trap
     bare_trap: bool = False  # can trap, and has neither tensor-core instructions nor a loop that could replace them
 
@@ -42,7 +42,7 @@ def judge(name: str, body: Body | None) -> Verdict:
     return Verdict(
         reason,
         writes=Op.WRITE in body.ops,
-        inert=not body.has_effect,
+        is_stub=is_stub,
         clean_tensor=body.tensor and not body.can_trap,
         bare_trap=no_tensor and body.can_trap and not flow.back_edges,
     )
@@ -59,8 +59,8 @@ def why_dead(verdict: Verdict, others: Sequence[Verdict]) -> str | None:
     if verdict.reason:
         return verdict.reason
     live = [other for other in others if not other.reason]
-    if verdict.inert and any(other.writes for other in live):
-        return "writes nothing, though it does on another architecture"
+    if verdict.is_stub and any(other.writes for other in live):
+        return "does nothing, though it works on another architecture"
     if verdict.bare_trap and any(other.clean_tensor for other in live):
         return "has a trap where another architecture has tensor-core instructions"
     return None

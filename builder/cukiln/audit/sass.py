@@ -18,11 +18,11 @@ def _table(groups: Mapping[Op, Iterable[int]]) -> dict[int, Op]:
     return {opcode: op for op, opcodes in groups.items() for opcode in opcodes}
 
 
-WIDE_OPS = _table(
+_WIDE_OPS = _table(
     {
         Op.WRITE: (
-            *(0x385, 0x985, 0x386, 0x986),  # ST, STG
-            *(0x38A, 0x38B, 0x98A, 0x9A2, 0x3A8, 0x3A9, 0x9A3, 0x9A8),  # ATOM, ATOMG
+            *(0x385, 0x985, 0x386, 0x986, 0x97F),  # ST, STG
+            *(0x38A, 0x38B, 0x98A, 0x9A2, 0x3A3, 0x3A8, 0x3A9, 0x9A3, 0x9A8),  # ATOM, ATOMG
             *(0x38E, 0x98E, 0x9A6),  # RED, REDG
             *(0x39B, 0x39D, 0x59B, 0x59D, 0xB9B, 0xB9D, 0xF9B, 0xF9D, 0x59F, 0xB9F, 0xF9F),  # SUST, SURED
             *(0x3B5, 0x3B6, 0x3BA, 0x3BB),  # UTMASTG, UTMAREDG, UBLKCP, UBLKRED
@@ -36,14 +36,14 @@ WIDE_OPS = _table(
         Op.COMPUTED: (0x949, 0x958),
     }
 )
-WIDE_TENSOR = frozenset(
+_WIDE_TENSOR = frozenset(
     {
-        *(0x236, 0x23C, 0x237, 0x23D, 0x23F, 0x27A, 0x47A, 0x47F),  # HMMA, IMMA, BMMA, DMMA, QMMA, OMMA
+        *(0x23C, 0x237, 0x23D, 0x23F, 0x27A, 0x47A, 0x47F),  # HMMA, IMMA, BMMA, DMMA, QMMA, OMMA
         *(0x9F0, 0x9F1, 0x9F2, 0x9F3, 0xDF0, 0xDF1, 0xDF2, 0xDF3),  # HGMMA, IGMMA, BGMMA, QGMMA
         *(0x5EA, 0x9EA, 0xDEA, 0xFEA),  # UTC*MMA
     }
 )
-NARROW_OPS = _table(  # keyed by the top 13 bits
+_NARROW_OPS = _table(  # keyed by the top 13 bits
     {
         Op.WRITE: (
             *range(0xA000, 0xC000, 8),  # ST
@@ -60,6 +60,7 @@ NARROW_OPS = _table(  # keyed by the top 13 bits
         Op.COMPUTED: (0xE250,),
     }
 )
+_VOLTA_HMMA = 0x236  # later reused for VIADD
 _LDCU = 0x7AC
 
 
@@ -118,8 +119,12 @@ def _narrow_constant(word: int) -> Iterable[int]:
     return [4 * _bits(word, 20, 19), _bits(word, 20, 21)]  # as an operand, and through LDC
 
 
-_WIDE = Encoding(16, WIDE_OPS, _wide_opcodes, 0x0FFF, _wide_step, _wide_constant)
-_NARROW = Encoding(8, NARROW_OPS, _narrow_opcodes, 0xFFF8, _narrow_step, _narrow_constant)
+_WIDE = Encoding(16, _WIDE_OPS, _wide_opcodes, 0x0FFF, _wide_step, _wide_constant)
+_NARROW = Encoding(8, _NARROW_OPS, _narrow_opcodes, 0xFFF8, _narrow_step, _narrow_constant)
+
+
+def is_tensor(opcode: int, number: int) -> bool:
+    return number >= 70 and (opcode in _WIDE_TENSOR or (opcode == _VOLTA_HMMA and number < 80))
 
 
 def read_sass(code: memoryview, number: int, parameters: range, driver_calls: Mapping[int, Op]) -> Body:
@@ -148,5 +153,5 @@ def read_sass(code: memoryview, number: int, parameters: range, driver_calls: Ma
         and not ops & EFFECTS
         and not any(at in parameters for i, value in enumerate(raw) if value for at in encoding.constant(word(i)))
     )
-    tensor = encoding is _WIDE and not WIDE_TENSOR.isdisjoint(opcodes.values())
+    tensor = any(is_tensor(opcode, number) for opcode in opcodes.values())
     return Body(ops, tensor, ignores_parameters, steps if ops & FAILURES else ())
