@@ -16,7 +16,7 @@ from cukiln.logs.model import Analysis
 from cukiln.logs.rules import load_rules
 from cukiln.logs.split import arch_lines
 from cukiln.logs.summary import summary_lines
-from cukiln.logs.text import printable
+from cukiln.logs.text import inert
 
 _COLOURS = {"cause:": "red", ">": "red", "error": "red", "warning": "yellow", "note": "cyan"}
 
@@ -29,6 +29,7 @@ _COLOURS = {"cause:": "red", ">": "red", "error": "red", "warning": "yellow", "n
 @click.option("--kind", "kinds", multiple=True, help="Only the kinds that fit this glob.")
 @click.option("--phase", "phases", multiple=True, help="Only findings in this phase: prep, build, check.")
 @click.option("--rules", "rule_files", multiple=True, type=Path, metavar="FILE", help="Your own rules and silences.")
+@click.option("--failed", is_flag=True, help="The build failed, even if its log does not say so.")
 @click.option("--all", "everything", is_flag=True, help="Print every finding, not one screen.")
 @click.option("--raw", is_flag=True, help="Print the log's own lines for --arch.")
 @click.option("--follow", "following", is_flag=True, help="Watch one running build until it ends.")
@@ -49,6 +50,7 @@ def command(
     kinds: tuple[str, ...],
     phases: tuple[str, ...],
     rule_files: tuple[Path, ...],
+    failed: bool,
     everything: bool,
     raw: bool,
     following: bool,
@@ -72,7 +74,10 @@ def command(
         _print_raw(paths, selection)
         return
     rules = load_rules(rule_files)
-    analysis = follow(paths[0], rules, selection, _report) if following else analyze_all(paths, rules, selection)
+    if following:
+        analysis = follow(paths[0], rules, selection, _report, failed=failed or None)
+    else:
+        analysis = analyze_all(paths, rules, selection, failed=failed or None)
     _print(analysis, "json" if as_json else style, everything)
     if fail_on and _fails(analysis, fail_on):
         sys.exit(BuildError.exit_code)
@@ -83,12 +88,12 @@ def _print_raw(paths: tuple[str, ...], selection: Selection) -> None:
         for log in build.logs:
             for arch, line in arch_lines(log.chunks):
                 if arch in selection.archs:
-                    click.echo(printable(line[:-1].decode(errors="replace")))
+                    click.echo(inert(line[:-1].decode(errors="replace")))
 
 
 def _report(finding: Finding) -> None:
     arch = f" on {finding.arch}" if finding.arch else ""
-    click.echo(f"line {finding.line}: {finding.kind}{arch}: {finding.text}", err=True)
+    click.echo(inert(f"line {finding.line}: {finding.kind}{arch}: {finding.text}"), err=True)
 
 
 def _print(analysis: Analysis, style: str | None, everything: bool) -> None:

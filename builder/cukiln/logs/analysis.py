@@ -75,7 +75,8 @@ def select(analysis: Analysis, rules: RuleSet, selection: Selection) -> Analysis
         if selection.keeps(finding) and not any(silence.covers(finding) for silence in rules.silence)
     ]
     kept.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.line or 0, arch_order(finding.arch)))
-    return replace(analysis, findings=tuple(kept))
+    on_arch = (build.cause for build in analysis.builds if build.cause and build.cause.arch in selection.archs)
+    return replace(analysis, cause=next(on_arch, analysis.cause), findings=tuple(kept))
 
 
 def _analyze_build(build: BuildLogs, rules: RuleSet, failed: bool | None) -> Analysis:

@@ -5,6 +5,8 @@ import re
 from cukiln.errors import InputError
 from cukiln.logs.text import body
 
+TAGS = (b"[sm_", b"[gfx")
+
 _NAME = re.compile(r"(gfx[0-9a-f]{2,4})|(?:sm_?|compute_)?(\d{1,2})\.?(\d[af]?)")
 _LISTED = re.compile(r"gfx[0-9a-f]{3,4}\b|(?<![\w.])(?:sm_?|compute_)?\d{1,2}\.?\d[af]?(?![\w.])")
 _TAG = re.compile(rb"\[((?:sm_|gfx)\w{2,4})\] ")
@@ -37,12 +39,14 @@ def listed_archs(text: bytes) -> list[str]:
 
 def tagged_arch(line: bytes) -> str | None:
     """The `[sm_86] ` that cukiln puts before the output of a per-arch compiler stage."""
-    tag = _TAG.search(line, 0, len(line) - len(body(line)))
-    return tag and arch_name(tag[1].decode())
+    tag = _TAG.search(line)
+    return arch_name(tag[1].decode()) if tag and tag.start() < len(line) - len(body(line)) else None
 
 
 def stated_arch(text: bytes) -> str | None:
     """The architecture that the text names, if it names exactly one."""
+    if not (b"sm_" in text or b"compute" in text or b"gfx" in text or b"target" in text or b"capability" in text):
+        return None  # far quicker than the search
     names = {arch_name(b"".join(groups).decode()) for groups in _STATED.findall(text)}
     return names.pop() if len(names) == 1 else None
 

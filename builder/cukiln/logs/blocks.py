@@ -16,8 +16,7 @@ FLAT_LINE = 16384  # a longer line is taken to have lost its newlines
 MARGIN = 16384  # bytes of context on each side of a block
 
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B])")
-_STRIDE = 8192
-_TAG = re.compile(rb"\[(?:sm_|gfx)")
+_STRIDE = 4096
 _RETURN = re.compile(rb"\r")
 
 Breaks = Callable[[bytes], Iterable[int]]  # the spaces in a flat text that were newlines
@@ -36,15 +35,18 @@ class Block:
     flat: bool = False
 
     @cached_property
-    def tagged(self) -> bool:
-        """Whether any line may carry cukiln's `[sm_86] `."""
-        return _TAG.search(self.data) is not None
-
-    @cached_property
     def _newlines(self) -> list[int]:
         """The newlines before each stride, so that no line number costs more than one stride."""
         strides = range(0, len(self.data), _STRIDE)
         return [0, *accumulate(self.data.count(b"\n", at, at + _STRIDE) for at in strides)]
+
+    @cached_property
+    def unbroken(self) -> bytes:
+        """The data with a space for each soft break."""
+        data = bytearray(self.data)
+        for at in self.soft:
+            data[at] = ord(" ")
+        return bytes(data)
 
     def row(self, offset: int) -> int:
         """The lines before the offset, soft ones included."""
@@ -57,6 +59,13 @@ class Block:
     def line(self, offset: int) -> bytes:
         """The line that starts at the offset."""
         return self.data[offset : self.data.find(b"\n", offset)]
+
+    def is_restored(self, offset: int) -> bool:
+        """Whether the line at the offset was cut out of a flat text, and so may be several lines in one."""
+        if not self.flat:
+            return False
+        nearest = bisect_left(self.soft, offset - 1)
+        return nearest < len(self.soft) and self.soft[nearest] <= self.data.find(b"\n", offset)
 
     def around(self, offset: int, before: int, after: int) -> list[int]:
         """Where the line at the offset and its neighbours start."""
@@ -92,8 +101,9 @@ def read_blocks(chunks: Iterable[bytes], breaks: Breaks) -> Iterator[Block]:
     line, row = 1, 0
     for after in _pieces(chunks, breaks):
         if current.data:
-            yield _join(before, current, after, line, row)
-            rows = current.data.count(b"\n")
+            block = _join(before, current, after, line, row)
+            yield block
+            rows = block.row(block.end) - row
             line, row = line + rows - len(current.soft), row + rows
             before = current
         current = after
@@ -133,16 +143,17 @@ def _mend(data: bytes, breaks: Breaks, starts_flat: bool) -> _Piece:
     """Put in the soft breaks. Each replaces one byte, so offsets hold."""
     long = list(_long_lines(data))
     if starts_flat and not (long and long[0][0] == 0):
-        long.insert(0, (0, len(data.partition(b"\n")[0])))
+        long.insert(0, (0, data.find(b"\n") if b"\n" in data else len(data)))
     if not long and b"\r" not in data:
         return _Piece(data)
     # A final CR may be half of a CRLF, so it waits for the next chunk.
-    soft = {found.start() for found in _RETURN.finditer(data, 0, len(data.rstrip(b"\r")))}
+    soft = [cr.start() for cr in _RETURN.finditer(data, 0, len(data.rstrip(b"\r")))] if b"\r" in data else []
     flat = False
     for start, end in long:
         if end - start > FLAT_LINE or (starts_flat and start == 0):
             flat = True
-            soft.update([start + at for at in breaks(data[start:end])])
+            found = breaks(data[start:end])
+            soft += [start + at for at in found] if start else found
     mended = bytearray(data)
     for at in soft:
         mended[at] = 10
@@ -151,9 +162,9 @@ def _mend(data: bytes, breaks: Breaks, starts_flat: bool) -> _Piece:
             space = mended.rfind(b" ", start + MAX_LINE // 2, start + MAX_LINE)
             at = space if space > 0 else start + MAX_LINE
             mended[at] = 10
-            soft.add(at)
+            soft.append(at)
             start = at + 1
-    return _Piece(bytes(mended), tuple(sorted(soft)), flat)
+    return _Piece(bytes(mended), tuple(dict.fromkeys(sorted(soft))), flat)
 
 
 def _long_lines(data: bytes | bytearray) -> Iterator[tuple[int, int]]:

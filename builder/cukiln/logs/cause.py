@@ -11,17 +11,21 @@ from cukiln.logs.matching import hit_archs
 from cukiln.logs.model import Cause
 from cukiln.logs.rules import RuleSet
 from cukiln.logs.rules.schema import Rule, Tier
-from cukiln.logs.text import body, shown
+from cukiln.logs.text import body, excerpt, indent, shown
 from cukiln.logs.timeline import Event, Run, Step, Timeline
 from cukiln.logs.user_source import user_source
 
 RANKS: tuple[Tier, ...] = ("decisive", "test", "direct", "indirect", "nearby")
 # How many lines before the failure an error may be and still be trusted over a closer one.
-FRESH: dict[Tier, float] = {"test": float("inf"), "direct": 400, "indirect": 60, "nearby": 12}
+FRESH: dict[Tier, float] = {"decisive": 400, "test": float("inf"), "direct": 400, "indirect": 60, "nearby": 12}
+FAR = 30
 DETAIL_WITHIN = 80
 GUESS_HINT = "No rule knows this failure, so this line is a guess: read the lines around it."
 
+_LETTER = re.compile(rb"[A-Za-z]")
 _JOB_END = re.compile(rb"generated when compiling for|\*\*\*|FAILED: |errors? generated\.")
+
+Guess = tuple[Block, int, float]  # a line's block, offset and score
 
 
 class Ranked(NamedTuple):
@@ -35,17 +39,14 @@ def find_cause(rules: RuleSet, timeline: Timeline, phase: str | None) -> Ranked 
     step, earlier, last = timeline.step, timeline.earlier, timeline.last_block
     if last is None:
         return None
-    has_errors = step.before or step.after or step.other_jobs
-    guess = _guess(rules, step, last)
-    convincing = guess is not None and guess[2] >= CONVINCING
     after_command = step.opening is not None and step.opening.rule.role == "command"
-    if earlier and not has_errors and not (convincing and after_command):
+    guess = _guess(rules, step, last)
+    if earlier and _explains_better(earlier, timeline, guess):
         step, guess = earlier, _guess(rules, earlier, last)
-        convincing = guess is not None and guess[2] >= CONVINCING
+    convincing = guess is not None and guess[2] >= CONVINCING
 
     since = _line(step.opening) if step.opening else 1
-    anchor = step.failure.row if step.failure else timeline.rows
-    run = next(_trusted(step, anchor), None) or (None if convincing else next(_doubtful(step), None))
+    run = next(_trusted(step, timeline), None) or (None if convincing else next(_doubtful(step), None))
     if run:
         return Ranked(RANKS.index(run.first.rule.cause or "nearby"), _describe(rules, run.first), since)
 
@@ -76,18 +77,54 @@ def _line(event: Event) -> int:
     return event.block.line_number(event.hit.pos)
 
 
-def _trusted(step: Step, anchor: int) -> Iterator[Run]:
+def _explains_better(earlier: Step, timeline: Timeline, guess: Guess | None) -> bool:
+    """Whether the last step only passes on the failure of an earlier one."""
+    if timeline.earlier_in_command and "test" in earlier.before:
+        return "decisive" not in timeline.step.before and "decisive" not in timeline.step.after
+    if next(_trusted(timeline.step, timeline), None):
+        return False
+    return guess is None or guess[2] < CONVINCING or (timeline.earlier_in_command and earlier.failed)
+
+
+def _trusted(step: Step, timeline: Timeline) -> Iterator[Run]:
     """The errors that win over any guess, best first."""
+    anchor = _anchor(step, timeline)
 
     def fresh(*tiers: Tier) -> Iterator[Run]:
         for tier in tiers:
-            if (run := step.before.get(tier)) and (step.job or anchor - run.last_row <= FRESH[tier]):
+            if (run := step.before.get(tier)) and (step.job or _distance(run, step, timeline) <= FRESH[tier]):
                 yield run
 
-    yield from (runs["decisive"] for runs in (step.before, step.after) if "decisive" in runs)
-    yield from fresh("test", "direct", "indirect")
+    yield from fresh("decisive")
+    if "decisive" in step.after:
+        yield step.after["decisive"]
+    yield from fresh("test")
+    # make reports a job as soon as it fails, so the line just above counts for more than one far above.
+    nearby, by_make = step.before.get("nearby"), step.failure and step.failure.rule.kind == "make-failed"
+    others = (anchor - run.last_row for run in step.before.values() if run is not nearby)
+    if nearby and by_make and not step.job and anchor - nearby.last_row <= 2 and min(others, default=0) > FAR:
+        yield nearby
+    yield from fresh("direct")
+    for run in fresh("indirect"):  # `xz: a.xz: No such file` explains the `tar: not an archive` under it
+        yield nearby if nearby and run.first.row - nearby.last_row == 1 else run
     yield from (step.after[tier] for tier in RANKS[:-1] if tier in step.after)
     yield from fresh("nearby")
+
+
+def _anchor(step: Step, timeline: Timeline) -> int:
+    """The row at which the step's failure shows."""
+    if step.failure:
+        return step.failure.row
+    return timeline.rows if step is timeline.step else max((run.last_row for run in step.before.values()), default=0)
+
+
+def _distance(run: Run, step: Step, timeline: Timeline) -> int:
+    """The lines between an error and the failure, but for those indented under it: a stack trace, a source excerpt."""
+    gap, first = _anchor(step, timeline) - run.last_row, run.first
+    if run.last_row - first.row + gap > DETAIL_WITHIN:
+        return gap
+    starts = first.block.around(first.hit.pos, 0, run.last_row - first.row + gap)[run.last_row - first.row + 1 :]
+    return gap - sum(indent(line) > first.indent or not body(line) for line in map(first.block.line, starts))
 
 
 def _doubtful(step: Step) -> Iterator[Run]:
@@ -95,7 +132,7 @@ def _doubtful(step: Step) -> Iterator[Run]:
         yield from (runs[tier] for tier in RANKS if tier in runs)
 
 
-def _guess(rules: RuleSet, step: Step, last: Block) -> tuple[Block, int, float] | None:
+def _guess(rules: RuleSet, step: Step, last: Block) -> Guess | None:
     block, offset = (step.failure.block, step.failure.hit.pos) if step.failure else (last, last.end)
     opening = step.job or step.opening
     if step.job and block.row(offset) - step.job.row > 40:  # other jobs went on printing
@@ -110,14 +147,14 @@ def _describe(rules: RuleSet, event: Event) -> Cause:
     line = block.line(offset)
     if rule.detail or rule.cause == "test":  # the message may be one that another rule knows better
         for other in rules.rules:
-            if other.cause and other.cause != "test" and not other.fallback and (known := other.matches(line)):
+            if other.cause not in (None, "test", "nearby") and not other.fallback and (known := other.matches(line)):
                 rule, hit = other, other.pattern.search(block.data, offset, offset + len(line)) or known
                 break
     archs = hit_archs(rule, block, hit)
     return Cause(
         kind=rule.kind,
         line=block.line_number(offset),
-        text=shown(body(line)),
+        text=excerpt(line, rule.words),
         arch=(archs[0] if len(archs) == 1 else None) or _clang_arch(block, offset),
         hint=rule.hint,
         source=user_source(block, offset),
@@ -128,9 +165,10 @@ def _describe(rules: RuleSet, event: Event) -> Cause:
 
 def _detail(rule: Rule, block: Block, offset: int) -> int:
     """Some errors open with a heading, and say what is wrong further down."""
-    if rule.detail:
+    if rule.detail and not block.is_restored(offset):
         for start in block.around(offset, 0, DETAIL_WITHIN)[1:]:
-            if rule.detail.search(body(block.line(start))):
+            text = body(block.line(start))
+            if rule.detail.search(text) and _LETTER.search(text):  # not a progress bar
                 return start
     return offset
 

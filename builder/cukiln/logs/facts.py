@@ -1,6 +1,7 @@
 """Gather what a log says about its build: toolchain, archs, phases, objects and packages."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -10,6 +11,7 @@ from cukiln.logs.archs import arch_order, listed_archs
 from cukiln.logs.blocks import Block
 from cukiln.logs.matching import Hits
 from cukiln.logs.model import Result, Summary
+from cukiln.logs.rules import Candidates
 from cukiln.logs.rules.schema import Rule
 from cukiln.logs.text import shown, timestamp
 
@@ -17,7 +19,6 @@ MAX_ITEMS = 2000  # packages, phases or toolchain entries
 STALE_EPOCH = timedelta(days=365)
 
 _ARCH_FLAG = re.compile(rb"(?:code|arch|architecture)[= ]\\?[\"'\[]*((?:sm_|compute_|gfx)[\w,]+)")
-_LANGUAGES = {b"NVCC": "CUDA", b"HIPCC": "HIP", b"C++": "CXX", b"CC": "C"}
 
 
 class Facts:
@@ -62,9 +63,10 @@ class Facts:
         for start, hit in hits.items():
             self._add_value(rule, block, start, hit.groupdict().get("value") or hit[0])
 
-    def add_objects(self, hits: Hits) -> None:
-        for language, count in Counter(hit["value"] for hit in hits.values()).items():
-            self._objects[_LANGUAGES.get(language) or language.decode()] += count
+    def count_objects(self, block: Block, candidates: Candidates) -> None:
+        for rule, ends in candidates:
+            if rule.role == "object" and (count := bisect_left(ends, block.end) - bisect_right(ends, block.start)):
+                self._objects[rule.title or rule.kind] += count
 
     def _add_value(self, rule: Rule, block: Block, start: int, value: bytes) -> None:
         match rule.kind:
@@ -102,7 +104,7 @@ class Facts:
             yield Finding(
                 kind="stale-source-date-epoch",
                 severity="warning",
-                text=f"SOURCE_DATE_EPOCH is {self._epoch[0]:%Y-%m-%d}, but the source is of {self._source_date:%Y-%m-%d}",
+                text=f"SOURCE_DATE_EPOCH is {self._epoch[0]:%Y-%m-%d}, the source is of {self._source_date:%Y-%m-%d}",
                 line=self._epoch[1],
                 hint="rpm takes the date from the newest %changelog entry: add one for this version.",
             )

@@ -4,7 +4,9 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from io import BufferedReader
 from pathlib import Path
+from typing import cast
 
 from cukiln.findings import Finding
 from cukiln.logs import streams
@@ -16,7 +18,9 @@ from cukiln.logs.scanner import Scanner
 QUIET = 3.0  # seconds without output, after the build's verdict, that end the watch
 
 
-def follow(name: str, rules: RuleSet, selection: Selection, report: Callable[[Finding], None]) -> Analysis:
+def follow(
+    name: str, rules: RuleSet, selection: Selection, report: Callable[[Finding], None], *, failed: bool | None = None
+) -> Analysis:
     """Report each finding when it first appears, until the build ends or the user interrupts."""
     if Path(name).is_dir():
         name = str(Path(name) / "build.log")
@@ -28,7 +32,7 @@ def follow(name: str, rules: RuleSet, selection: Selection, report: Callable[[Fi
                 if (key := (finding.kind, finding.arch, finding.line)) not in seen:
                     seen.add(key)
                     report(finding)
-    return select(scanner.finish().analysis, rules, selection)
+    return select(scanner.finish(failed).analysis, rules, selection)
 
 
 def _chunks(name: str, scanner: Scanner) -> Iterator[bytes]:
@@ -36,7 +40,7 @@ def _chunks(name: str, scanner: Scanner) -> Iterator[bytes]:
         return scanner.timeline.ended_at is not None and idle >= QUIET
 
     if name == "-":
-        for chunk in iter(partial(sys.stdin.buffer.read1, streams.CHUNK), b""):  # type: ignore[attr-defined]
+        for chunk in iter(partial(cast(BufferedReader, sys.stdin.buffer).read1, streams.CHUNK), b""):
             yield from (chunk, b"")
     elif streams.is_url(name):
         yield from streams.followed(partial(streams.url_chunks, name), done)

@@ -10,7 +10,7 @@ from cukiln.findings import Finding
 from cukiln.logs.model import Analysis
 from cukiln.logs.streams import is_url
 from cukiln.logs.summary import cause_heading, fact_lines
-from cukiln.logs.text import clip, counted, printable
+from cukiln.logs.text import clip, counted, inert
 
 MAX_ROWS = 100  # keeps the Markdown within the size of a GitHub comment
 
@@ -21,13 +21,13 @@ def _longest_ticks(text: str) -> int:
 
 def _span(text: str) -> str:
     """A code span in a table cell: no link, image, HTML or mention is live inside one."""
-    text = printable(clip(text, 200)).replace("|", "\u2223")
+    text = inert(clip(text, 200)).replace("|", "\u2223")
     ticks = "`" * (_longest_ticks(text) + 1)
     return f"{ticks} {text} {ticks}" if text else ""
 
 
 def _fenced(lines: list[str]) -> str:
-    text = "\n".join(printable(clip(line, 200)) for line in lines[:MAX_ROWS])
+    text = "\n".join(inert(clip(line, 200)) for line in lines[:MAX_ROWS])
     fence = "`" * max(3, _longest_ticks(text) + 1)
     return f"{fence}text\n{text}\n{fence}"
 
@@ -66,9 +66,7 @@ def _place(analysis: Analysis, finding: Finding) -> tuple[str | None, int | None
 
 
 def _escape(text: str, special: str = "") -> str:
-    # The runner also obeys its older ##[command] form, anywhere in a line.
-    text = printable(text).replace("##[", "## [")
-    return "".join(f"%{ord(char):02X}" if char in f"%{special}" else char for char in text)
+    return "".join(f"%{ord(char):02X}" if char in f"%{special}" else char for char in inert(text))
 
 
 def annotations(analysis: Analysis) -> Iterator[str]:

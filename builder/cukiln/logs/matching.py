@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cukiln.logs.archs import listed_archs, stated_arch, tagged_arch
 from cukiln.logs.blocks import Block
-from cukiln.logs.rules import RuleSet
+from cukiln.logs.rules import Candidates
 from cukiln.logs.rules.schema import Rule
 from cukiln.logs.text import PREFIX
 
@@ -13,22 +13,26 @@ Hits = dict[int, re.Match[bytes]]  # by the offset at which the line starts, asc
 
 # Lines that only quote an error: source excerpts, traced commands, configure's probes, tests that passed.
 _QUOTED = (
-    rb"\d*+ *+\| |conftest\.|configure:\d++: (?!error)|(?:PASS|XFAIL|SKIP|PASSED|XPASS)\b|ok \d|checking |raise "
+    rb"\d*+ *+\| |conftest\.|configure:\d++: (?!error)|(?:PASS|XFAIL|SKIP|PASSED)\b|ok \d|checking |raise "
     rb"|\[ +(?:RUN|OK) +\]|File \"|echo |test \S++ \.\.\. ok|\S++ (?:PASSED|SKIPPED|XFAIL)|[^ :]++:[\d:]++ note: "
 )
-QUOTED = re.compile(PREFIX + rb"(?:\++ |" + _QUOTED + b")")
+_QUOTED_LINE = re.compile(PREFIX + rb"(?:\++ |" + _QUOTED + b")")
 # Without newlines, a command and its output look like one line.
 _QUOTED_FLAT = re.compile(PREFIX + rb"(?:\++ echo |\d*+ *+\| )")
 
 
-def match_block(rules: RuleSet, block: Block) -> Iterator[tuple[Rule, Hits]]:
+def is_quoted(block: Block, start: int, end: int) -> bool:
+    return (_QUOTED_FLAT if block.is_restored(start) else _QUOTED_LINE).match(block.data, start, end) is not None
+
+
+def match_block(block: Block, candidates: Candidates) -> Iterator[tuple[Rule, Hits]]:
     claimed: set[int] = set()
-    quoted = (_QUOTED_FLAT if block.flat else QUOTED).match
-    data = block.data
-    for rule, ends in rules.candidates(data):
+    for rule, ends in candidates:
+        if rule.role == "object":
+            continue
         hits = _match_lines(rule, block, ends, claimed if rule.cause or rule.fallback else set())
         if rule.cause:
-            hits = {start: hit for start, hit in hits.items() if not quoted(data, start, hit.endpos)}
+            hits = {start: hit for start, hit in hits.items() if not is_quoted(block, start, hit.endpos)}
         if hits:
             if rule.role == "finding":
                 claimed.update(hits)
@@ -36,15 +40,15 @@ def match_block(rules: RuleSet, block: Block) -> Iterator[tuple[Rule, Hits]]:
 
 
 def _match_lines(rule: Rule, block: Block, ends: list[int], claimed: set[int]) -> Hits:
-    """The hot loop of the reader."""
+    """The hot loop of the reader. 10 is the newline."""
     data, stop, limit = block.data, block.start, block.end
     find, rfind = data.find, data.rfind
     match = rule.pattern.match if rule.anchored else rule.pattern.search
     hits = {}
     for end in ends:
         if stop < end < limit:
-            start = rfind(b"\n", 0, end) + 1
-            stop = find(b"\n", end)
+            start = rfind(10, 0, end) + 1
+            stop = find(10, end)
             if start not in claimed and (hit := match(data, start, stop)):
                 hits[start] = hit
     return hits

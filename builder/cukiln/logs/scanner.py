@@ -1,18 +1,22 @@
 """One pass over one log."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cukiln.findings import Finding
+from cukiln.logs.archs import TAGS
 from cukiln.logs.blocks import Block, read_blocks
 from cukiln.logs.cause import find_cause
 from cukiln.logs.facts import Facts
+from cukiln.logs.keywords import Keywords
 from cukiln.logs.matching import Hits, match_block
 from cukiln.logs.model import Analysis, Cause, Result
-from cukiln.logs.readers import Readers
+from cukiln.logs.outcome import outcome
+from cukiln.logs.readers import SIGNS, Readers
 from cukiln.logs.rules import RuleSet
 from cukiln.logs.rules.schema import Rule
 from cukiln.logs.tally import Tally
@@ -20,11 +24,18 @@ from cukiln.logs.text import printable
 from cukiln.logs.timeline import Event, Timeline
 
 NO_CAUSE = 99
+# A line can play several roles: a command starts before its error, and an error comes before the word of failure.
+_ON_ONE_LINE = {"phase": 0, "restart": 0, "command": 0, "job-failed": 0, "finding": 1}
 
 
 class Scanned(NamedTuple):
     analysis: Analysis
     rank: int  # of the cause: lower is more certain
+
+
+@lru_cache(maxsize=4)
+def _keywords(rules: RuleSet) -> Keywords:
+    return Keywords([*rules.words, *SIGNS, *TAGS])
 
 
 class Scanner:
@@ -45,35 +56,34 @@ class Scanner:
             yield
 
     def _scan(self, block: Block) -> None:
-        matched = list(match_block(self.rules, block))
+        found = _keywords(self.rules).find(block.data)
+        candidates = self.rules.candidates(found)
+        matched = list(match_block(block, candidates))
         self._facts.see(block)
-        self._readers.feed(block)
+        self._facts.count_objects(block, candidates)
+        self._readers.feed(block, found)
         phases = self._follow(block, matched)
         for rule, hits in matched:
             if rule.role == "finding":
-                self._tally.add(rule, block, hits, phases)
-            elif rule.role == "fact" and rule.kind == "objects":
-                self._facts.add_objects(hits)
+                self._tally.add(rule, block, hits, phases, tagged=any(tag in found for tag in TAGS))
             elif rule.role == "fact":
                 self._facts.add(rule, block, hits)
 
     def _follow(self, block: Block, matched: list[tuple[Rule, Hits]]) -> list[tuple[int, str | None]]:
         """Walk the lines whose order matters. Returns where each phase starts."""
         ordered = [
-            (start, rule.role != "finding", rule, hit)
+            (start, _ON_ONE_LINE.get(rule.role, 2), rule, hit)
             for rule, hits in matched
             if rule.cause or rule.role not in ("finding", "fact")
             for start, hit in hits.items()
         ]
         ordered.sort(key=itemgetter(0, 1))
         phases = [(0, self._facts.phase)]
-        row, previous, count = block.first_row, 0, block.data.count
         for start, _, rule, hit in ordered:
-            row, previous = row + count(b"\n", previous, start), start
             if rule.role == "phase":
                 phases.append((start, self._facts.enter(block, hit, rule)))
             else:
-                self.timeline.add(Event(rule, block, hit, row, self._facts.phase))
+                self.timeline.add(Event(rule, block, hit, block.row(start), self._facts.phase))
         self.timeline.last_block = block
         return phases
 
@@ -81,10 +91,12 @@ class Scanner:
         return self._tally.findings(self._facts.summary("unknown").archs, failure_line=0)
 
     def finish(self, failed: bool | None = None) -> Scanned:
-        result: Result = self.timeline.result if failed is None else "failed" if failed else "ok"
+        documents, read = self._readers.finish()
+        result: Result = "failed" if failed else "ok"
+        if failed is None:
+            result = outcome(self.rules, self.timeline, is_document=bool(documents))
         ranked = find_cause(self.rules, self.timeline, self._facts.phase) if result == "failed" else None
         summary = self._facts.summary(result)
-        documents, read = self._readers.finish()
         findings = [*self._tally.findings(summary.archs, ranked and ranked.since), *self._facts.findings(), *read]
         cause = ranked and replace(ranked.cause, file=self.name)
         if cause:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from cukiln.findings import Finding
 from cukiln.logs.archs import arch_order
 from cukiln.logs.model import Analysis, Build, Cause, Summary
-from cukiln.logs.text import clip, counted, printable
+from cukiln.logs.text import clip, counted, inert
 
 SCREEN = 50
 WIDTH = 160
@@ -24,7 +24,7 @@ def summary_lines(analysis: Analysis, *, everything: bool = False) -> list[str]:
         lines += ["", *_cause_lines(analysis.cause)]
     if analysis.findings:
         lines += ["", *_finding_lines(analysis, None if everything else SCREEN - len(lines) - 2)]
-    return [printable(line if everything else clip(line, WIDTH)) for line in lines]
+    return [inert(line if everything else clip(line, WIDTH)) for line in lines]
 
 
 def duration(seconds: float) -> str:
@@ -104,7 +104,7 @@ def _entry_lines(severity: str, kind: str, same: list[Finding]) -> Iterator[str]
     for finding in sorted(same, key=lambda finding: arch_order(finding.arch)):
         words = [finding.arch or ("unknown arch" if len(same) > 1 else "")]
         words += [f"x{finding.count:,}"] if finding.count > 1 else []
-        words += [f"in {counted(len(finding.sources), 'source')}"] if len(finding.sources) > 1 else []
+        words += [f"in {counted(len(finding.sources), 'source')}"] if 1 < len(finding.sources) != finding.count else []
         words += [f"({finding.only})"] if finding.only else []
         parts.append(" ".join(filter(None, words)))
     parts += [f"line {same[0].line}"] if same[0].line else []

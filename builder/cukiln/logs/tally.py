@@ -11,7 +11,7 @@ from cukiln.logs.archs import tagged_arch
 from cukiln.logs.blocks import Block
 from cukiln.logs.matching import Hits, hit_archs
 from cukiln.logs.rules.schema import Rule
-from cukiln.logs.text import body, shown
+from cukiln.logs.text import body, excerpt, shown
 
 MAX_PER_RULE = 100  # distinct messages; further ones are counted together
 MAX_SOURCES = 50_000  # in one log
@@ -36,22 +36,28 @@ class Tally:
         self._entries: dict[Rule, dict[tuple[bytes, str | None], _Entry]] = {}
         self._sources = 0
 
-    def add(self, rule: Rule, block: Block, hits: Hits, phases: list[tuple[int, str | None]]) -> None:
-        """`phases` says where in the block each phase starts."""
+    def add(self, rule: Rule, block: Block, hits: Hits, phases: list[tuple[int, str | None]], *, tagged: bool) -> None:
+        """`phases` says where in the block each phase starts; `tagged`, whether a line may have a `[sm_86] `."""
         starts, matches = list(hits), list(hits.values())
         cuts = [bisect_left(starts, offset) for offset, _ in phases]
         for (_, phase), low, high in zip(phases, cuts, [*cuts[1:], len(starts)], strict=True):
             if low < high:
-                self._add_in_phase(rule, block, matches[low:high], phase)
+                self._add_in_phase(rule, block, matches[low:high], phase, tagged)
 
-    def _add_in_phase(self, rule: Rule, block: Block, hits: list[re.Match[bytes]], phase: str | None) -> None:
+    def _add_in_phase(
+        self, rule: Rule, block: Block, hits: list[re.Match[bytes]], phase: str | None, tagged: bool
+    ) -> None:
+        if rule.needs_arch:  # one finding, which counts its sources
+            entry = self._entry(rule, block, hits[0], None)
+            self._note(entry, phase, [hit["source"] for hit in hits])
+            return
         # Lines with equal groups are the same finding, so only the first of them is looked at closely.
         keys: list[object]
         if rule.arch_within:
             keys = [hit.pos for hit in hits]
         elif not rule.pattern.groups:
             keys = [block.line(hit.pos) for hit in hits]
-        elif block.tagged:
+        elif tagged:
             keys = [(hit.groups(), tagged_arch(block.line(hit.pos))) for hit in hits]
         else:
             keys = [hit.groups() for hit in hits]
@@ -60,15 +66,19 @@ class Tally:
         for key, count in Counter(keys).items():
             hit = first[key]
             source = hit.groupdict().get("source")
-            for arch in [None] if rule.needs_arch else hit_archs(rule, block, hit):
+            for arch in hit_archs(rule, block, hit):
                 entry = self._entry(rule, block, hit, arch)
                 entry.count += count
                 entry.last_line = last_line
-                if phase:
-                    entry.phases[phase] = None
-                if source and source not in entry.sources and self._sources < MAX_SOURCES:
-                    entry.sources[source[-300:]] = None
-                    self._sources += 1
+                self._note(entry, phase, [source] if source else [])
+
+    def _note(self, entry: _Entry, phase: str | None, sources: list[bytes]) -> None:
+        if phase and len(entry.phases) < MAX_PER_RULE:
+            entry.phases[phase] = None
+        if self._sources < MAX_SOURCES:
+            known = len(entry.sources)
+            entry.sources.update({source[-300:]: None for source in sources})
+            self._sources += len(entry.sources) - known
 
     def _entry(self, rule: Rule, block: Block, hit: re.Match[bytes], arch: str | None) -> _Entry:
         entries = self._entries.setdefault(rule, {})
@@ -80,7 +90,7 @@ class Tally:
         if (message, arch) not in entries and len(entries) >= MAX_PER_RULE:
             message, arch = b"\n", arch if len(entries) < 2 * MAX_PER_RULE else None
         if (message, arch) not in entries:
-            text = shown(groups.get("text") or body(block.line(hit.pos)))
+            text = shown(groups["text"]) if groups.get("text") else excerpt(block.line(hit.pos), rule.words)
             text = f"further messages, the first: {text}" if message == b"\n" else rule.title or text
             entries[message, arch] = _Entry(text, block.line_number(hit.pos))
         return entries[message, arch]

@@ -1,6 +1,7 @@
 """Single lines of a log: their prefixes, their time stamps, and how to show them safely."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 
 # What CI systems, container engines, mock, pip, Maven's wrappers and cukiln put before a tool's own words.
@@ -17,6 +18,7 @@ _PREFIX = re.compile(PREFIX)
 _STAMP = re.compile(rb"\[?(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d:\d\d(?:[.,]\d+)?)|\[ *(\d{1,9}(?:\.\d+)?)s?\] ")
 # Control characters, and the marks that reorder text or break a line.
 _UNSAFE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CI_COMMAND = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
 
 
 def body(line: bytes) -> bytes:
@@ -27,6 +29,11 @@ def body(line: bytes) -> bytes:
 
 def printable(text: str) -> str:
     return _UNSAFE.sub("\ufffd", text.replace("\t", " "))
+
+
+def inert(line: str) -> str:
+    """A printable line that no CI runner takes for a command: `::name::` at its start, `##[name]` anywhere."""
+    return _CI_COMMAND.sub(r"\g<0> ", printable(line))
 
 
 def clip(text: str, width: int) -> str:
@@ -40,6 +47,20 @@ def clip(text: str, width: int) -> str:
 def shown(raw: bytes) -> str:
     """Bytes from a log as one short line of harmless text."""
     return printable(clip(raw.decode(errors="replace").rstrip(), MAX_TEXT))
+
+
+def excerpt(line: bytes, words: Iterable[bytes]) -> str:
+    """The line's own text or, of a long one, the part around the first of the words."""
+    text = body(line)
+    if len(text) <= MAX_TEXT:
+        return shown(text)
+    start = max(0, min((at for word in words if (at := text.find(word)) >= 0), default=0) - MAX_TEXT // 2)
+    return f"{'…' if start else ''}{shown(text[start : start + MAX_TEXT])}…"
+
+
+def indent(line: bytes) -> int:
+    prefix = line[: len(line) - len(body(line))]
+    return len(prefix) - len(prefix.rstrip())
 
 
 def timestamp(line: bytes) -> float | None:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from cukiln.logs.blocks import Block
 from cukiln.logs.model import Result
 from cukiln.logs.rules.schema import Rule, Tier
+from cukiln.logs.text import indent
 
 # An error this many lines before the next, with no failure between them, was tolerated.
 REACH: dict[Tier, float] = {"decisive": 400, "test": float("inf"), "direct": 400, "indirect": 100, "nearby": 1}
-# With no word of failure, an error counts only this close to the end of the log.
-TAIL: dict[Tier, int] = {"decisive": 40, "test": 40, "direct": 40, "indirect": 20, "nearby": 1}
+INDENTED_REACH = 15
 
 
 class Event(NamedTuple):
@@ -23,6 +23,10 @@ class Event(NamedTuple):
     hit: re.Match[bytes]
     row: int
     phase: str | None
+
+    @property
+    def indent(self) -> int:
+        return indent(self.block.line(self.hit.pos))
 
 
 @dataclass(slots=True)
@@ -38,6 +42,7 @@ class Step:
     opening: Event | None = None
     failure: Event | None = None  # the first `make: ***` or the like
     job: Event | None = None  # the first `FAILED:` or the like
+    waiting: bool = False  # make has failed, and the commands that follow are its other jobs'
     before: dict[Tier, Run] = field(default_factory=dict)  # errors before the failure
     after: dict[Tier, Run] = field(default_factory=dict)
     other_jobs: dict[Tier, Run] = field(default_factory=dict)  # errors before the job that failed
@@ -51,9 +56,10 @@ class Timeline:
     def __init__(self) -> None:
         self.step = Step()
         self.earlier: Step | None = None  # the last step before this one that failed
+        self.earlier_in_command = False  # no command has started since
         self.last_block: Block | None = None
         self.ended_at: int | None = None  # the row at which the build was lost or won
-        self._result: Result = "unknown"
+        self.verdict: Result = "unknown"
         self._lost = False  # what follows is cleaning up
         self._in_script = False
 
@@ -66,42 +72,56 @@ class Timeline:
             late = rule.role == "restart" and self._lost and event.row - (self.ended_at or 0) <= 2
             self.step, self.earlier = Step(event), step if late else None
             self._lost, self._in_script = False, rule.role == "restart"
-            self._result = "unknown" if self._in_script else "ok"
+            self.verdict = "unknown" if self._in_script else "ok"
             self.ended_at = None if self._in_script else event.row
-        elif rule.role in ("command", "passed") and not self._lost:
-            if step.failed or "test" in step.before:
-                self.earlier = step
-            self.step = Step(event)
-            if rule.role == "passed":
-                self._result = "unknown" if self._in_script else "ok"
+        elif rule.role == "verdict":
+            self.verdict, self.ended_at = "failed", event.row
+        elif rule.role == "waiting":
+            step.waiting = True
+        elif not self._lost and (rule.role == "passed" or (rule.role == "command" and not step.waiting)):
+            self._next_step(event)
+            if rule.role == "passed" and (self.verdict != "failed" or self.ended_at is None):
+                self.verdict = "unknown" if self._in_script else "ok"
         elif rule.role == "job-failed":
-            self._result = "failed"
+            self.verdict = "failed"
             if not step.failed:
                 step.job, step.other_jobs = event, step.before
                 step.before = {"test": step.before["test"]} if "test" in step.before else {}
         elif rule.role == "failed" or rule.ends:
-            self._result = "failed"
+            self.verdict = "failed"
             step.failure = step.failure or event
             if rule.ends:
                 self._lost, self.ended_at = True, event.row
+
+    def _next_step(self, opening: Event) -> None:
+        step, is_command = self.step, opening.rule.role == "command"
+        # A parallel job can report its success between another's error and make's word of failure.
+        overtaken = not is_command and not self.earlier and "direct" in step.before
+        first_failed_suite = self.earlier and self.earlier_in_command and "test" in self.earlier.before
+        worth_keeping = "test" in step.before or (step.failed and (step.before or step.after or not self.earlier))
+        if (worth_keeping or overtaken) and not first_failed_suite:
+            self.earlier, self.earlier_in_command = step, True
+        if is_command:
+            self.earlier_in_command = False
+        self.step = Step(opening)
 
     def _add_error(self, event: Event, tier: Tier) -> None:
         if self.step.failure:
             self.step.after.setdefault(tier, Run(event, event.row))
             return
         run = self.step.before.get(tier)
-        if run and (event.row - run.last_row <= REACH[tier] or (self.step.job and tier != "nearby")):
+        if run and (self._continues(run, event, tier) or (self.step.job and tier != "nearby")):
             run.last_row = event.row
         else:
             self.step.before[tier] = Run(event, event.row)
 
+    @staticmethod
+    def _continues(run: Run, event: Event, tier: Tier) -> bool:
+        """Whether the error belongs to the run: close to it, or indented under it like a `Caused by`."""
+        gap = event.row - run.last_row
+        reach = event.rule.reach if event.rule is run.first.rule else 0
+        return gap <= max(reach, REACH[tier]) or (gap <= INDENTED_REACH and event.indent > run.first.indent)
+
     @property
     def rows(self) -> int:
         return self.last_block.row(self.last_block.end) if self.last_block else 0
-
-    @property
-    def result(self) -> Result:
-        if any(self.rows - run.last_row <= 1 + TAIL[tier] for tier, run in self.step.before.items()):
-            # Once the build has said that it succeeded, only a word of failure overturns that.
-            return "ok" if self._result == "ok" and self.ended_at is not None else "failed"
-        return self._result

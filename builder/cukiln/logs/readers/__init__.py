@@ -1,10 +1,8 @@
 """Readers of run-time documents. Each starts when its format shows in the content."""
 
-from functools import cache
-
 from cukiln.findings import Finding
 from cukiln.logs.blocks import Block
-from cukiln.logs.keywords import Keywords
+from cukiln.logs.keywords import Found
 from cukiln.logs.model import Document
 from cukiln.logs.readers.base import Reader
 from cukiln.logs.readers.ipu import IpuProfile
@@ -13,11 +11,7 @@ from cukiln.logs.readers.mlir import MlirDump
 from cukiln.logs.readers.rocroller import RocRollerReport
 
 FORMATS: tuple[type[Reader], ...] = (MaxTrace, RocRollerReport, IpuProfile, MlirDump)
-
-
-@cache
-def _signs() -> Keywords:
-    return Keywords(sign for reader in FORMATS for sign in reader.SIGNS)
+SIGNS = tuple(sign for reader in FORMATS for sign in reader.SIGNS)
 
 
 class Readers:
@@ -25,14 +19,13 @@ class Readers:
         self._active: dict[type[Reader], Reader] = {}
         self._overhang: dict[type[Reader], int] = {}  # how far the last token reached past its block
 
-    def feed(self, block: Block) -> None:
-        found = _signs().find(block.data)
+    def feed(self, block: Block, found: Found) -> None:
         for kind in FORMATS:
             if found.keys().isdisjoint(kind.SIGNS):
                 continue
             reader = self._active.setdefault(kind, kind())
             end = block.start + self._overhang.get(kind, 0)
-            for token in kind.TOKEN.finditer(block.data, end):
+            for token in kind.TOKEN.finditer(block.unbroken, end):
                 if token.start() >= block.end:
                     break
                 reader.add(token, block)

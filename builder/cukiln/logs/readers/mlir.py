@@ -56,7 +56,14 @@ class _Module:
 
 
 class MlirDump:
-    SIGNS: ClassVar[tuple[bytes, ...]] = (b"tt.func ", b"tt.make_tensor_", b" = loc(", b"func.func ", b"loc(#loc")
+    SIGNS: ClassVar[tuple[bytes, ...]] = (
+        b"tt.func ",
+        b"tt.make_tensor_",
+        b" = loc(",
+        b"func.func ",
+        b"loc(#loc",
+        b'loc("',
+    )
     TOKEN: ClassVar[re.Pattern[bytes]] = re.compile(
         rb"(?P<alias>#loc\d*) = (?P<meaning>" + _LOCATION + rb")"
         rb"|(?<![\w.])module (?P<module>(?:@\w+ )?(?:attributes \{[^\n]{0,600}?\} )?)\{"
@@ -88,7 +95,7 @@ class MlirDump:
             module.kernels.append(shown(token["kernel"]))
         elif token["value"]:
             shape = tuple(map(int, token["shape"].split(b"x")[:-1]))
-            name = token["base"] if token["value"].isdigit() else token["value"]
+            name = token["base"] if token["value"].isdigit() else re.sub(rb"_\d+$", b"", token["value"])
             module.pointers.append(_Pointer(shown(name), shape, shown(token["element"]), token["at"] or b"", line))
         else:
             module.diagnostics.append((token["level"].decode(), token["place"], shown(token["message"]), line))
@@ -137,7 +144,7 @@ def _describe(module: _Module, pointer: _Pointer) -> dict[str, Any]:
 def _findings(module: _Module, number: int, pointers: list[dict[str, Any]]) -> Iterator[Finding]:
     for unit in (True, False):
         chosen = [p for p in pointers if len(p["shape"]) > 2 and (set(p["shape"][:-2]) == {1}) == unit]
-        if not chosen:
+        if not chosen or module.arch:  # the block loads are Intel's; a known arch is NVIDIA's or AMD's
             continue
         ranks = "/".join(sorted({str(len(pointer["shape"])) for pointer in chosen}))
         what = f"rank-{ranks} block pointers" + (" whose outer extent is 1" if unit else "")
@@ -146,7 +153,6 @@ def _findings(module: _Module, number: int, pointers: list[dict[str, Any]]) -> I
             severity="warning" if unit else "note",
             text=f"module {number}: {what} miss the 2-D block load path: {', '.join(p['name'] for p in chosen[:10])}",
             hint="Fold the outer index into the base pointer, and use a 2-D block pointer.",
-            arch=module.arch,
             count=len(chosen),
             line=chosen[0]["line"],
             sources=tuple(pointer["source"] or pointer["name"] for pointer in chosen),

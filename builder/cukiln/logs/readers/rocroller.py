@@ -15,7 +15,7 @@ NOISE = 1.0  # per cent; the CI flags any change with p < 0.05, however small
 
 _CHANGE = rb"[A-Z]{3,4}: \d+ -> \d+(?: bytes)? \([+-]?\d+\)"
 _PROBLEM = rb"(?:\s+\| (?:\d+\. )?(?P<%s>\w{1,60}\([^(){}|\n]{0,200}))?"
-_CELL = rb"[\s|*]+"
+_CELL = rb"[\s|*]{1,40}+"
 
 
 class _Row(NamedTuple):
@@ -48,8 +48,9 @@ class RocRollerReport:
         + _PROBLEM % b"sized"
         + rb")|'ArchString': '(?P<arch>gfx[0-9a-f]{3,4})|(?P<truncated>Results truncated)"
         + rb"|(?P<unchanged>No Resource Usage Changes|No Statistically Significant)"
-        + rb"|(?P<metric>Lines|Functions|Regions|Branches)(?:%s-?\d+){4}%s(?P<now>\d*\.?\d+)%%" % (_CELL, _CELL)
-        + rb"%s[\d.]+%%%s(?P<delta>[+-]?\d*\.?\d+)%%" % (_CELL, _CELL)
+        + rb"|(?P<metric>Lines|Functions|Regions|Branches)(?:%s-?\d++){4}%s(?P<now>\d{0,3}\.?\d{1,4})%%"
+        % (_CELL, _CELL)
+        + rb"%s[\d.]++%%%s(?P<delta>[+-]?\d{0,3}\.?\d{1,4})%%" % (_CELL, _CELL)
     )
 
     def __init__(self) -> None:
@@ -89,7 +90,8 @@ class RocRollerReport:
         if not self._reports:
             return None
         targets: dict[str, dict[str, Any]] = {}
-        overview, findings = ["rocRoller CI report"], []
+        overview = ["rocRoller CI report"]
+        findings: list[Finding] = []
         for (target, kind), report in sorted(self._reports.items()):
             arch = self._archs.get(target, target) or None
             data, text = _describe(report)

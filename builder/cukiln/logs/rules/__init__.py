@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, cached_property
 from pathlib import Path
 
 import msgspec
 import yaml
 
 from cukiln.errors import InputError
-from cukiln.logs.keywords import Keywords
+from cukiln.logs.keywords import Found
+from cukiln.logs.rules.line_starts import LineStarts
 from cukiln.logs.rules.schema import Rule, RuleFile
 
 MAX_FILE = 1 << 20
@@ -18,7 +19,8 @@ MAX_DEPTH = 8
 # The first rule that fits a line claims it, so the specific files come before the general ones.
 BUILT_IN = ("structure", "resources", "tests", "gpu", "packaging", "compilers", "tools", "general", "hazards")
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# In rule order, each rule whose words occur, with the ascending offsets at which they end.
+Candidates = list[tuple[Rule, list[int]]]
 
 
 class RuleSet:
@@ -30,35 +32,22 @@ class RuleSet:
         for index, rule in enumerate(self.rules):
             for word in rule.words if rule.role != "line-start" else ():
                 self._owners[word].append(index)
-        self._keywords = Keywords(self._owners)
-        self._starts = {word for rule in self.rules if rule.role == "line-start" for word in rule.words}
-        self._flat_keywords: Keywords | None = None
+        self.words = tuple(self._owners)
 
-    def candidates(self, data: bytes) -> list[tuple[Rule, list[int]]]:
-        """In rule order, each rule whose words occur, with the ascending offsets at which they end."""
+    def candidates(self, found: Found) -> Candidates:
         ends: dict[int, list[int]] = {}
-        for word, offsets in self._keywords.find(data).items():
-            for index in self._owners[word]:
+        for word, offsets in found.items():
+            for index in self._owners.get(word, ()):
                 ends[index] = sorted(ends[index] + offsets) if index in ends else offsets
         return [(self.rules[index], ends[index]) for index in sorted(ends)]
 
-    def breaks(self, flat: bytes) -> Iterator[int]:
-        """The spaces that were newlines: those after which a line that some rule knows begins."""
-        if self._flat_keywords is None:
-            anchored = (word for rule in self.rules if rule.anchored for word in rule.words)
-            self._flat_keywords = Keywords([*self._starts, *anchored])
-        for word, ends in self._flat_keywords.find(flat).items():
-            if word in self._starts:
-                yield from [at for end in ends if (at := end - len(word) - 1) >= 0 and flat[at] == 32]
-                continue
-            patterns = [self.rules[index].pattern for index in self._owners[word] if self.rules[index].anchored]
-            for end in ends:
-                at = flat.rfind(b" ", max(0, end - 500), end - len(word))
-                if at > 0 and flat[at - 1] not in b":;]":  # after those, a line goes on
-                    for pattern in patterns:
-                        if pattern.match(flat, at + 1, end + 500):
-                            yield at
-                            break
+    @cached_property
+    def _line_starts(self) -> LineStarts:
+        return LineStarts(self.rules)
+
+    def breaks(self, flat: bytes) -> list[int]:
+        """The spaces that were newlines."""
+        return self._line_starts.find(flat)
 
 
 def load_rules(paths: Iterable[Path] = ()) -> RuleSet:
@@ -78,7 +67,7 @@ def _built_in() -> tuple[RuleFile, ...]:
 
 
 def _parse(text: bytes) -> RuleFile:
-    return msgspec.convert(yaml.load(text, _Loader) or {}, RuleFile)
+    return msgspec.convert(yaml.load(text, yaml.CSafeLoader) or {}, RuleFile)
 
 
 def _read_user_file(path: Path) -> RuleFile:
@@ -98,13 +87,15 @@ def _check_limits(text: bytes) -> None:
     if len(text) > MAX_FILE:
         raise ValueError(f"a rule file may have at most {MAX_FILE >> 20} MiB")
     depth = 0
-    for event in yaml.parse(text, _Loader):
+    for event in yaml.parse(text, yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent):
             raise ValueError(f"a rule file may have no aliases, and at most {MAX_DEPTH} levels")
 
 
 def _check_rule(rule: Rule) -> None:
+    if rule.role in ("fact", "object"):
+        raise ValueError(f"rule {rule.kind}: only built-in rules can have the role {rule.role}")
     try:
         _ = rule.pattern, rule.detail
     except re.error as error:

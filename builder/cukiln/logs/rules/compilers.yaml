@@ -3,7 +3,7 @@ rules:
 - kind: missing-header
   cause: direct
   when: ["fatal error: ", "cannot open source file", "Cannot open include file"]
-  match: '^\S+ (?:fatal error: (?P<key>\S+: No such file|''\S+'' file not found)|.*annot open (?:source|include) file)'
+  match: '^\S+[\d)]: (?:fatal error: (?P<key>\S+: No such file|''\S+'' file not found)|.*annot open (?:source|include) file)'
   hint: Add the -devel package that has this file to BuildRequires, fetch the submodules, or correct the include path.
   example: "a.cu:1:10: fatal error: cute/tensor.hpp: No such file or directory"
 - kind: warning-as-error
@@ -43,8 +43,8 @@ rules:
   example: "/usr/bin/ld: cannot find -lcublas: No such file or directory"
 - kind: link-error
   cause: indirect
-  when: ["ld: ", "ld.bfd: ", "ld.gold: ", "mold: "]
-  match: '^(?:\S*[/-])?(?:ld(?:\.\w+)?|lld|mold): (?!.*(?:warning|NOTE|note|skipping incompatible|in function|: In function))'
+  when: ["ld:", "ld.bfd:", "ld.gold:"]
+  match: '^(?:\S*[/-])?(?:ld(?:\.\w+)?|lld|mold):(?!.*(?:warning|NOTE|note|skipping incompatible|in function|: In function))'
   hint: The linker refused an input or a flag. Check the link command above.
   example: "/usr/bin/ld: unrecognized option '--foo'"
 - kind: bad-compiler-flag
@@ -57,7 +57,7 @@ rules:
   cause: direct
   fallback: true
   when: [": error", ": fatal error", ": Error: ", ": catastrophic error", ": Fatal Error", ": sorry, unimplemented"]
-  match: '^(?P<source>(?:[A-Z]:)?[^\s:(]++)(?<!\.ac)(?<!\.am)(?::[\d:.-]++|\([\d,]++\)(?: \(col\. \d+\))? ?:|(?<=>):) (?:(?:fatal |catastrophic )?error|Error|Fatal Error|sorry)\b(?P<key>.{0,200})'
+  match: '^(?P<source>(?:[A-Z]:)?[^ :(]++)(?<!\.ac)(?<!\.am)(?::[\d:.-]++|\([\d,]++\)(?: \(col\. \d+\))? ?:|(?<=>):) (?:(?:fatal |catastrophic )?error|Error|Fatal Error|sorry)\b(?P<key>.{0,200}+)'
   hint: Fix the code at this line. If it built before, a newer compiler or library has changed under it.
   example: 'a.cu(7): error: identifier "x" is undefined'
 - kind: compile-error
@@ -73,4 +73,4 @@ rules:
   when: ["[javac] ", ": error: ", ": fatal error: "]
   match: '^\[javac\] \S+ error: |(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|cc1\w*|clang[+\w-]*|hipcc|gfortran|f951|lto1|cicc|ld\.lld|lld): (?:fatal )?error: (?!.*command failed|lto-wrapper failed)'
   hint: The compiler refused its input. Check the files and flags of the command above.
-  example: "cc1plus: fatal error: gemm.cpp: No such file or directory"
+  example: "gcc: fatal error: no input files"

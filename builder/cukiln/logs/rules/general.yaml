@@ -19,16 +19,29 @@ rules:
   hint: A quote or bracket is not closed. Outside a script, look at the spec's %(...) macros, which then expand to nothing.
   example: "sh: -c: line 1: unexpected EOF while looking for matching `\"'"
 - kind: crash
+  cause: direct
+  when: ["ERROR: AddressSanitizer", "panic: ", "Fatal Python error", "[BUG] ", "A fatal error has been detected"]
+  match: '^panic: |Fatal Python error|==\d+==ERROR: |\S+ \[BUG\] |# A fatal error'
+  hint: A program that the build runs crashed. The stack trace below shows where.
+  example: "panic: runtime error: index out of range"
+- kind: error
+  cause: indirect
+  when: ["While executing gem ...", "Encountered missing or private dependencies", "Warning, treated as error",
+         "Configuration error:"]
+  then: '\S'
+  hint: The tool says what is wrong on this line and those below it.
+  example: "ERROR:  While executing gem ... (Gem::InvalidSpecificationException)"
+- kind: crash
   cause: nearby
   when: ["Segmentation fault", "(core dumped)", "Illegal instruction", "Bus error", "Assertion `", "panicked at",
-         "terminate called after", "ERROR: AddressSanitizer", "panic: ", "Fatal Python error", "buffer overflow detected"]
+         "terminate called after", "buffer overflow detected"]
   hint: A program that the build runs crashed. Run that command alone under a debugger.
   example: "/bin/sh: line 1: 412 Segmentation fault (core dumped) ./gen"
 - kind: exception
   cause: nearby
   fallback: true
   when: ["Error", "Exception", "NotFound", "Unavailable", ".errors.", ".exceptions."]
-  match: '^(?!subprocess\.Called|mockbuild\.|RuntimeError: Error compiling objects)(?:(?:\w+(?:\.|::))*+[A-Z]\w*(?:Error|Exception|NotFound|Unavailable)|(?:\w+\.)+[A-Z]\w+|Exception)(?:: |$)|Exception in thread|\S+:\d+:in .*\((?:\w+::)*\w+Error\)$'
+  match: '^(?!subprocess\.Called|mockbuild\.|RuntimeError: Error compiling objects|\S*(?:Compile|Link|Exec)Error: command)(?:(?:\w+(?:\.|::))*+[A-Z]\w*(?:Error|Exception|NotFound|Unavailable)|(?:\w+\.)+[A-Z]\w+|Exception)(?:(?: \[\w+\])?: |$)|Exception in thread|\S+:\d+:in .*\((?:\w+::)*\w+Error\)$'
   hint: A script raised this. The traceback above shows where.
   example: "ValueError: unknown kernel family"
 - kind: permission-denied
@@ -46,8 +59,9 @@ rules:
   example: "cp: cannot stat 'README': No such file or directory"
 - kind: error
   cause: nearby
+  reach: 30
   fallback: true
   when: ["error: ", "ERROR: ", "Error: ", "fatal: ", "FATAL: "]
-  match: '^(?:error|ERROR|Error|fatal|FATAL): (?!Bad exit status|Command failed|Exception\(|could not compile|aborting due|linking with|subprocess-exited|metadata-gen|Failed (?:building|to build)|command .* failed with exit|process "|failed to (?:solve|build|run custom)|Job failed|test failed|\d+ targets? failed|building at STEP|Some packages|0$)'
+  match: '^(?:(?!collect2|dh_auto|dpkg-build|lto-wrapper|autoreconf|autom4te|ninja)[\w./+-]{1,80}: )?(?:error|ERROR|Error|fatal|FATAL): (?!usage: |not a git repo|Not a git repo|linker command|in [`''"]|Bad exit status|Command failed|Exception\(|could not compile|aborting due|linking with|subprocess-exited|metadata-gen|Failed (?:building|to build)|command .* failed with exit|process "|failed to (?:solve|build|run custom)|Job failed|test failed|\d+ targets? failed|building at STEP|Some packages|0$)'
   hint: The tool gave no more than this; read the lines around it.
   example: "error: invalid command 'bdist_wheel'"

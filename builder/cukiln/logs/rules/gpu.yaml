@@ -70,6 +70,7 @@ rules:
 - kind: nvcc-error
   cause: direct
   when: ["nvcc fatal", "nvcc error", "fatbinary fatal"]
+  match: '^(?!.*Failed to preprocess host compiler)'
   hint: nvcc refused its command line. Check the flags and files that the build passes, and the host compiler.
   example: "nvcc fatal   : redefinition of argument 'std'"
 - kind: cuda-not-found

@@ -30,7 +30,7 @@ rules:
 - kind: ptxas-advisory
   severity: warning
   when: ["Advisory: "]
-  match: 'ptxas (?P<source>[^,]*+), line \d++; \w++ *+: (?P<text>Advisory: (?P<key>.{0,60}).{0,300}?(?:architectures|$))'
+  match: 'ptxas (?P<source>[^,]*+), line \d++; \w++ *+: (?P<text>Advisory: (?P<key>.{0,60}+).*+)'
   hint: The code works, but may be slow on later GPUs. Update the library that emits this instruction.
   example: "ptxas a.compute_86.ptx, line 9; info    : Advisory: Modifier '.sp::ordered_metadata' should be used"
 - kind: wgmma-serialized
@@ -105,6 +105,6 @@ rules:
   severity: note
   fallback: true
   when: [": warning"]
-  match: '^(?P<source>[^\s:(]++)(?::[\d:]++|\(\d++\):) warning(?:: (?:.*(?= \[-W))?)?(?P<key> #\d+-D| \[-W[^\]]*\]|)'
+  match: '^(?P<source>[^ :(]++)(?::[0-9:]++|\([0-9]++\):) warning(?:: (?:[^[]*+\[(?!-W))*+[^[]*+)?(?P<key> #\d+-D|\[-W[^\]]*+|)'
   hint: Fix the code, or turn the warning off by its name.
   example: "a.c:3:7: warning: unused variable 'x' [-Wunused-variable]"

@@ -1,17 +1,25 @@
 # rpmbuild, dnf, mock, Copr and container engines.
 rules:
 - kind: missing-buildrequires
-  cause: direct
+  cause: decisive
   ends: true
   when: ["No match for argument", "No matching package to install", "nothing provides ", "Unable to find a match",
          "No Package found for", "Unable to locate package", "has no installation candidate"]
   hint: No enabled repository has this. Correct the name or version in BuildRequires, or add the repository that has it.
   example: "No match for argument: pkgconfig(tiny) >= 2"
 - kind: dependency-conflict
-  cause: indirect
-  when: ["Problem: ", "Problem 1: ", "conflicts with file from", "conflicts between attempted installs",
-         "have unmet dependencies", "Error: Package: "]
-  match: '^Problem(?: 1)?: (?:package|cannot|conflicting|problem|installed|The op|both)|file \S+ (?:from install|conflicts)|The following packages have unmet|Error: Package: '
+  cause: direct
+  ends: true
+  when: [": conflicting requests", ": cannot install the best", "have unmet dependencies", ": problem with installed"]
+  match: '^Problem(?: 1)?: |The following packages have unmet'
+  then: 'but none of the|conflicts with|cannot install both|is filtered out|does not have a compatible|Depends: |Conflicts: '
+  hint: These packages cannot be installed together. Relax a version in BuildRequires, or rebuild the stale package.
+  example: " Problem: conflicting requests"
+- kind: dependency-conflict
+  cause: direct
+  ends: true
+  when: ["Problem: ", "Problem 1: ", "conflicts with file from", "conflicts between attempted installs", "Error: Package: "]
+  match: '^Problem(?: 1)?: (?:package|cannot|installed|The op|both)|file \S+ (?:from install|conflicts)|Error: Package: '
   hint: These packages cannot be installed together. Relax a version in BuildRequires, or rebuild the stale package.
   example: "Problem: package a-1 requires b = 1, but none of the providers can be installed"
 # rpmbuild also prints this on its way to installing generated BuildRequires, so dnf's word counts for more.
@@ -23,10 +31,11 @@ rules:
   hint: Install the BuildRequires with `dnf builddep`. Under mock, root.log says why they could not be installed.
   example: "error: Failed build dependencies:"
 - kind: repository-error
-  cause: indirect
-  when: ["Failed to download metadata", "Failed to download packages", "Cannot download repomd.xml", "All mirrors were tried",
-         "Error downloading packages", "Cannot prepare internal mirrorlist", "Librepo error", "Failed to download files"]
-  match: '^(?!.*(?:Ignoring|skipping))'
+  cause: direct
+  ends: true
+  when: ["Failed to download metadata", "Failed to download packages", "Error downloading packages",
+         "Librepo error", "Failed to download files"]
+  match: '^(?:Error: |Failed to download|Librepo error|Error downloading packages)'
   hint: A repository is unreachable or has no such release. Check its URL for this chroot, and try again.
   example: "Error: Failed to download metadata for repo 'cuda': Cannot download repomd.xml"
 - kind: bad-signature
@@ -108,11 +117,12 @@ rules:
   hint: A %macro reached the shell unexpanded. Add the package that defines it to BuildRequires.
   example: "/var/tmp/rpm-tmp.a: line 31: fg: no job control"
 - kind: download-failed
-  cause: nearby
+  cause: indirect
   when: ["curl: (", "Could not resolve host", "ERROR 404", "ERROR 403", "unable to resolve host address", "HTTP Error 4",
          "Couldn't download", "fatal: unable to access", "404 Client Error", "Network is unreachable", "dial tcp",
          "Temporary failure in name resolution", "fatal: repository ", "fatal: Remote branch", "getaddrinfo E",
-         "fatal: could not read Username", "Name or service not known"]
+         "fatal: could not read Username", "Name or service not known", "does not appear to be a git repository"]
+  match: '^(?!.*(?:WARNING|[wW]arning: |intersphinx|^ping: ))'
   hint: Check the URL. mock, Koji and Copr build offline by default, so ship what the build downloads as a Source.
   example: "curl: (22) The requested URL returned error: 404"
 - kind: bad-archive

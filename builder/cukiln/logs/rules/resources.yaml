@@ -5,6 +5,7 @@ rules:
   ends: true
   when: [") expired for command", "Copr timeout", "exceeded the maximum execution time", "execution took longer than",
          "Build timed out", "has timed out after", "Too long with no output", "Job seems to be stuck"]
+  match: 'Timeout\(\d+\) expired|Copr timeout|maximum execution time|Job failed: execution|Build timed out|The action .* has timed out|no output|be stuck'
   hint: Raise the time limit, or compile fewer kernels and archs. If the log stops in a test, that test hangs.
   example: "ERROR: Timeout(3600) expired for command:"
 - kind: no-space

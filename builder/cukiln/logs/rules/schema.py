@@ -14,6 +14,7 @@ Tier = Literal["decisive", "test", "direct", "indirect", "nearby"]
 Role = Literal[
     "finding",
     "fact",  # its `value` group goes into the summary
+    "object",  # each occurrence of a word is one compiled object; the title is its language
     "phase",  # its `value` group names the phase that starts
     "command",  # a new command starts, so the one before was not fatal
     "passed",  # a tool reports success
@@ -21,6 +22,8 @@ Role = Literal[
     "succeeded",  # the whole build succeeded
     "job-failed",  # a failure's output follows
     "failed",  # a failure's output came before
+    "waiting",  # make has failed, and lets its other jobs finish
+    "verdict",  # the build failed; the line's place says nothing
     "line-start",  # where a line starts in a log that lost its newlines
 ]
 Word = Annotated[str, msgspec.Meta(pattern=r"\A[^\n\r\x00]{2,200}\Z")]
@@ -45,6 +48,7 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     role: Role = "finding"
     ends: bool = False
     fallback: bool = False
+    reach: int = 0
     then: str | None = None
     title: str | None = None
     arch: str | None = None
@@ -54,6 +58,8 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     def __post_init__(self) -> None:
         if self.role == "finding" and not self.hint:
             raise ValueError(f"rule {self.kind} needs a hint")
+        if self.needs_arch and "(?P<source>" not in (self.match or ""):
+            raise ValueError(f"rule {self.kind} has needs-arch, so its match needs a source group")
 
     @cached_property
     def words(self) -> tuple[bytes, ...]:

@@ -28,14 +28,14 @@ rules:
 - kind: test-failure
   cause: test
   when: [": Failure", "[  FAILED  ] ", ": FAILED:", "FAIL!  : ", ": error: in \"", "fatal error: in \"", ": ERROR: CHECK",
-         "Bail out!"]
-  match: '^\S+:\d+: (?:Failure$|FAILED:|ERROR: CHECK)|\[  FAILED  \] \D|FAIL!  : |\S+ (?:fatal )?error: in "|(?:not ok .*)?Bail out!'
+         "Bail out!", "Failed example:"]
+  match: '^\S+:\d+: (?:Failure$|FAILED:|ERROR: CHECK)|\[  FAILED  \] \D|FAIL!  : |\S+ (?:fatal )?error: in "|(?:not ok .*)?Bail out!|Failed example:$'
   hint: Run this test alone; filter it out if it needs what the build root lacks.
   example: "gemm_test.cc:12: Failure"
 - kind: test-failure
   cause: test
-  when: ["FAIL: ", "XPASS: ", " FAILED ("]
-  match: '^(?:FAIL|XPASS): (?!\d+$)\S|\d+: .* FAILED \(\S+\.at:'
+  when: ["FAIL: ", "XPASS: ", " FAILED (", " - exited with status", " - missing test plan"]
+  match: '^(?:FAIL|XPASS): (?!\d+$)\S|ERROR: \S+ - (?:exited|missing)|\d+: .* FAILED \(\S+\.at:'
   hint: The test's own output is in test-suite.log; print that file when the check fails.
   example: "FAIL: tests/roundtrip.sh"
 - kind: test-failure
@@ -73,7 +73,7 @@ rules:
 - kind: test-failure
   cause: test
   when: ["#test_"]
-  match: '^[\w:]+#test_.*:$'
+  match: '^(?:Error: |Failure: )?[\w:]+#test_(?:.*:$|\S*: )'
   then: '\S'
   hint: Run this test alone with -n NAME; skip it if it needs what the build root lacks.
   example: "SumTest#test_adds_up:"

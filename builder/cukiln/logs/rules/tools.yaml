@@ -39,7 +39,6 @@ rules:
   example: "make: *** No rule to make target 'gemm.cu', needed by 'gemm.o'.  Stop."
 - kind: makefile-error
   cause: indirect
-  ends: true
   when: [".  Stop.", ". Stop."]
   match: '^\S+:\d+: \*\*\* '
   hint: Correct the Makefile at this line, or give it the variable that it asks for.
@@ -57,8 +56,9 @@ rules:
   hint: No available version satisfies this dependency. Package it, add it to BuildRequires, or relax the constraint.
   example: "ERROR: Could not find a version that satisfies the requirement tiny==9"
 - kind: missing-module
-  cause: nearby
+  cause: indirect
   when: ["No module named", "cannot import name", "Cannot find module", "cannot load such file", "there is no package called"]
+  match: '^(?!.*(?:WARNING|[wW]arning|SKIP|[sS]kipp))(?!No module named ''\S+''$)'
   hint: Add the package that provides this module to BuildRequires, or adapt the code to the installed version.
   example: "ModuleNotFoundError: No module named 'setuptools'"
 - kind: missing-module
@@ -67,6 +67,12 @@ rules:
   match: 'Can''t locate \S+ in @INC'
   hint: Add perl(Module::Name) to BuildRequires.
   example: "Can't locate Foo/Bar.pm in @INC (you may need to install the Foo::Bar module)"
+- kind: perl-error
+  cause: direct
+  when: ["Can't locate object method", "Can't call method", "Undefined subroutine", "Global symbol \"", "Can't load '",
+         "syntax error at ", "--this is only "]
+  hint: The script does not fit this Perl or the installed modules. Check their versions in BuildRequires.
+  example: Can't locate object method "new" via package "Tiny" at t/a.t line 1.
 - kind: maven-error
   cause: indirect
   when: ["[ERROR] Failed to execute goal", "[ERROR] error: ", "* What went wrong"]
@@ -74,7 +80,6 @@ rules:
   example: "[ERROR] Failed to execute goal org.apache.maven.plugins:maven-jar-plugin:jar on project tiny"
 - kind: documentation-error
   cause: indirect
-  when: ["! LaTeX Error", "! Undefined control sequence", "Extension error", "Theme error:", "Warning, treated as error",
-         "Configuration error:", "Sphinx error:"]
+  when: ["! LaTeX Error", "! Undefined control sequence", "Extension error", "Theme error:", "Sphinx error:"]
   hint: Building the documentation failed. Add the missing theme, extension or style to BuildRequires, or skip the docs.
   example: "! LaTeX Error: File `tiny.sty' not found."

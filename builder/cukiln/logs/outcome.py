@@ -1,0 +1,48 @@
+"""Did the build fail? Most logs say so; the rest are judged by how they end."""
+
+import re
+
+from cukiln.logs.blocks import Block
+from cukiln.logs.guess import CONVINCING, likeliest
+from cukiln.logs.model import Result
+from cukiln.logs.rules import RuleSet
+from cukiln.logs.rules.schema import Tier
+from cukiln.logs.text import body
+from cukiln.logs.timeline import Timeline
+
+# With no word of failure, an error counts only this many lines from the end.
+TAIL: dict[Tier, int] = {"decisive": 40, "test": 40, "direct": 40, "indirect": 12, "nearby": 1}
+LONG_DIAGNOSTIC = 2000  # lines of notes that may follow a compiler's error
+
+_WENT_ON = re.compile(
+    rb"\[ *\d+(?:%|/\d+)\] |\S*make\S*: (?:Leaving|Entering|Nothing)|(?:CC|CXX|LD|CCLD|AR|GEN) +\S|-- Installing: "
+    rb"|(?:ok|PASS:?|checking) |(?i:\W*(?:\w+ ){0,3}(?:done|finished|completed?|succe\w+|passed)\b(?!.*(?:err|fail)))"
+    rb"|(?i:warning: .*(?:failed|could not be)|.*falling back)"
+)
+_DIAGNOSTIC = re.compile(rb": +(?:note|warning|required|in )|^[\d ]*\| |^[ ~^]+$|errors? generated|^In file incl")
+
+
+def outcome(rules: RuleSet, timeline: Timeline, *, is_document: bool) -> Result:
+    last = timeline.last_block
+    # Once the build has said that it succeeded, only a word of failure overturns that.
+    if last is None or timeline.verdict == "failed" or timeline.ended_at is not None:
+        return timeline.verdict
+    for tier, run in timeline.step.before.items():
+        if _ends_in(tier, last, timeline.rows - run.last_row - 1, is_document):
+            return "failed"
+    if timeline.verdict == "unknown" and not is_document and not last.flat:
+        opening = timeline.step.opening
+        final = likeliest(rules, last, last.end, max(timeline.rows - 1, opening.row + 1 if opening else 0))
+        if final and final[1] >= CONVINCING:
+            return "failed"
+    return timeline.verdict
+
+
+def _ends_in(tier: Tier, last: Block, following: int, is_document: bool) -> bool:
+    """Whether the lines after an error are still about it."""
+    if following > (LONG_DIAGNOSTIC if tier == "direct" else TAIL[tier]):
+        return False
+    lines = [last.line(start) for start in last.around(last.end, following, 0)[:-1]]
+    if any(_WENT_ON.match(body(line)) for line in lines):
+        return False
+    return following <= TAIL[tier] or is_document or any(_DIAGNOSTIC.search(body(line)) for line in lines[-3:])

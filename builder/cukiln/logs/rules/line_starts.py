@@ -1,0 +1,64 @@
+"""Find the spaces that were newlines, in a log that lost them: those after which a line that some rule knows begins."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from cukiln.logs.keywords import Keywords
+from cukiln.logs.rules.schema import Rule
+
+WORDS_BEFORE = 4  # how far into its line a rule's keyword may be
+REACH = 500  # bytes on each side of a keyword that a pattern sees
+MESSAGE = 45  # bytes after a keyword in which a general rule does not start another line
+
+_TAGGED = re.compile(rb"\[(?:sm_|gfx)\w+\]$")
+
+
+class LineStarts:
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._plain: set[bytes] = set()
+        self._anchored: defaultdict[bytes, list[Rule]] = defaultdict(list)
+        for rule in rules:
+            if rule.role == "line-start":
+                self._plain.update(b" " + word for word in rule.words)
+            elif rule.anchored:
+                for word in rule.words:
+                    self._anchored[word].append(rule)
+        self._keywords = Keywords([*self._plain, *self._anchored])
+
+    def find(self, flat: bytes) -> list[int]:
+        spaces: list[int] = []
+        spans = []
+        for word, ends in self._keywords.find(flat).items():
+            size = len(word)
+            if word in self._plain:
+                spaces += [end - size for end in ends]
+            for rule in self._anchored.get(word, ()):
+                starts = ((_line_start(rule, flat, end - size, end), end) for end in ends)
+                spans += [(start, rule.fallback, end, rule.cause) for start, end in starts if start is not None]
+        keyword_end = message_end = 0
+        for start, general, end, cause in sorted(spans, key=lambda span: span[:3]):
+            if start > (message_end if general else keyword_end):
+                spaces.append(start - 1)
+            elif start > keyword_end:
+                continue
+            keyword_end = max(keyword_end, end - 1)
+            message_end = max(message_end, keyword_end + (MESSAGE if cause and not general else 0))
+        return spaces
+
+
+def _line_start(rule: Rule, flat: bytes, keyword: int, end: int) -> int | None:
+    """The nearest word, at or before the keyword, from which the rule matches."""
+    floor, space = max(0, keyword - REACH), keyword
+    for _ in range(WORDS_BEFORE):
+        space = flat.rfind(b" ", floor, space)
+        if space < 0 and floor:
+            return None
+        if rule.pattern.match(flat, space + 1, end + REACH):
+            # `gcc: error:` is one line, but `In function 'f': a.c:1:1: error:` is two.
+            word = flat[space + 1 : end].partition(b" ")[0]
+            goes_on = space > 0 and flat[space - 1] in b":;]-" and b"." not in word and b"/" not in word
+            return None if goes_on or _TAGGED.search(flat, max(0, space - 12), max(0, space)) else space + 1
+        if space < 0:
+            break
+    return None

@@ -1,0 +1,151 @@
+# Cases for broken_builds.py. Each is a shell command (`run`) or the sections of a spec. `expect` is model-labelled.
+first set:
+  nvcc-undefined: {write: {a.cu: "__global__ void k(int*p){*p=q;}"}, run: nvcc -c a.cu, expect: '"q" is undefined'}
+  nvcc-old-arch: {write: {a.cu: ""}, build: nvcc -arch=sm_61 -c a.cu, expect: 'nvcc fatal'}
+  nvcc-host-call: {write: {a.cu: "int f(); __global__ void k(){f();}", Makefile: "all:\n\tnvcc -c a.cu"}, build: make, expect: 'calling a __host__'}
+  nvcc-shared: {write: {a.cu: "__global__ void k(int*p){__shared__ int s[99999]; s[*p]=1; __syncthreads(); *p=s[p[1]];}"}, build: nvcc -c a.cu, expect: too much shared}
+  nvcc-wgmma: {write: {a.cu: '__global__ void k(){asm volatile("wgmma.fence.sync.aligned;");}'}, build: nvcc -arch=sm_90 -c a.cu, expect: 'wgmma.fence'}
+  nvcc-bad-ptx: {write: {a.cu: '__global__ void k(){asm volatile("frob 1 2;");}'}, run: nvcc -c a.cu, expect: 'ptxas.*line'}
+  nvcc-extern: {write: {a.cu: "__device__ int f(); __global__ void k(int*p){*p=f();}"}, build: nvcc -c a.cu, expect: Unresolved extern}
+  nvlink: {write: {a.cu: "__device__ int f(); __global__ void k(int*p){*p=f();} int main(){k<<<1,1>>>(0);}"}, build: nvcc -rdc=true a.cu, expect: 'nvlink error'}
+  nvcc-template: {write: {l.h: "template<int N> struct T{static_assert(N%8==0,\"tile\");};\ntemplate<int N> struct G{T<N> t;};", a.cu: "#include \"l.h\"\nG<3> g;"}, build: nvcc -c a.cu, expect: static assertion}
+  nvcc-ccbin: {write: {a.cu: ""}, build: nvcc -ccbin /usr/bin/g++-99 -c a.cu, expect: '^/usr/bin/g\+\+-99: No such'}
+  nvcc-std: {write: {a.cu: ""}, build: nvcc -std=c++29 -c a.cu, expect: 'nvcc fatal'}
+  nvcc-memory: {write: {a.cu: "__global__ void k(){}"}, build: "ulimit -v 60000; nvcc -c a.cu", expect: '(?i)memory|failed to map'}
+  nvcc-full: {write: {a.cu: "__global__ void k(){}"}, build: "nvcc -E a.cu -o /dev/full", expect: 'No space'}
+  nvcc-no-gpu: {write: {a.cu: "#include <cstdio>\nint main(){int n; auto e=cudaGetDeviceCount(&n); fprintf(stderr,\"a.cu:2 %s\\n\",cudaGetErrorString(e)); return 1;}"}, build: nvcc a.cu, check: ./a.out, expect: '^a.cu:2'}
+  cmake-arch: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t CUDA)"}, build: cmake -B b -DCMAKE_CUDA_ARCHITECTURES=50, expect: 'nvcc fatal'}
+  cmake-config: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t NONE)\nfind_package(Frob REQUIRED)"}, build: cmake -B b, expect: 'Could not find a package conf'}
+  cmake-module: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t C)\nfind_package(Doxygen)\nfind_package(GSL REQUIRED)"}, build: cmake -B b, expect: 'Could NOT find GSL'}
+  cmake-old: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 9.0)"}, build: cmake -B b, expect: 'or higher is required'}
+  cmake-source: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t C)\nadd_library(t x.c)"}, build: cmake -B b, expect: Cannot find source file}
+  cmake-command: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t NONE)\nadd_custom_target(g ALL COMMAND protoc9 x)"}, build: "cmake -B b -G Ninja\nninja -C b", expect: 'protoc9: not found'}
+  cmake-fetch: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t NONE)\ninclude(FetchContent)\nFetchContent_Declare(d GIT_REPOSITORY file:///none/d.git)\nFetchContent_MakeAvailable(d)"}, build: cmake -B b, expect: '^fatal: '}
+  ctest: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t NONE)\nenable_testing()\nadd_test(a sh -c \"echo a.c:1:1: error: wanted\")\nadd_test(b false)"}, build: cmake -B b, check: ctest --test-dir b -V, expect: '\*\*\*Failed'}
+  ninja-link: {write: {a.c: "int f(); int main(){int u; return f();}", CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t C)\nadd_executable(t a.c)"}, build: "CFLAGS=-Wall cmake -B b -G Ninja\nninja -v -C b", expect: undefined reference}
+  gcc-template: {write: {a.cc: "#include <algorithm>\n#include <list>\nint main(){std::list<int> l; std::sort(l.begin(),l.end());}"}, build: g++ -fdiagnostics-color=always -c a.cc, expect: 'error: '}
+  gcc-werror: {write: {a.c: "#include <stdio.h>\nvoid f(char*s){int u; printf(s);}"}, build: gcc -Wall -Werror=format-security -c a.c, expect: 'error: format'}
+  gcc-asm: {write: {a.c: 'void f(){__asm__("frob");}'}, build: gcc -c a.c, expect: no such instruction}
+  gcc-twice: {write: {a.c: "int n; int main(){}", b.c: "int n;"}, build: gcc a.c b.c, expect: multiple definition}
+  ld-version-script: {write: {a.c: "int f(){return 0;}", v.map: "V1 { global f }"}, build: "gcc -shared a.c -Wl,--version-script=v.map", expect: 'ld:.*v.map'}
+  clang-header: {write: {a.c: "#include <frob.h>"}, run: clang -c a.c, expect: file not found}
+  fortran: {write: {a.f90: "program a\nimplicit none\nx=1\nend"}, build: gfortran a.f90, expect: '^Error: '}
+  make-separator: {write: {Makefile: "all:\n    true"}, build: make, expect: missing separator}
+  make-tolerated: {write: {Makefile: "all:\n\t-gcc -c none.c\n\t./gen.sh", gen.sh: "true"}, build: make, expect: Permission denied}
+  make-script: {write: {Makefile: "all:\n\t@echo generating tables\n\t@echo 'table 7 has a gap after row 12' >&2; exit 3"}, build: make, expect: '^table 7'}
+  autoconf-library: {write: {configure.ac: "AC_INIT(t,1)\nAC_PROG_CC\nAC_CHECK_LIB(frob,f,,AC_MSG_ERROR([libfrob is needed]))\nAC_OUTPUT"}, build: "autoconf\n./configure || { cat config.log; exit 1; }", expect: '^configure: error'}
+  autoconf-macro: {write: {configure.ac: "AC_INIT(t,1)\nFROB_CHECK(a, b)\nAC_OUTPUT"}, build: "autoconf\n./configure", expect: 'syntax error near'}
+  automake-test: {write: {configure.ac: "AC_INIT(t,1)\nAM_INIT_AUTOMAKE(foreign)\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT", Makefile.am: "TESTS=a.sh b.sh c.sh\nXFAIL_TESTS=a.sh", a.sh: exit 1, b.sh: exit 0, c.sh: exit 1}, build: "chmod +x *.sh; autoreconf -i\n./configure", check: make check, expect: '^FAIL: c.sh'}
+  meson-dependency: {write: {meson.build: "project('t','c')\ndependency('opt9',required:false)\ndependency('frob')"}, build: meson setup b, expect: 'ERROR: Dep'}
+  meson-option: {write: {meson.build: "project('t')"}, build: meson setup b -Dfrob=1, expect: 'ERROR: Unknown'}
+  meson-test: {write: {meson.build: "project('t')\ntest('a',find_program('true'))\ntest('b',find_program('false'))"}, build: meson setup b, check: meson test -C b --print-errorlogs, expect: ' FAIL '}
+  rust-type: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'", src/main.rs: 'fn main(){let u=1; let x:u8="a";}'}, build: cargo build --offline, expect: '^error\['}
+  rust-syntax: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'", src/main.rs: 'fn main(){let = ;}'}, build: cargo build --offline, expect: '^error: '}
+  rust-crate: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'\n[dependencies]\nfrob9={path='../none'}", src/main.rs: 'fn main(){}'}, build: cargo build --offline, expect: '^error: '}
+  rust-script: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'", build.rs: 'fn main(){panic!("no frob")}', src/main.rs: 'fn main(){}'}, build: cargo build --offline, expect: panicked at}
+  rust-test: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'", src/lib.rs: '#[test] fn a(){} #[test] fn b(){assert_eq!(1,2)}'}, check: cargo test --offline, expect: panicked at}
+  go-undefined: {write: {go.mod: module t, a.go: "package main\nfunc main(){x()}"}, build: go build, expect: 'undefined: x'}
+  go-import: {write: {go.mod: module t, a.go: "package main\nimport _ \"example.org/frob\"\nfunc main(){}"}, build: GOPROXY=off go build, expect: no required module}
+  java: {write: {A.java: "class A { Frob f; }"}, build: javac A.java, expect: cannot find symbol}
+  perl-module: {write: {Makefile.PL: "use Frob::Nicate;"}, build: perl Makefile.PL, expect: Can't locate}
+  perl-test: {write: {t/a.t: "use Test::More; warn 'Error: wanted'; ok 1; is 1,2,'sum'; done_testing;"}, check: prove t, expect: Failed test}
+  perl-die: {write: {gen.pl: "print qq(reading\\n); die 'Need at least version 3 of the tables';"}, build: perl gen.pl, expect: Need at least}
+  ruby-require: {write: {a.rb: "require 'frob'"}, check: ruby a.rb, expect: cannot load such}
+  ruby-test: {write: {a.rb: "require 'minitest/autorun'\nclass A < Minitest::Test\ndef test_a; nil.frob; end\nend"}, check: ruby a.rb, expect: NoMethodError}
+  pytest-assert: {write: {test_a.py: "def test_a(): print('error: wanted')\ndef test_b(): assert 1 == 2"}, check: pytest -s, expect: '^E  '}
+  pytest-import: {write: {test_a.py: "import frob"}, check: pytest, expect: '^E  '}
+  pytest-option: {write: {pytest.ini: "[pytest]\naddopts=--frob"}, check: pytest, expect: unrecognized arguments}
+  unittest: {write: {test_a.py: "import unittest, logging\nclass A(unittest.TestCase):\n  def test_a(self):\n    try: 1/0\n    except Exception: logging.exception('wanted')\n  def test_b(self): self.assertEqual(1,2)"}, check: python -m unittest, expect: '^AssertionError'}
+  pip-missing: {run: pip install --no-index --target x frob9, expect: Could not find a version}
+  pip-backend: {write: {pyproject.toml: "[build-system]\nrequires=[]\nbuild-backend='b'\nbackend-path=['.']", b.py: "def build_wheel(*a,**k): raise OSError('nvcc is too old')"}, build: pip wheel --no-index --no-build-isolation ., expect: '^ *OSError'}
+  python-syntax: {write: {setup.py: "print 'a'"}, build: python setup.py build, expect: '^SyntaxError'}
+  npm-script: {write: {package.json: '{"scripts":{"build":"node b.js"}}', b.js: "require('frob')"}, build: npm run build, expect: 'Error: Cannot find module'}
+  rpm-tag: {head: "Sorce0: a.tar", expect: Unknown tag}
+  rpm-requires: {head: "BuildRequires: frob-devel", expect: is needed by}
+  rpm-cd: {prep: cd tiny-1.0, expect: 'cd: tiny-1.0'}
+  rpm-patch: {write: {a: "one", p: "--- a\n+++ a\n@@ -1 +1 @@\n-two\n+three"}, prep: patch -f a p, expect: FAILED at}
+  rpm-tar: {write: {a.tar.gz: "<html>"}, prep: tar xzf a.tar.gz, expect: not in gzip}
+  rpm-sed: {write: {a: ""}, prep: "rm none || :\nsed -i 's/a/b' a", expect: '^sed: '}
+  rpm-macro: {build: "%frob_build", expect: no job control}
+  rpm-silent: {write: {a: ""}, build: "ls none || :", check: grep -q frob a, expect: '^\+ grep'}
+  rpm-not-found: {write: {README: ""}, files: "/usr/bin/tiny\n%doc README", expect: '^error: File not found'}
+  rpm-unpackaged: {install: "touch %{buildroot}/extra", expect: '^error: Installed'}
+  rpm-noarch: {head: "BuildArch: noarch", install: "cp /bin/true %{buildroot}/t", files: /t, expect: '^error: Arch dep'}
+  rpm-install: {install: "install -m755 tiny %{buildroot}/usr/bin/tiny", expect: '^install: '}
+  dnf-missing: {run: "mkdir r; createrepo_c -q r; dnf -y --nogpgcheck --installroot $PWD/root --releasever 9 --repofrompath r,$PWD/r install frob", expect: No match for}
+  dnf-repository: {run: "dnf -y --nogpgcheck --installroot $PWD/root --releasever 9 --repofrompath r,$PWD/none --setopt r.skip_if_unavailable=0 install frob", expect: '^Error: Failed to download'}
+  ok-rpm-noise: {write: {a.c: "int f(){return x;}", test_a.py: "def test_a(): assert 0"}, build: "gcc -c a.c || :\nmake none || :", check: "pytest || :"}
+  ok-make-ignored: {write: {a.c: "int f(){return x;}", Makefile: "all:\n\t-gcc -c a.c\n\t@echo done"}, run: make}
+  ok-nvcc-warnings: {write: {a.cu: "__global__ void k(){int error;}"}, run: nvcc -Xptxas -v -c a.cu}
+  ok-cmake-probes: {write: {a.c: "int main(){}", CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t C)\nfind_package(GSL)\ntry_compile(R ${CMAKE_BINARY_DIR}/probe ${CMAKE_SOURCE_DIR}/b.c OUTPUT_VARIABLE O)\nmessage(${O})\nadd_executable(t a.c)", b.c: "int x=y;"}, run: "cmake -B b -G Ninja && ninja -C b"}
+  ok-pytest-noise: {write: {test_a.py: "import traceback,pytest\ndef test_a():\n  try: open('none')\n  except OSError: traceback.print_exc()\n@pytest.mark.xfail\ndef test_b(): assert 0"}, run: pytest -s -rA}
+  ok-rust-panic: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'", src/lib.rs: '#[test] #[should_panic] fn b(){panic!("error: wanted")}'}, run: cargo test --offline -- --nocapture}
+  ok-meson-xfail: {write: {meson.build: "project('t')\ntest('b',find_program('cat'),args:'none',should_fail:true)"}, run: "meson setup b && meson test -v -C b"}
+  ok-perl-todo: {write: {t/a.t: "use Test::More; TODO: {local $TODO='later'; is 1,2;} done_testing;"}, run: prove -v t}
+  ok-probe-script: {write: {a.c: "#include <frob.h>", b.c: "int main(){}"}, run: "gcc -c a.c || echo 'frob: no, using the built-in one'; echo 'CC b.c'; gcc b.c; echo 'LD a.out'; echo 'Build finished'"}
+second set:
+  nvcc-lambda: {write: {a.cu: "template<class F> __global__ void k(F f){f();}\nint main(){k<<<1,1>>>([] __device__ (){});}"}, build: nvcc -c a.cu, expect: 'error: '}
+  nvcc-atomic-half: {write: {a.cu: "__global__ void k(float4*p){atomicAdd(p,*p);}"}, build: "nvcc -gencode arch=compute_75,code=sm_75 -gencode arch=compute_90,code=sm_90 -c a.cu", expect: 'error: no instance'}
+  nvcc-thrust: {write: {a.cu: "#include <cuda/std/array>\nstruct S{S(int);};\ncuda::std::array<S,2> a{};"}, build: nvcc -c a.cu, expect: 'error'}
+  nvcc-gencode: {write: {a.cu: ""}, build: "nvcc -gencode arch=compute_90,code=sm_80 -c a.cu", expect: 'nvcc fatal'}
+  nvcc-constant: {write: {a.cu: "__constant__ int c[99999]; __global__ void k(int*p){*p=c[*p];}"}, build: nvcc -c a.cu, expect: 'too much'}
+  nvcc-cp-async: {write: {a.cu: '__global__ void k(){asm volatile("cp.async.commit_group;");}', CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t CUDA)\nadd_library(t a.cu)"}, build: "cmake -B b -G Ninja '-DCMAKE_CUDA_ARCHITECTURES=75;80'\ncmake --build b", expect: 'requires .target'}
+  nvcc-no-cudart: {write: {a.cu: "__global__ void k(){} int main(){k<<<1,1>>>();}"}, build: "nvcc -c a.cu\ng++ a.o", expect: undefined reference}
+  nvcc-file-limit: {write: {a.cu: "__global__ void k(){}"}, build: "ulimit -f 20; nvcc -c a.cu", expect: '(?i)size limit'}
+  nvcc-tmpdir: {write: {a.cu: ""}, build: "TMPDIR=/none nvcc -c a.cu", expect: 'nvcc fatal'}
+  clang-cuda: {write: {a.cu: ""}, build: "clang --cuda-path=/none --cuda-gpu-arch=sm_70 -c a.cu", expect: 'error: '}
+  clang-hip: {write: {a.hip: ""}, build: "clang --offload-arch=gfx906 -c a.hip", expect: 'error: '}
+  make-parallel: {write: {a.c: "int a=b;", b.c: "int f(){int u;}", Makefile: "all: a.o slow\nslow:\n\t@sleep 1; sh -xc 'gcc -Wall -c b.c; ls none; true'"}, build: make -j2, expect: 'a.c.*error'}
+  make-recursive: {write: {Makefile: "all:\n\t$(MAKE) -C sub", sub/Makefile: "all: gen.h"}, build: make, expect: No rule}
+  make-crash: {write: {g.c: "int main(){return *(volatile int*)0;}", Makefile: "all: g\n\t./g"}, build: make, expect: Segmentation}
+  make-diff: {write: {a: one, b: two, Makefile: "check:\n\t@echo comparing\n\t@cmp a b"}, check: make check, expect: differ}
+  make-library: {write: {l.c: "int f(){return 0;}", m.c: "int f(); int main(){return f();}"}, build: "gcc -shared -fPIC l.c -o libl.so\ngcc m.c -L. -ll", check: ./a.out, expect: error while loading}
+  gcc-static: {write: {m.c: "int main(){}"}, build: "gcc m.c -lfrob", expect: cannot find}
+  gcc-bad-object: {write: {m.o: "junk junk junk ("}, build: "gcc m.o", expect: 'not recognized'}
+  gcc-pragma: {write: {m.c: "#warning old\n#error this target is not supported"}, build: "gcc -c m.c", expect: 'error: #error'}
+  pkg-config: {write: {configure.ac: "AC_INIT(t,1)\nPKG_CHECK_MODULES(F,frob >= 2)\nAC_OUTPUT"}, build: "autoreconf -i\n./configure", expect: '^configure: error'}
+  autoconf-compiler: {write: {configure.ac: "AC_INIT(t,1)\nAC_PROG_CC\nAC_OUTPUT"}, build: "autoconf\nCFLAGS=-mfrob ./configure", expect: cannot create executables}
+  automake-file: {write: {configure.ac: "AC_INIT(t,1)\nAM_INIT_AUTOMAKE\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT", Makefile.am: ""}, build: autoreconf -i, expect: 'required file'}
+  cmake-unknown: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t NONE)\ncuda_frob(a)"}, build: cmake -B b, expect: Unknown CMake command}
+  cmake-target: {write: {a.c: "", CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t C)\nadd_library(t a.c)\ntarget_link_libraries(t CUDA::frob)"}, build: cmake -B b, expect: 'Target "t" links'}
+  cmake-install: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t NONE)\ninstall(FILES none DESTINATION x)"}, build: cmake -B b, install: "DESTDIR=%{buildroot} cmake --install b", expect: INSTALL cannot find}
+  cmake-no-compiler: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t CXX)"}, build: cmake -B b -DCMAKE_CXX_FLAGS=-mfrob, expect: 'error: unrecognized'}
+  meson-program: {write: {meson.build: "project('t')\nfind_program('frob')"}, build: meson setup b, expect: 'ERROR: Program'}
+  meson-wrap: {write: {meson.build: "project('t')\nsubproject('s')", subprojects/s.wrap: "[wrap-git]\nurl=file:///none\nrevision=head"}, build: meson setup b --wrap-mode=nodownload, expect: 'ERROR: '}
+  meson-generator: {write: {meson.build: "project('t')\ncustom_target('g',output:'g',command:['python',files('g.py')],build_by_default:true)", g.py: "{}['arch']"}, build: "meson setup b\nmeson compile -C b", expect: '^KeyError'}
+  rust-feature: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'\nrust-version='9.0'", src/lib.rs: ''}, build: cargo build --offline, expect: '^error: '}
+  rust-link: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'", src/main.rs: '#[link(name="frob")] extern "C" {} fn main(){}'}, build: cargo build --offline, expect: '(find|library) -lfrob'}
+  rust-deny: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'", src/lib.rs: "#![deny(warnings)]\nfn a(){}\nfn b(){}"}, build: cargo build --offline, expect: '^error: function'}
+  rust-offline: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'\n[dependencies]\nfrob9='1'", src/lib.rs: ''}, build: cargo build --offline, expect: '^error: '}
+  go-test: {write: {go.mod: module t, a_test.go: "package t\nimport \"testing\"\nfunc TestA(t *testing.T){t.Log(\"error: wanted\")}\nfunc TestB(t *testing.T){t.Fatal(\"sum\")}"}, check: go test -v, expect: '^--- FAIL'}
+  go-vendor: {write: {go.mod: "module t\ngo 1.19\nrequire example.org/f v1.0.0", a.go: "package t", vendor/modules.txt: ""}, build: go build, expect: inconsistent vendoring}
+  java-release: {write: {A.java: "class A {}"}, build: javac -source 5 -target 5 A.java, expect: '^error: Source'}
+  java-run: {write: {A.java: "class A {public static void main(String[] a){throw new IllegalStateException(\"no table\");}}"}, build: javac A.java, check: java A, expect: '^Exception in'}
+  perl-version: {write: {Makefile.PL: "use 5.999;"}, build: perl Makefile.PL, expect: 'this is only'}
+  perl-test-dies: {write: {t/a.t: "use Test::More tests=>1; Frob->new;"}, check: prove t, expect: "Can't locate object"}
+  ruby-syntax: {write: {a.rb: "def a(\nend"}, build: ruby a.rb, expect: syntax error}
+  ruby-gem: {write: {a.gemspec: "Gem::Specification.new{|s| s.name='a'; s.version='1'; s.summary='a'; s.authors=['a']; s.files=['none']}"}, build: gem build a.gemspec, expect: 'are not files'}
+  python-chain: {write: {setup.py: "try:\n  import frob\nexcept ImportError:\n  raise SystemExit('frob is needed to build this')"}, build: python setup.py build, expect: '^frob is needed'}
+  python-attribute: {write: {setup.py: "import configparser\nconfigparser.Frob()"}, build: python setup.py build, expect: '^AttributeError'}
+  python-extension: {write: {a.c: "#include <frob.h>", setup.py: "from setuptools import *\nsetup(name='a',ext_modules=[Extension('a',['a.c'])])"}, build: python setup.py build, expect: 'fatal error'}
+  pytest-conftest: {write: {conftest.py: "from os import frob", test_a.py: ""}, check: pytest, expect: '^E  '}
+  pytest-fixture: {write: {test_a.py: "def test_a(frob): pass"}, check: pytest, expect: '^E  '}
+  doctest: {write: {a.py: "'''\n>>> 1+1\n3\n'''"}, check: python -m doctest a.py, expect: '^Failed example'}
+  node-assert: {write: {a.js: "require('assert').equal(1,2)"}, check: node a.js, expect: '^AssertionError'}
+  rpm-ln: {install: "touch %{buildroot}/a\nln -s x %{buildroot}/a", expect: '^ln: '}
+  rpm-rmdir: {install: "mkdir -p %{buildroot}/a/b\nrmdir %{buildroot}/a", expect: '^rmdir: '}
+  rpm-subpackage: {files: "%files devel", expect: '^error: '}
+  rpm-version: {head: "Requires: frob >=", expect: '^error: '}
+  rpm-git-apply: {write: {a: "one", p: "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-two\n+three"}, prep: git apply p, expect: patch failed}
+  rpm-buildroot: {install: "echo %{buildroot} > %{buildroot}/a\n/usr/lib/rpm/check-buildroot", files: /a, expect: '^Found '}
+  rpm-unzip: {prep: "xz -dc none.tar.xz | tar x", expect: '^xz: '}
+  dnf-provides: {head: "Requires: frob", run: "rpmbuild -bb --quiet -D \"_topdir $PWD/../..\" ../../tiny.spec 2>/dev/null; dnf -y --nogpgcheck --installroot $PWD/root --releasever 9 --repofrompath r,$(mkdir r; createrepo_c -q r; echo $PWD/r) install ../../RPMS/*/*.rpm", write: {a: ""}, expect: nothing provides}
+  ok-automake: {write: {configure.ac: "AC_INIT(t,1)\nAM_INIT_AUTOMAKE(foreign)\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT", Makefile.am: "TESTS=a.sh\nXFAIL_TESTS=a.sh", a.sh: exit 1}, run: "chmod +x a.sh; autoreconf -i && ./configure && make check"}
+  ok-go-test: {write: {go.mod: module t, a_test.go: "package t\nimport (\"testing\";\"fmt\")\nfunc TestA(t *testing.T){fmt.Println(\"a.go:1:1: wanted\\nError: wanted\")}"}, run: go test -v}
+  ok-ctest: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t NONE)\nenable_testing()\nadd_test(a make none)\nset_tests_properties(a PROPERTIES WILL_FAIL 1)"}, run: "cmake -B b && ctest --test-dir b -V"}
+  ok-unittest: {write: {test_a.py: "import unittest, logging\nclass A(unittest.TestCase):\n  def test_a(self):\n    try: import frob\n    except Exception: logging.exception('wanted')"}, run: python -m unittest}
+  ok-minitest: {write: {a.rb: "require 'minitest/autorun'\nclass A < Minitest::Test\ndef test_a; warn 'fatal: wanted'; end\ndef test_b; skip; end\nend"}, run: ruby a.rb -v}
+  ok-rpm-retry: {write: {a.c: "int main(){}"}, build: "gcc -mfrob a.c || gcc a.c\ngit describe || :", install: "cp none %{buildroot} || :\nrm -r %{buildroot}/x || :"}
+  ok-werror-note: {write: {a.c: "#warning error handling is missing: cannot recover"}, run: gcc -c a.c}
+  ok-setuptools: {write: {a.c: "#include <frob.h>", setup.py: "from setuptools import *\nsetup(name='a',ext_modules=[Extension('a',['a.c'],optional=True)])"}, run: python setup.py build}
+  ok-javac-notes: {write: {A.java: "class A { Object o = new Integer(1); java.util.List<String> l = new java.util.ArrayList(); }"}, run: javac A.java}

@@ -1,0 +1,139 @@
+import pytest
+
+BAD_EXIT = "error: Bad exit status from /var/tmp/rpm-tmp.a (%build)"
+ERROR = "a.c:1:9: error: 'x' undeclared"
+MAKE = "make: *** [Makefile:2: all] Error 1"
+FILLER = "\n".join(["copying a file"] * 50)
+
+# In each log, > marks the cause.
+FAILED = {
+    "first of several": f">{ERROR}\nb.c:2:1: error: other\n{MAKE}",
+    "an earlier command's error": f"+ gcc a.c\n{ERROR}\n+ cp a b\n>cp: cannot stat 'a': No such file\n{BAD_EXIT}",
+    "a dump of the log": (
+        f"+ ./configure\n>configure: error: no zlib\n+ cat config.log\nconftest.c:1:1: error: x\n{BAD_EXIT}"
+    ),
+    "a job that did not fail": f"doc.h:1:1: error: bad link\nFAILED: a.o\n>{ERROR}\nninja: build stopped: failed.",
+    "a passing test's error": f"{ERROR}\nPASS: one\n>FAIL: two\n{MAKE}",
+    "the first failed suite": ">--- FAIL: TestA\nFAIL\tpkg\nBUILD SUCCESSFUL\n--- FAIL: TestB\nFAIL\tother",
+    "a silent command": f"+ ls a\nls: a: No such file or directory\n>+ grep -q x b\n{BAD_EXIT}",
+    "a deferred exit": f"+ make\n>{ERROR}\n{MAKE}\n+ rm -r tmp\n+ exit 1\n{BAD_EXIT}",
+    "a parallel success": f">{ERROR}\n-- Build files have been written to: /dep\n{MAKE}",
+    "the line just above make's": f"doc.h:1:1: error: bad link\n{FILLER}\n>sh: bison: command not found\n{MAKE}",
+    "the disk before its effects": f"{ERROR}\n>as: a.o: No space left on device\n{MAKE}",
+    "%doc after %files": (
+        ">error: File not found: /a\nExecuting(%doc): sh\n+ cp a b\ncp: cannot stat 'a'\nRPM build errors:"
+    ),
+    "streams out of order": (
+        f"+ cd x\n>sh: cd: x: No such file or directory\n{BAD_EXIT}\nExecuting(%prep): sh\nRPM build errors:"
+    ),
+    "rpmbuild's heading first": f"RPM build errors:\n+ cd x\n>sh: cd: x: No such file or directory\n{BAD_EXIT}",
+    "make's other jobs": (
+        f">{ERROR}\n{MAKE}\nmake: *** Waiting for unfinished jobs\n+ ls a\nls: a: No such file or directory"
+    ),
+    "the first of a pipe": (
+        f">xz: a.xz: No such file or directory\ntar: This does not look like a tar archive\n{BAD_EXIT}"
+    ),
+    "a long stack trace": ">TypeError: no\n" + "    expected: 2\n" * 30 + BAD_EXIT,
+    "dnf over rpmbuild": "error: Failed build dependencies:\n  a is needed by b\n>No match for argument: a",
+    "a dnf conflict": (
+        "Error: \n Problem: conflicting requests\n>  - package a requires b, but none of the providers can"
+    ),
+    "the message under a heading": (
+        "ERROR: test_a (t.A)\nTraceback (most recent call last):\n>KeyError: 1\nFAILED (errors=1)"
+    ),
+    "no word of failure": f"gcc -c a.c\n>{ERROR}\n    1 | int a = x;",
+    "long notes and no word of failure": f">{ERROR}\n" + "a.h:1:1: note: candidate\n" * 300,
+    "an unknown last line": "fetching\n>the mirror refused us, aborting",
+    "cut off after a job": f">{ERROR}\nmake[2]: *** [a.o] Error 1\n[ 12%] Building CXX obj",
+}
+SUCCEEDED = {
+    "tolerated in rpmbuild": f"Executing(%check): sh\n+ make check\nFAIL: a\n{MAKE}\n+ :\nWrote: /RPMS/a-1.x86_64.rpm",
+    "generated BuildRequires": "error: Failed build dependencies:\nRPM build errors:\nExecuting(%prep): sh\n+ true",
+    "a retried download": "Error: Failed to download metadata for repo 'a'\nretrying\nComplete!",
+    "ignored by make": f"{ERROR}\nmake: [Makefile:2: all] Error 1 (ignored)",
+    "the build went on": f"{ERROR}\n[ 50%] Building C object b.o",
+    "quoted errors": "+ echo 'a: No space left on device'\n   12 | puts(\"undefined reference to\");",
+    "names with error in them": "Installing libgpg-error-1.50\n-- Installing: /usr/include/error_metrics.h\n0 errors",
+    "noise after the verdict": "Wrote: /RPMS/a-1.noarch.rpm\nrm: cannot remove 'a': Permission denied",
+    "nothing": "",
+}
+
+
+@pytest.mark.parametrize("name", FAILED)
+def test_failed(read, name):
+    lines = FAILED[name].split("\n")
+    analysis = read("\n".join(line.removeprefix(">") for line in lines).encode())
+    assert lines[analysis.cause.line - 1] == next(line for line in lines if line.startswith(">"))
+    assert analysis.summary.result == "failed"
+    assert (analysis.cause.kind, "error") in [(finding.kind, finding.severity) for finding in analysis.findings]
+
+
+@pytest.mark.parametrize("name", SUCCEEDED)
+def test_succeeded(read, name):
+    analysis = read(SUCCEEDED[name].encode())
+    assert analysis.cause is None
+    assert "error" not in [finding.severity for finding in analysis.findings]
+
+
+def test_an_unknown_failure_is_a_guess(read):
+    cause = read(f"warning: old table is invalid\nrow 7 does not add up\ncleaning up\n{MAKE}\n").cause
+    assert (cause.line, cause.guess) == (2, True)
+    assert "guess" in cause.hint
+    assert not read(f"{ERROR}\n{MAKE}\n").cause.guess
+
+
+def test_a_known_outcome_overrides_the_log(read):
+    assert read(f"{ERROR}\n{MAKE}\n", failed=False).cause is None
+    assert read("step one\nstep two\n").cause is None
+    assert read("step one\nstep two\n", failed=True).cause.text == "step two"
+
+
+def test_a_cause_megabytes_before_the_end(read):
+    cause = read("fine\n" * 200_000 + f"{ERROR}\nmake[1]: *** [a.o] Error 1\n" + "other\n" * 200_000 + MAKE).cause
+    assert (cause.line, cause.context[3]) == (200_001, (200_001, ERROR))
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        """
+        /x/include/cutlass/gemm.h(40): error: static assertion failed
+                  detected during:
+                    instantiation of class "Mma<N> [with N=3]" at line 90 of /x/include/cutlass/kernel.h
+                    instantiation of class "Gemm<N> [with N=3]" at line 12 of src/mine.cu
+        """,
+        """
+        /usr/include/c++/12/bits/algo.h: In instantiation of 'void std::__sort(I, I)':
+        /usr/include/c++/12/bits/algo.h:48:18:   required from 'void std::sort(I, I)'
+        src/mine.cu:12:9:   required from here
+        /usr/include/c++/12/bits/algo.h:19:50: error: no match for 'operator-'
+        """,
+        """
+        /usr/include/c++/12/bits/algo.h:19:50: error: invalid operands to binary expression
+        /usr/include/c++/12/bits/algo.h:48:12: note: in instantiation of function template 'std::__sort' requested here
+        src/mine.cu:12:9: note: in instantiation of function template 'std::sort' requested here
+        other.cu:3:1: error: unrelated
+        other.cu:9:1: note: in instantiation of template class 'A' requested here
+        """,
+    ],
+    ids=["nvcc", "gcc", "clang"],
+)
+def test_a_template_error_points_at_the_users_line(read, log):
+    assert read(log).cause.source == "src/mine.cu:12"
+
+
+@pytest.mark.parametrize(
+    ("log", "arch"),
+    [
+        (f"[sm_86] {ERROR}", "sm_86"),
+        (f"2026-01-01T00:00:00Z [sm_90a] {ERROR}", "sm_90a"),
+        (f"{ERROR}\n1 error generated when compiling for gfx942.", "gfx942"),
+        (f"{ERROR}\n1 error generated when compiling for host.", None),
+        ("nvlink error   : Undefined reference to 'f' in 'a.o' (target: sm_80)", "sm_80"),
+        ("ptxas a.ptx, line 1; error   : Feature 'x' requires .target sm_80 or higher", None),
+        ("nvcc -arch=sm_80 gemm_sm90.cu\ngemm_sm90.cu(1): error: no [sm_75] here", None),
+        ("compute capability 8.0\ncompute capability 9.0\nCUDA error: no kernel image is available", None),
+    ],
+)
+def test_the_arch_is_never_guessed(read, log, arch):
+    assert read(log).cause.arch == arch
