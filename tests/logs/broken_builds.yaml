@@ -149,3 +149,62 @@ second set:
   ok-werror-note: {write: {a.c: "#warning error handling is missing: cannot recover"}, run: gcc -c a.c}
   ok-setuptools: {write: {a.c: "#include <frob.h>", setup.py: "from setuptools import *\nsetup(name='a',ext_modules=[Extension('a',['a.c'],optional=True)])"}, run: python setup.py build}
   ok-javac-notes: {write: {A.java: "class A { Object o = new Integer(1); java.util.List<String> l = new java.util.ArrayList(); }"}, run: javac A.java}
+third set:
+  pypi-psycopg2: {run: "PATH=/none $(which python) -m pip wheel --no-deps --no-binary psycopg2 psycopg2==2.9.9", expect: 'Error: pg_config'}
+  pypi-pygraphviz: {run: "pip wheel --no-deps --no-binary pygraphviz pygraphviz==1.12", expect: 'fatal error: graphviz'}
+  pypi-pycairo: {run: "PKG_CONFIG_LIBDIR=/none pip wheel --no-deps --no-binary pycairo pycairo==1.25.1", expect: 'Package cairo was not found'}
+  pypi-old-yaml: {run: "pip wheel --no-deps --no-binary pyyaml pyyaml==5.4.1", expect: 'AttributeError: .*cython_sources'}
+  pypi-ujson: {run: "CC=frobcc pip wheel --no-cache-dir --no-deps --no-binary ujson ujson==5.9.0", expect: "error: .*frobcc"}
+  nvcc-launch-bounds: {write: {a.cu: "__global__ void __cluster_dims__(2,1,1) k(){}"}, build: nvcc -arch=sm_80 -c a.cu, expect: 'error'}
+  nvcc-two-kernels: {write: {a.cu: "__device__ int n;", b.cu: "__device__ int n; int main(){}"}, build: "nvcc -dc a.cu b.cu\nnvcc a.o b.o", expect: '(?i)multiple definition'}
+  nvcc-mixed-archs: {write: {a.cu: "__device__ int f(){return 1;}", b.cu: "__device__ int f(); __global__ void k(int*p){*p=f();} int main(){k<<<1,1>>>(0);}"}, build: "nvcc -arch=sm_90 -dc a.cu\nnvcc -arch=sm_80 -dc b.cu\nnvcc -arch=sm_80 a.o b.o", expect: 'nvlink (error|fatal)'}
+  nvcc-spill-error: {write: {a.cu: "__global__ void k(int*p){volatile int l[999]; l[p[1]]=1; *p=l[*p];}"}, build: "nvcc -Xptxas -warn-lmem-usage,-Werror -c a.cu", expect: '^ptxas error'}
+  nvcc-werror: {write: {a.cu: "__global__ void k(){int u;}"}, build: nvcc -Werror all-warnings -c a.cu, expect: 'never referenced'}
+  nvcc-pic: {write: {a.cu: "__global__ void k(){} int n; int f(){k<<<1,1>>>(); return n;}"}, build: "nvcc -c a.cu\ng++ -shared a.o", expect: 'can not be used'}
+  nvcc-no-input: {build: nvcc -c gemm.cu, expect: 'gemm.cu: No such'}
+  cmake-empty-archs: {write: {a.cu: "", CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t CUDA)\nadd_library(t a.cu)\nset_property(TARGET t PROPERTY CUDA_ARCHITECTURES \"\")"}, build: cmake -B b, expect: 'CUDA_ARCHITECTURES is empty'}
+  cmake-toolkit-version: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t CXX)\nfind_package(CUDAToolkit 99 REQUIRED)"}, build: cmake -B b, expect: 'Could NOT find CUDAToolkit'}
+  cmake-parse: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t NONE"}, build: cmake -B b, expect: 'Parse error'}
+  cmake-subdirectory: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t NONE)\nexecute_process(COMMAND git describe)\nadd_subdirectory(cutlass)"}, build: cmake -B b, expect: 'add_subdirectory given'}
+  cmake-not-found-variable: {write: {a.c: "", CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t C)\nfind_library(L frob)\nadd_library(t a.c)\ntarget_link_libraries(t ${L})"}, build: cmake -B b, expect: 'set to NOTFOUND'}
+  ctest-crash: {write: {a.c: "#include <stdlib.h>\nint main(){abort();}", CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t C)\nenable_testing()\nadd_executable(a a.c)\nadd_test(a a)"}, build: "cmake -B b\nmake -C b", check: ctest --test-dir b --output-on-failure, expect: 'Test +#1'}
+  ninja-cycle: {write: {build.ninja: "rule c\n command=true\nbuild a: c b\nbuild b: c a"}, build: ninja a, expect: 'dependency cycle'}
+  ninja-tool: {write: {build.ninja: "rule c\n command=sh g.sh\nbuild a: c", g.sh: "echo reading schema; echo 'schema.idl line 4: two fields share id 7'; exit 1"}, build: ninja, expect: 'share id'}
+  libtool-link: {write: {configure.ac: "AC_INIT(t,1)\nAM_INIT_AUTOMAKE(foreign)\nAC_PROG_CC\nLT_INIT\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT", Makefile.am: "bin_PROGRAMS=a\na_LDADD=libnone.la", a.c: "int main(){}"}, build: "autoreconf -i\n./configure\nmake -j2", expect: 'No rule'}
+  autoconf-undefined: {write: {configure.ac: "AC_INIT(t,1)\nAC_FROB\nAC_OUTPUT"}, build: autoreconf -i, expect: 'undefined macro'}
+  make-stop: {write: {Makefile: "$(error CUDA_PATH is not set)"}, build: make, expect: 'is not set'}
+  make-install: {write: {Makefile: "install:\n\tinstall -o frobuser -d $(DESTDIR)/a"}, install: "make install DESTDIR=%{buildroot}", expect: 'invalid user'}
+  make-assert: {write: {a.c: "#include <assert.h>\nint main(){assert(1==2);}", Makefile: "check: a\n\t./a"}, check: make check, expect: 'Assertion'}
+  gcc-constexpr: {write: {a.cc: "constexpr int f(int n){return 1/n;}\nconstexpr int x=f(0);"}, build: g++ -c a.cc, expect: 'error: '}
+  gcc-vtable: {write: {a.cc: "struct A{virtual void f();}; int main(){A a;}"}, build: g++ -flto a.cc, expect: undefined reference}
+  gcc-32: {write: {a.c: "int main(){}"}, build: gcc -m32 a.c, expect: 'cannot find'}
+  clang-linker: {write: {a.c: "int main(){}"}, build: clang -fuse-ld=frob a.c, expect: invalid linker}
+  meson-syntax: {write: {meson.build: "project('t')\nif true"}, build: meson setup b, expect: 'ERROR'}
+  meson-compiler: {write: {meson.build: "project('t','vala')"}, build: meson setup b, expect: 'ERROR'}
+  rust-manifest: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'\nedition='2099'", src/lib.rs: ''}, build: cargo build --offline, expect: '^error: '}
+  rust-doctest: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'", src/lib.rs: "/// ```\n/// assert!(false);\n/// ```\npub fn a(){}"}, check: cargo test --offline, expect: 'panicked at'}
+  go-vet: {write: {go.mod: module t, a_test.go: "package t\nimport \"testing\"\nfunc TestA(t *testing.T){t.Logf(\"%d\",\"a\")}"}, check: go test, expect: 'wrong type'}
+  go-cgo: {write: {go.mod: module t, a.go: "package main\n// #include <frob.h>\nimport \"C\"\nfunc main(){}"}, build: go build, expect: 'frob.h: No such'}
+  java-class: {check: java Frob, expect: 'Could not find or load'}
+  perl-makemaker: {write: {Makefile.PL: "use ExtUtils::MakeMaker; WriteMakefile(NAME=>'A',VERSION=>1,PREREQ_PM=>{Frob=>1});", t/a.t: "use Test::More; use Frob;"}, build: "perl Makefile.PL\nmake", check: make test, expect: "Can't locate Frob"}
+  ruby-extconf: {write: {extconf.rb: "require 'rbconfig'\nputs 'checking for frob.h... no'\nabort 'libfrob is missing; install it first'"}, build: ruby extconf.rb, expect: 'is missing'}
+  python-metadata: {write: {pyproject.toml: "[project]\nname='a'\nversion='x y'"}, build: pip wheel --no-index --no-build-isolation ., expect: '^ *(ValueError: invalid pyproject|error: invalid command)'}
+  python-compileall: {write: {a.py: "def f(:"}, install: python -m compileall ., expect: '^SyntaxError'}
+  pytest-warning: {write: {test_a.py: "import warnings\ndef test_a(): warnings.warn('old', DeprecationWarning)"}, check: pytest -v -W error, expect: '^E  '}
+  pytest-crash: {write: {test_a.py: "import os\ndef test_a(): os.abort()"}, check: pytest, expect: 'Fatal Python error'}
+  pytest-empty: {check: pytest, expect: no tests ran}
+  npm-missing: {write: {package.json: '{"scripts":{"test":"frobtest"}}'}, check: npm test, expect: 'not found'}
+  rpm-mv: {write: {a: ""}, install: "mv a b c %{buildroot}/none/", expect: '^mv: '}
+  rpm-chmod: {prep: "git log || :\nchmod -x docs/*.txt", expect: '^chmod: '}
+  rpm-file-list: {files: "-f none.lang", expect: '^error: '}
+  rpm-exclusive: {head: "ExclusiveArch: s390x", expect: '^error: '}
+  rpm-if: {head: "%if 1 +", expect: '^error: '}
+  rpm-source: {head: "Source0: none.tar.gz", prep: "%setup -q", expect: 'none.tar.gz: No such'}
+  rpm-test: {install: "touch %{buildroot}/a", check: "test -x %{buildroot}/a", files: /a, expect: '^\+ test -x'}
+  ok-pypi-simplejson: {run: "CFLAGS=-includefrob.h pip wheel -v --no-cache-dir --no-deps --no-binary simplejson simplejson==3.19.2"}
+  ok-libtool: {write: {configure.ac: "AC_INIT(t,1)\nAM_INIT_AUTOMAKE(foreign)\nAC_PROG_CC\nLT_INIT\nAC_CHECK_HEADERS(error.h frob.h)\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT", Makefile.am: "lib_LTLIBRARIES=liberror.la\nliberror_la_SOURCES=error.c", error.c: "int f(){return 0;}"}, run: "autoreconf -i && ./configure && make && make install DESTDIR=$PWD/d"}
+  ok-nvcc-cmake: {write: {a.cu: "__global__ void k(){int error;}", CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t CUDA)\nexecute_process(COMMAND git describe)\nadd_library(t a.cu)"}, run: "cmake -B b -DCMAKE_CUDA_ARCHITECTURES=80 && make -C b VERBOSE=1"}
+  ok-rust-warnings: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'", src/lib.rs: "/// ```compile_fail\n/// x\n/// ```\npub fn a(){let error=1;}"}, run: cargo test --offline -- --nocapture}
+  ok-rpm-nested: {write: {a.spec: "Name: a\nFrob: 1"}, check: "! rpmbuild -bb a.spec"}
+  ok-pytest-errors: {write: {test_errors.py: "import logging\ndef test_error(): logging.error('cannot connect: No such file or directory')"}, run: "pytest -v -o log_cli=1"}
+  ok-git-noise: {write: {a.c: "int main(){}", Makefile: "V:=$(shell git describe; frobtool)\na: a.c"}, run: make}

@@ -41,6 +41,9 @@ FAILED = {
     "the message under a heading": (
         "ERROR: test_a (t.A)\nTraceback (most recent call last):\n>KeyError: 1\nFAILED (errors=1)"
     ),
+    "configure's unfinished line": f">checking for zlib... configure: error: no zlib\n{BAD_EXIT}",
+    "a runner's own word": f"running\n>FAILED: roundtrip\n2 of 3 were good\n{MAKE}",
+    "other jobs' noise": f"FAILED: a\n>KeyError: 1\n{FILLER}\nls: a: No such file or directory\nninja: build stopped",
     "no word of failure": f"gcc -c a.c\n>{ERROR}\n    1 | int a = x;",
     "long notes and no word of failure": f">{ERROR}\n" + "a.h:1:1: note: candidate\n" * 300,
     "an unknown last line": "fetching\n>the mirror refused us, aborting",

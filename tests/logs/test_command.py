@@ -1,8 +1,11 @@
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
 
 LOG = """
 Executing(%prep): /bin/sh
@@ -98,8 +101,6 @@ def test_text_is_no_workflow_command(run):
 
 
 def test_markdown_stays_text(run):
-    from markdown_it import MarkdownIt
-
     html = MarkdownIt("commonmark").enable("table").render(run("--format", "markdown", log=HOSTILE).stdout)
     assert "&lt;img" in html
     assert "<img" not in html
@@ -111,3 +112,12 @@ def test_nothing_of_the_build_side_is_imported():
     code = "import sys, cukiln.cli.logs; print(*{m.split('.')[1] for m in sys.modules if m.startswith('cukiln.')})"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert set(loaded.split()) == {"cli", "errors", "findings", "logs"}
+
+
+def test_the_manuals_examples(cukiln, write, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "logs.md").read_text()
+    printed = manual.partition("$ cukiln logs build.log\n")[2].partition("```")[0]
+    write("".join(re.findall(r"(?m)^[> ] +\d  (.*\n)", printed)))
+    rules = write(manual.partition("```yaml\n")[2].partition("```")[0], "rules.yaml")
+    monkeypatch.chdir(tmp_path)
+    assert cukiln("logs", "build.log", "--rules", rules).stdout == printed

@@ -12,7 +12,7 @@ from cukiln.logs.model import Cause
 from cukiln.logs.rules import RuleSet
 from cukiln.logs.rules.schema import Rule, Tier
 from cukiln.logs.text import body, excerpt, indent, shown
-from cukiln.logs.timeline import Event, Run, Step, Timeline
+from cukiln.logs.timeline import JOB_REACH, Event, Run, Step, Timeline
 from cukiln.logs.user_source import user_source
 
 RANKS: tuple[Tier, ...] = ("decisive", "test", "direct", "indirect", "nearby")
@@ -53,6 +53,8 @@ def find_cause(rules: RuleSet, timeline: Timeline, phase: str | None) -> Ranked 
     # A command that printed nothing is its own explanation; failing that, the word of failure is all there is.
     marker = step.failure or step.job
     silent = step.opening if after_command and step is timeline.step else marker
+    if step.job and not convincing and not _is_build_job(step):  # a test runner's own `FAILED: name`
+        guess, silent = None, step.job
     if guess:
         block, offset, _ = guess
     elif silent:
@@ -71,6 +73,12 @@ def find_cause(rules: RuleSet, timeline: Timeline, phase: str | None) -> Ranked 
         context=_context(block, offset),
     )
     return Ranked(len(RANKS) + (not convincing), cause, since)
+
+
+def _is_build_job(step: Step) -> bool:
+    """Whether the failed job is a build step, whose name explains nothing."""
+    lines = (event.block.line(event.hit.pos) for event in (step.job, step.failure) if event)
+    return not body(next(lines)).startswith(b"FAILED: ") or any(b"ninja" in line for line in lines)
 
 
 def _line(event: Event) -> int:
@@ -135,8 +143,8 @@ def _doubtful(step: Step) -> Iterator[Run]:
 def _guess(rules: RuleSet, step: Step, last: Block) -> Guess | None:
     block, offset = (step.failure.block, step.failure.hit.pos) if step.failure else (last, last.end)
     opening = step.job or step.opening
-    if step.job and block.row(offset) - step.job.row > 40:  # other jobs went on printing
-        block, offset = step.job.block, step.job.block.around(step.job.hit.pos, 0, 40)[-1]
+    if step.job and block.row(offset) - step.job.row > JOB_REACH:  # other jobs went on printing
+        block, offset = step.job.block, step.job.block.around(step.job.hit.pos, 0, JOB_REACH)[-1]
     best = likeliest(rules, block, offset, opening.row + 1 if opening else 0)
     return (block, *best) if best else None
 

@@ -16,6 +16,7 @@ LONG_DIAGNOSTIC = 2000  # lines of notes that may follow a compiler's error
 
 _WENT_ON = re.compile(
     rb"\[ *\d+(?:%|/\d+)\] |\S*make\S*: (?:Leaving|Entering|Nothing)|(?:CC|CXX|LD|CCLD|AR|GEN) +\S|-- Installing: "
+    rb"|\S*(?:cc|\+\+|clang) +[\w./-]"
     rb"|(?:ok|PASS:?|checking) |(?i:\W*(?:\w+ ){0,3}(?:done|finished|completed?|succe\w+|passed)\b(?!.*(?:err|fail)))"
     rb"|(?i:warning: .*(?:failed|could not be)|.*falling back)"
 )

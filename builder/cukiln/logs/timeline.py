@@ -15,6 +15,7 @@ from cukiln.logs.text import indent
 # An error this many lines before the next, with no failure between them, was tolerated.
 REACH: dict[Tier, float] = {"decisive": 400, "test": float("inf"), "direct": 400, "indirect": 100, "nearby": 1}
 INDENTED_REACH = 15
+JOB_REACH = 40  # lines that a failed job is taken to print; later ones are other jobs'
 
 
 class Event(NamedTuple):
@@ -110,9 +111,10 @@ class Timeline:
             self.step.after.setdefault(tier, Run(event, event.row))
             return
         run = self.step.before.get(tier)
-        if run and (self._continues(run, event, tier) or (self.step.job and tier != "nearby")):
+        job = self.step.job
+        if run and self._continues(run, event, tier):
             run.last_row = event.row
-        else:
+        elif not (run and job and (tier != "nearby" or event.row - run.last_row > JOB_REACH)):
             self.step.before[tier] = Run(event, event.row)
 
     @staticmethod

@@ -15,7 +15,7 @@ from cukiln.logs.text import counted, shown
 MAX_ALIASES = 200_000
 MAX_STEPS = 100  # in resolving one location, which may be a cycle
 
-_LOCATION = rb"loc\((?:(?! #loc\d* = | module | %\w+ = )[^\n]){0,600}\)"
+_LOCATION = rb"loc\((?:(?!loc\(| #loc\d* = | module | %\w+ = )[^\n]){0,600}\)"
 _PART = re.compile(rb"#loc\d*|\"([^\"]*)\":(\d{1,9}):(\d{1,9})")
 _NAME = re.compile(rb"loc\(\"([^\"]*)\"\(")
 
@@ -66,12 +66,12 @@ class MlirDump:
     )
     TOKEN: ClassVar[re.Pattern[bytes]] = re.compile(
         rb"(?P<alias>#loc\d*) = (?P<meaning>" + _LOCATION + rb")"
-        rb"|(?<![\w.])module (?P<module>(?:@\w+ )?(?:attributes \{[^\n]{0,600}?\} )?)\{"
+        rb"|(?<![\w.])module (?P<module>(?:@\w+ )?(?:attributes \{(?:(?!module )[^\n]){0,600}?\} )?)\{"
         rb"|(?:tt|func)\.func (?:public )?@(?P<kernel>[\w.$]{1,300})"
         rb"|%(?P<value>[\w.$-]{1,100}) = \"?tt\.make_tensor_(?:ptr|descriptor)\"?[ (]%(?P<base>[\w.$-]{1,100})"
-        rb"[^\n]{0,800}?(?:<tensor|tensordesc)<(?P<shape>(?:\d{1,9}x){1,8})(?P<element>\w{1,20})"
+        rb"(?:(?!tt\.make)[^\n]){0,800}?(?:<tensor|tensordesc)<(?P<shape>(?:\d{1,9}x){1,8})(?P<element>\w{1,20})"
         rb"(?:[^\n%]{0,300}?> (?P<at>" + _LOCATION + rb"))?"
-        rb"|(?P<place>loc\([^\n]{1,400}?\)): (?P<level>error|warning|remark): (?P<message>[^\n]{1,400})"
+        rb"|(?P<place>loc\((?:(?!loc\()[^\n]){1,400}?\)): (?P<level>error|warning|remark): (?P<message>[^\n]{1,400})"
     )
 
     def __init__(self) -> None:

@@ -74,3 +74,11 @@ rules:
   match: '^\[javac\] \S+ error: |(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|cc1\w*|clang[+\w-]*|hipcc|gfortran|f951|lto1|cicc|ld\.lld|lld): (?:fatal )?error: (?!.*command failed|lto-wrapper failed)'
   hint: The compiler refused its input. Check the files and flags of the command above.
   example: "gcc: fatal error: no input files"
+# Behind the prefix of a wrapper such as npm, ant or cargo, or after another job's unfinished line.
+- kind: compile-error
+  cause: direct
+  fallback: true
+  when: [": error: ", ": fatal error: "]
+  match: '\.(?:c|cc|cpp|cxx|cu|cuh|h|hh|hpp|hip)(?::\d++:\d++|\(\d++\)): (?:fatal )?error: (?P<key>.{0,200}+)'
+  hint: Fix the code at the file and line that the compiler names.
+  example: "npm ERR! ../src/a.cc:7:3: error: 'x' was not declared in this scope"

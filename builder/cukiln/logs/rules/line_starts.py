@@ -10,6 +10,7 @@ from cukiln.logs.rules.schema import Rule
 WORDS_BEFORE = 4  # how far into its line a rule's keyword may be
 REACH = 500  # bytes on each side of a keyword that a pattern sees
 MESSAGE = 45  # bytes after a keyword in which a general rule does not start another line
+MANY, SHORTEST_LINE = 500, 64  # a word that recurs this often and this closely marks no lines
 
 _TAGGED = re.compile(rb"\[(?:sm_|gfx)\w+\]$")
 
@@ -33,6 +34,8 @@ class LineStarts:
             size = len(word)
             if word in self._plain:
                 spaces += [end - size for end in ends]
+            if len(ends) > MANY and len(flat) < len(ends) * SHORTEST_LINE:
+                continue
             for rule in self._anchored.get(word, ()):
                 starts = ((_line_start(rule, flat, end - size, end), end) for end in ends)
                 spans += [(start, rule.fallback, end, rule.cause) for start, end in starts if start is not None]
@@ -50,6 +53,8 @@ class LineStarts:
 def _line_start(rule: Rule, flat: bytes, keyword: int, end: int) -> int | None:
     """The nearest word, at or before the keyword, from which the rule matches."""
     floor, space = max(0, keyword - REACH), keyword
+    if rule.role == "command" and flat.find(b" | ", max(0, keyword - 160), keyword + 100) >= 0:
+        return None  # the plus sign of a compiler's source excerpt
     for _ in range(WORDS_BEFORE):
         space = flat.rfind(b" ", floor, space)
         if space < 0 and floor:

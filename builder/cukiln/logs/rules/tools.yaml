@@ -6,6 +6,13 @@ rules:
   match: '^(?!-- )Could NOT find|(?:A|The following) required package'
   hint: Add the -devel package to BuildRequires, or point CMAKE_PREFIX_PATH at it.
   example: "  Could NOT find ZLIB (missing: ZLIB_LIBRARY)"
+- kind: missing-dependency
+  cause: nearby
+  reach: 3
+  when: ["was not found in the pkg-config search", "No package '", "required by 'virtual:world'"]
+  match: '^(?:Package |No package )'
+  hint: Add pkgconfig(NAME) to BuildRequires.
+  example: "Package zlib was not found in the pkg-config search path."
 - kind: cmake-error
   cause: indirect
   fallback: true
@@ -22,7 +29,7 @@ rules:
 - kind: configure-error
   cause: direct
   when: ["configure: error: ", "configure.ac:", "Makefile.am:", "Project ERROR: ", "ERROR: dependenc", "ERROR: configuration failed"]
-  match: '^configure: error: (?!in [`''"/]|\S+ failed for )|\S*(?:configure\.ac|Makefile\.am):(?:\d+:)? error|Project ERROR|ERROR: (?:dependenc\w+ .*not available|configuration failed)'
+  match: '^(?:checking .*)?configure: error: (?!in [`''"/]|\S+ failed for )|\S*(?:configure\.ac|Makefile\.am):(?:\d+:)? error|Project ERROR|ERROR: (?:dependenc\w+ .*not available|configuration failed)'
   hint: Add what configure looks for to BuildRequires, or turn the feature off. config.log has the probe that failed.
   example: "configure: error: zlib is required"
 - kind: meson-error
@@ -50,9 +57,8 @@ rules:
          "cannot find package \"", "no required module provides", "cannot find module providing", "go.mod requires go",
          "Could not resolve dependencies", "could not be resolved", "Non-resolvable parent POM", "Could not find gem",
          "missing go.sum entry", "No solution found when", "cannot be built because it requires rustc",
-         "Could not find compatible versions", "ERROR Missing dependencies", "was not found in the pkg-config search",
-         "required by crate"]
-  match: '^(?!WARNING|\[WARN|Package \S+ was not found)'
+         "Could not find compatible versions", "ERROR Missing dependencies", "required by crate"]
+  match: '^(?!WARNING|\[WARN)'
   hint: No available version satisfies this dependency. Package it, add it to BuildRequires, or relax the constraint.
   example: "ERROR: Could not find a version that satisfies the requirement tiny==9"
 - kind: missing-module
@@ -73,6 +79,11 @@ rules:
          "syntax error at ", "--this is only "]
   hint: The script does not fit this Perl or the installed modules. Check their versions in BuildRequires.
   example: Can't locate object method "new" via package "Tiny" at t/a.t line 1.
+- kind: unsupported-java-release
+  cause: direct
+  when: ["is no longer supported. Use ", "invalid target release", "invalid source release"]
+  hint: This JDK cannot compile for that Java release. Change the source and target options, or the JDK.
+  example: "[ERROR] Source option 7 is no longer supported. Use 8 or later."
 - kind: maven-error
   cause: indirect
   when: ["[ERROR] Failed to execute goal", "[ERROR] error: ", "* What went wrong"]
