@@ -11,11 +11,17 @@ _NAME = re.compile(r"(gfx[0-9a-f]{2,4})|(?:sm_?|compute_)?(\d{1,2})\.?(\d[af]?)"
 _LISTED = re.compile(r"gfx[0-9a-f]{3,4}\b|(?<![\w.])(?:sm_?|compute_)?\d{1,2}\.?\d[af]?(?![\w.])")
 _TAG = re.compile(rb"\[((?:sm_|gfx)\w{2,4})\] ")
 # Only phrases that say what was being compiled or run. "requires sm_75" and a source named gemm_sm80.cu do not.
-_STATED = re.compile(
-    rb"\.(?:compute|sm)_(\d{2,3}[af]?)\.(?:ptx|cubin|cpp1\.ii|gpu)|\(target: (sm_\w+)\)| for '(sm_\w+)'"
-    rb"|when compiling for (sm_\w+|gfx\w+)|-(gfx[0-9a-f]{3,4})-[0-9a-f]{6}\.o|target ?= ?\"?(?:cuda|hip):(\w+)"
-    rb"|(?:compute|CUDA|cuda) capability:? (\d\d?\.\d\b|sm_\w+)"
-)
+# Each is searched only where its word occurs, which is far quicker.
+_STATED = [
+    (word, re.compile(phrase))
+    for word, phrase in (
+        (b".compute_", rb"\.compute_(\d{2,3}[af]?)\.(?:ptx|cubin|cpp1\.ii|gpu)"),
+        (b"sm_", rb"(?:\.(?=sm_\w+\.(?:ptx|cubin))|\(target: | for '|when compiling for )(sm_\d{2,3}[af]?)\b"),
+        (b"gfx", rb"(?:when compiling for |-(?=gfx\w{3,4}-[0-9a-f]{6}\.o))(gfx[0-9a-f]{3,4})"),
+        (b"target", rb"target ?= ?\"?(?:cuda|hip):(\w+)"),
+        (b"capability", rb"(?:compute|CUDA|cuda) capability:? (\d\d?\.\d\b|sm_\w+)"),
+    )
+]
 
 
 def arch_name(text: str) -> str | None:
@@ -45,9 +51,8 @@ def tagged_arch(line: bytes) -> str | None:
 
 def stated_arch(text: bytes) -> str | None:
     """The architecture that the text names, if it names exactly one."""
-    if not (b"sm_" in text or b"compute" in text or b"gfx" in text or b"target" in text or b"capability" in text):
-        return None  # far quicker than the search
-    names = {arch_name(b"".join(groups).decode()) for groups in _STATED.findall(text)}
+    phrases = (phrase for word, phrase in _STATED if word in text)
+    names = {arch_name(name.decode()) for phrase in phrases for name in phrase.findall(text)}
     return names.pop() if len(names) == 1 else None
 
 

@@ -13,7 +13,7 @@ from cukiln.logs.text import body
 
 MAX_ARCHS = 200  # files that one log may open
 
-_MENTIONS = (b"sm_", b"compute_", b"gfx", b"ptxas info", b"spill stores")
+_MENTIONS = (b"sm_", b"compute_", b"gfx", b"cuda:", b"capability", b"ptxas info", b"spill stores")
 
 
 def arch_lines(chunks: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:

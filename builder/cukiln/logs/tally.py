@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import methodcaller
 
 from cukiln.findings import Finding
 from cukiln.logs.archs import tagged_arch
@@ -15,6 +16,7 @@ from cukiln.logs.text import body, excerpt, shown
 
 MAX_PER_RULE = 100  # distinct messages; further ones are counted together
 MAX_SOURCES = 50_000  # in one log
+MAX_NAME = 300
 
 _TEMPORARY = re.compile(rb"tmpxft_[0-9a-f]+_[0-9a-f]+-\d+_")
 _STAGE = re.compile(rb"(?:\.compute_\w+)?\.ptx$")
@@ -55,12 +57,12 @@ class Tally:
         keys: list[object]
         if rule.arch_within:
             keys = [hit.pos for hit in hits]
-        elif not rule.pattern.groups:
+        elif not (groups := [name for name in rule.pattern.groupindex if name != "text"]):
             keys = [block.line(hit.pos) for hit in hits]
         elif tagged:
-            keys = [(hit.groups(), tagged_arch(block.line(hit.pos))) for hit in hits]
+            keys = [(hit.group(*groups), tagged_arch(block.line(hit.pos))) for hit in hits]
         else:
-            keys = [hit.groups() for hit in hits]
+            keys = list(map(methodcaller("group", *groups), hits))
         first = dict(zip(reversed(keys), reversed(hits), strict=True))
         last_line = block.line_number(hits[-1].pos) if rule.cause else 0
         for key, count in Counter(keys).items():
@@ -77,7 +79,7 @@ class Tally:
             entry.phases[phase] = None
         if self._sources < MAX_SOURCES:
             known = len(entry.sources)
-            entry.sources.update({source[-300:]: None for source in sources})
+            entry.sources.update(dict.fromkeys(source[-MAX_NAME:] for source in sources if source not in entry.sources))
             self._sources += len(entry.sources) - known
 
     def _entry(self, rule: Rule, block: Block, hit: re.Match[bytes], arch: str | None) -> _Entry:

@@ -19,13 +19,17 @@ class LineStarts:
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._plain: set[bytes] = set()
         self._anchored: defaultdict[bytes, list[Rule]] = defaultdict(list)
+        # Hyperscan compiles a large set four times as fast as a middling one, so the rare words of causes go in too.
+        padding: list[bytes] = []
         for rule in rules:
             if rule.role == "line-start":
                 self._plain.update(b" " + word for word in rule.words)
             elif rule.anchored:
                 for word in rule.words:
                     self._anchored[word].append(rule)
-        self._keywords = Keywords([*self._plain, *self._anchored])
+            elif rule.cause:
+                padding += rule.words
+        self._keywords = Keywords([*self._plain, *self._anchored, *padding])
 
     def find(self, flat: bytes) -> list[int]:
         spaces: list[int] = []
