@@ -123,6 +123,16 @@ def test_cells_are_merged(out):
     assert analysis.cause.text == "stopped here"
 
 
+def test_a_cells_result_gives_the_times(write, tmp_path):
+    jobs = [("CUDA sm_80 a", 100, 5), ("CUDA sm_86 a", 102, 6), ("PACKAGE cell", 108, 2)]
+    timings = [{"label": label, "started": started, "seconds": seconds} for label, started, seconds in jobs]
+    cell = {"id": "cell", "cuda": "12.9", "archs": ["80", "86"]}
+    write(json.dumps({"cell": cell, "status": "ok", "timings": timings}), "result.json")
+    write("fine\n")
+    summary = analyze(tmp_path).summary
+    assert (summary.seconds, summary.phases, summary.archs) == (10, {"cuda": 8, "package": 2}, ("sm_80", "sm_86"))
+
+
 def test_cell_filter(cukiln, out):
     result = json.loads(cukiln("logs", out, "--cell", "*-el10", "--json").stdout)
     assert (result["cause"], result["findings"][0]["count"]) == (None, 1)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cukiln.errors import InputError
 from cukiln.findings import SEVERITIES, Finding
-from cukiln.logs.archs import arch_order, listed_archs
+from cukiln.logs.archs import arch_order
 from cukiln.logs.inputs import BuildLogs, find_builds
 from cukiln.logs.merge import merge_builds, merge_logs
 from cukiln.logs.model import Analysis
@@ -80,11 +80,8 @@ def select(analysis: Analysis, rules: RuleSet, selection: Selection) -> Analysis
 
 
 def _analyze_build(build: BuildLogs, rules: RuleSet, failed: bool | None) -> Analysis:
-    failed = build.failed if failed is None else failed
+    if failed is None and build.result:
+        failed = build.result.status != "ok"
     scanned = [Scanner(log.name, rules).read(log.chunks).finish(failed) for log in build.logs]
     analysis = merge_logs([one.analysis for one in sorted(scanned, key=lambda one: one.rank)])
-    summary = analysis.summary
-    if build.cuda:
-        summary = replace(summary, toolchain=summary.toolchain | {"cuda": printable(build.cuda)})
-    archs = {*summary.archs, *listed_archs(" ".join(build.archs).encode())}
-    return replace(analysis, summary=replace(summary, archs=tuple(sorted(archs, key=arch_order))))
+    return replace(analysis, summary=build.result.complete(analysis.summary)) if build.result else analysis

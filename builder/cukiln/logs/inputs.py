@@ -13,13 +13,11 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-import msgspec
-
 from cukiln.errors import InputError
 from cukiln.logs import streams
+from cukiln.logs.cell_result import CellResult, read_result
 
 MAX_FILES = 100_000  # in one directory tree or archive
-MAX_RESULT = 64 << 20
 
 _LOG = re.compile(r"(.*\.(?:log|txt|out|mlir|tt[a-z]*ir)|console(?:Text)?)(?:\.gz|\.xz|\.zst)?")
 _NOT_LOGS = {"hw_info.log", "installed_pkgs.log", "CMakeLists.txt", "CMakeCache.txt", "system.txt"}
@@ -40,20 +38,7 @@ class BuildLogs:
 
     name: str
     logs: list[Log]
-    failed: bool | None = None
-    cuda: str | None = None
-    archs: tuple[str, ...] = ()
-
-
-class _Cell(msgspec.Struct):
-    id: str
-    cuda: str | None = None
-    archs: tuple[str | int, ...] = ()
-
-
-class _Result(msgspec.Struct):
-    cell: _Cell
-    status: str
+    result: CellResult | None = None
 
 
 def find_builds(name: str) -> Iterator[BuildLogs]:
@@ -153,10 +138,9 @@ def _from_tree(root: str, files: dict[str, Opener]) -> Iterator[BuildLogs]:
             yield from (BuildLogs(log.name, [log]) for log in logs.values())
             continue
         covered.update(directory / derived for derived in ("logs", "chroot_scan", "configs"))
-        result = _read_result(results[directory]) if directory in results else None
+        result = read_result(results[directory]()) if directory in results else None
         if result and "build.log" in logs:
-            cell, failed = result.cell, result.status != "ok"
-            yield BuildLogs(cell.id, [logs["build.log"]], failed, cell.cuda, tuple(map(str, cell.archs)))
+            yield BuildLogs(result.cell.id, [logs["build.log"]], result)
         elif "builder-live.log" in logs:  # Copr's has all that mock's logs have
             yield BuildLogs(name, [logs["builder-live.log"]])
         else:
@@ -165,11 +149,3 @@ def _from_tree(root: str, files: dict[str, Opener]) -> Iterator[BuildLogs]:
 
 def _content(opener: Opener, name: str) -> Iterator[bytes]:
     yield from streams.decoded(opener(), name)[1]
-
-
-def _read_result(opener: Opener) -> _Result | None:
-    """None for another tool's result.json, or a damaged one: the log then speaks for itself."""
-    try:
-        return msgspec.json.decode(b"".join(islice(opener(), MAX_RESULT // streams.CHUNK)), type=_Result)
-    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
-        return None

@@ -24,7 +24,7 @@ rules:
   match: '^panic: |Fatal Python error|==\d+==ERROR: |\S+ \[BUG\] |# A fatal error'
   hint: A program that the build runs crashed. The stack trace below shows where.
   example: "panic: runtime error: index out of range"
-- kind: error
+- kind: tool-error
   cause: indirect
   when: ["While executing gem ...", "Encountered missing or private dependencies", "Warning, treated as error",
          "Configuration error:"]
@@ -57,7 +57,7 @@ rules:
   match: '^(?!.*[wW]arning)'
   hint: Correct the path. After `cd` in %prep, give %setup the archive's real directory with -n.
   example: "cp: cannot stat 'README': No such file or directory"
-- kind: error
+- kind: tool-error
   cause: nearby
   reach: 30
   fallback: true
