@@ -5,8 +5,18 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated, TypeVar
 
 import msgspec
+
+from cukiln.errors import InputError
+
+Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
+_T = TypeVar("_T")
+
+
+class _Versioned(msgspec.Struct):
+    format: int
 
 
 def file_sha256(path: Path) -> str:
@@ -33,3 +43,14 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_json(path: Path, value: object) -> None:
     with replacing(path) as partial:
         partial.write_bytes(msgspec.json.format(msgspec.json.encode(value, order="deterministic")) + b"\n")
+
+
+def read_versioned(path: Path, kind: type[_T], newest: int, fix: str) -> _T:
+    """Read one of cukiln's own JSON files, which all state their format."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if (found := msgspec.json.decode(text, type=_Versioned).format) > newest:
+            raise InputError(f"{path} has format {found}; this cukiln reads up to {newest}", "upgrade cukiln")
+        return msgspec.json.decode(text, type=kind)
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise InputError(f"cannot read {path}: {error}", fix) from None

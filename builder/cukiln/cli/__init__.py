@@ -9,12 +9,22 @@ from cukiln import __version__
 from cukiln.errors import CukilnError, MachineError
 
 COMMANDS = {
+    "init": "Write a starter matrix.yaml.",
+    "doctor": "Say which back ends work here, and how to fix the others.",
     "plan": "Show the cells of a matrix and what they would compile.",
     "lock": "Pin sources and toolchains in matrix.lock.",
     "render": "Write each cell's spec, Containerfile and mock config.",
     "build": "Build, audit and package cells.",
     "logs": "Find the root cause and the hazards in build logs.",
     "audit": "Check the GPU and host code inside packages.",
+    "verify": "Rebuild, and trace any difference to its cause.",
+    "bench": "Check and time built kernels on a GPU.",
+    "compare": "Show what changed between two runs, per architecture.",
+    "report": "Write one HTML page on a run.",
+    "publish": "Put built packages into dnf repositories.",
+    "ci": "Print CI job lists, or write a workflow.",
+    "schema": "Print the JSON Schema of matrix.yaml.",
+    "clean": "Free the caches.",
 }
 
 

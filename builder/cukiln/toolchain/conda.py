@@ -5,15 +5,17 @@ import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Annotated
 
+import msgspec
 from filelock import FileLock
 
 from cukiln.cache import cache_dir
 from cukiln.errors import MachineError
 from cukiln.files import digest
 
-# Package file, as "<subdir>/<file name>", to its sha256.
-Pins = Mapping[str, str]
+PackageFile = Annotated[str, msgspec.Meta(pattern=r"^[\w-]+/\w[\w.+-]*-[\w.+!]+-[\w.+]+\Z")]  # <subdir>/<file name>
+Pins = Mapping[str, str]  # package file -> sha256
 
 # Solving for a fixed machine makes the result the same wherever it is solved.
 _MACHINE = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}

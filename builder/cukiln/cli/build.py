@@ -1,0 +1,77 @@
+import re
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from cukiln.backends.base import Extras
+from cukiln.build import build_cells
+from cukiln.cli.options import backend_option, cells_argument, locked_option, matrix_option, out_option
+from cukiln.cli.output import json_option, print_json
+from cukiln.matrix.model import Matrix
+from cukiln.matrix.support import BackendName
+from cukiln.report.build_summary import build_summary
+from cukiln.report.live import live_progress
+
+
+def _mebibytes(_context: click.Context, _parameter: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    if not (size := re.fullmatch(r"(\d+(?:\.\d+)?) ?([MG])i?B?", text, re.IGNORECASE)):
+        raise click.BadParameter("write a size like 6G or 800M")
+    return max(1, int(float(size[1]) * (1024 if size[2] in "Gg" else 1)))
+
+
+@click.command("build")
+@cells_argument
+@matrix_option
+@out_option
+@backend_option
+@click.option("-j", "--jobs", type=click.IntRange(1), help="At most this many compilers at once.  [default: the cores]")
+@click.option(
+    "--memory", callback=_mebibytes, metavar="SIZE", help="Memory for them, as in 6G.  [default: what is free]"
+)
+@click.option("--no-cache", is_flag=True, help="Compile everything anew. Downloads are still reused.")
+@locked_option
+@click.option("--shard", metavar="I/N", help="Build only part I of N. Cells that share compiles stay together.")
+@click.option("--scheduler", metavar="ADDRESS", help="local: spread the compiles over this Dask cluster.")
+@click.option("--image", metavar="NAME", help="container: also make a runtime image, tagged NAME:<cell>.")
+@click.option("--push", is_flag=True, help="container: push those images.")
+@json_option
+def command(
+    cells: tuple[str, ...],
+    matrix: Matrix,
+    out: Path,
+    backend: BackendName,
+    jobs: int | None,
+    memory: int | None,
+    no_cache: bool,
+    locked: bool,
+    shard: str | None,
+    scheduler: str | None,
+    image: str | None,
+    push: bool,
+    as_json: bool,
+) -> None:
+    """Build, audit and package cells. CELL is an id or a glob; without one, all are built."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with live_progress() as progress:
+        results = build_cells(
+            matrix,
+            cells,
+            out=out,
+            backend=backend,
+            jobs=jobs,
+            memory=memory,
+            cache=not no_cache,
+            locked=locked,
+            shard=shard,
+            extras=Extras(scheduler, image, push),
+            progress=progress,
+        )
+    if as_json:
+        print_json({"cells": results})
+    else:
+        click.echo("\n".join(build_summary(results, out)))
+    sys.exit(max(result.exit_code for result in results) if results else 0)

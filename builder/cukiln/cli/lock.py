@@ -1,0 +1,18 @@
+import click
+
+from cukiln.cli.options import backend_option, locked_option, matrix_option
+from cukiln.matrix.model import Matrix
+from cukiln.matrix.support import BackendName
+from cukiln.pin import lock_matrix
+
+
+@click.command("lock")
+@matrix_option
+@backend_option
+@click.option("--update", is_flag=True, help="Solve everything anew, and move the build date to today.")
+@locked_option
+def command(matrix: Matrix, backend: BackendName, update: bool, locked: bool) -> None:
+    """Pin the source, patches, toolchains and build date. What is pinned already stays."""
+    if update and locked:
+        raise click.UsageError("--update changes the lock, which --locked forbids")
+    click.echo(f"{lock_matrix(matrix, backend=backend, update=update, locked=locked)} is up to date")

@@ -1,0 +1,29 @@
+"""Arguments that several commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from cukiln.matrix.load import load_matrix
+from cukiln.matrix.support import BACKENDS
+
+cells_argument = click.argument("cells", nargs=-1, metavar="[CELL]...")
+out_option = click.option(
+    "--out", type=click.Path(path_type=Path), default="out", show_default=True, help="Gets a directory per cell."
+)
+backend_option = click.option("--backend", type=click.Choice(BACKENDS), default="local", show_default=True)
+locked_option = click.option("--locked", is_flag=True, help="Fail if matrix.lock is missing or stale.")
+
+
+def matrix_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Take `-f` and `--allow-outside`, and pass the loaded `matrix`."""
+
+    @click.option("-f", "--file", type=click.Path(path_type=Path), default="matrix.yaml", show_default=True)
+    @click.option("--allow-outside", is_flag=True, help="Let the matrix name paths outside its own directory.")
+    @functools.wraps(command)
+    def with_matrix(file: Path, allow_outside: bool, **arguments: object) -> None:
+        command(matrix=load_matrix(file, allow_outside=allow_outside), **arguments)
+
+    return with_matrix

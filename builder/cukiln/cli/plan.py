@@ -1,0 +1,71 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+import cukiln
+from cukiln.cli.options import cells_argument, matrix_option
+from cukiln.cli.output import json_option, print_json
+from cukiln.matrix.load import select_cells
+from cukiln.matrix.model import Cell, Matrix
+from cukiln.matrix.support import BACKENDS, refusal
+
+if TYPE_CHECKING:
+    from cukiln.result import Plan
+
+
+@click.command("plan")
+@cells_argument
+@matrix_option
+@click.option("--kernels", is_flag=True, help="Add the compile units. Fetches the source and runs its generator.")
+@click.option("-v", "--verbose", is_flag=True, help="Say why a back end cannot build a cell, and name every kernel.")
+@json_option
+def command(cells: tuple[str, ...], matrix: Matrix, kernels: bool, verbose: bool, as_json: bool) -> None:
+    """Show the cells of a matrix and the back ends that can build each. CELL is an id or a glob."""
+    rows = [_row(cell) for cell in select_cells(matrix, cells)]
+    plans = cukiln.plan_kernels(matrix, cells) if kernels else {}
+    if as_json:
+        print_json({"cells": [row | (msgspec.structs.asdict(plans[row["id"]]) if kernels else {}) for row in rows]})
+        return
+    widths = [max(len(row["id"]) for row in rows), max(len(" ".join(row["archs"])) for row in rows)]
+    lines = []
+    for row in rows:
+        lines.append(f"{row['id']:{widths[0]}}  {' '.join(row['archs']):{widths[1]}}  {', '.join(row['backends'])}")
+        lines += [f"  note: {note}" for note in row["notes"]]
+        if verbose:
+            lines += [f"  not on {backend}: {reason}" for backend, reason in row["refused"].items()]
+        if kernels:
+            lines += _plan_lines(plans[row["id"]], verbose)
+    click.echo("\n".join(lines))
+
+
+def _row(cell: Cell) -> dict[str, Any]:
+    refused = {backend: reason for backend in BACKENDS if (reason := refusal(cell, backend))}
+    unknown = cell.toolkit.targets is None
+    return {
+        "id": cell.id,
+        "cuda": cell.cuda,
+        "archs": [str(arch) for arch in cell.archs],
+        "distro": cell.distro,
+        "backends": [backend for backend in BACKENDS if backend not in refused],
+        "refused": refused,
+        "notes": [f"CUDA {cell.cuda} is newer than cukiln's data; its nvcc is asked at build time"] if unknown else [],
+    }
+
+
+def _plan_lines(plan: "Plan", verbose: bool) -> list[str]:
+    by_archs: dict[str, list[tuple[str, ...]]] = {}
+    for unit in plan.units:
+        by_archs.setdefault(" ".join(unit.archs), []).append(unit.kernels)
+    groups = [
+        (f"compiled once for {archs}, in {len(units)} unit{'s' * (len(units) > 1)}", [k for u in units for k in u])
+        for archs, units in sorted(by_archs.items())
+    ]
+    groups += [(f"promoted from {c.arch} to {c.to}: {c.reason}", list(c.kernels)) for c in plan.promoted]
+    groups += [(f"left out of {c.arch}: {c.reason}", list(c.kernels)) for c in plan.left_out]
+    lines = []
+    for what, names in groups:
+        if names:
+            lines.append(f"  {len(names):6,} kernel{'s' if len(names) > 1 else ' '} {what}")
+            lines += [f"           {name}" for name in sorted(names) if verbose]
+    return lines

@@ -1,0 +1,1 @@
+"""The `cutlass` recipe: CUTLASS's kernel library, through its own generator."""

@@ -1,0 +1,78 @@
+"""The installed files, one tree per package, and their way into a build root."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import KitError
+from .description import WORK, Description, Layout, tool
+from .process import check
+
+STAGE = WORK / "stage"
+
+
+def place(component: str, path: Path) -> Path:
+    """Where a component ("runtime", "devel", ...) keeps the file that installs as `path`."""
+    staged = STAGE / component / path
+    staged.parent.mkdir(parents=True, exist_ok=True)
+    return staged
+
+
+def _entries(tree: Path) -> Iterator[Path]:
+    for directory, subdirectories, files in os.walk(tree):
+        subdirectories.sort()
+        yield from (Path(directory, name) for name in subdirectories + sorted(files))
+
+
+def _is_linked_elf(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        header = file.read(20)
+    return header[:4] == b"\x7fELF" and header[16] in (2, 3) and header[18] != 190  # 190: GPU code
+
+
+def finish(description: Description, layout: Layout) -> None:
+    """Add the licence, strip the binaries, and give every file a mode that does not depend on the umask."""
+    for file in sorted(Path().iterdir()):
+        if re.match(r"LICEN[CS]E|COPYING|NOTICE", file.name, re.IGNORECASE) and file.is_file():
+            shutil.copyfile(file, place("runtime", layout.prefix / "share/licenses" / description.name / file.name))
+    objcopy = tool("OBJCOPY", "objcopy")
+    for tree in sorted(STAGE.iterdir()):
+        for binary in list(filter(_is_linked_elf, _entries(tree))):
+            link = []
+            if description.options["debuginfo"]:
+                debug = place("debuginfo", layout.prefix / "lib/debug" / f"{binary.relative_to(tree)}.debug")
+                check([objcopy, "--only-keep-debug", binary, debug])
+                debug.chmod(0o644)
+                link = [f"--add-gnu-debuglink={debug}"]
+            check([objcopy, "--strip-unneeded", *link, binary])
+    for path in _entries(STAGE):
+        if not path.is_symlink():
+            path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)
+
+
+def install(root: Path, layout: Layout) -> None:
+    """Merge the trees into `root`, and write each one's `%files` list to .kit/<component>.files."""
+    licences, debug = layout.prefix / "share/licenses", layout.prefix / "lib/debug"
+    shared = [layout.prefix / name for name in ("bin", "include", "share/cmake", "share/doc", "share/pkgconfig")]
+    shared += [licences, debug, layout.libdir / "cmake", layout.libdir / "pkgconfig"]
+    system = {directory for path in shared for directory in (path, *path.parents)}
+    for tree in sorted(STAGE.iterdir()):
+        lines = []
+        for staged in _entries(tree):
+            path = staged.relative_to(tree)
+            if re.search(r'[%"\\*?\[\]{}\x00-\x1f]', str(path)):
+                raise KitError(f"cannot package {str(path)!r}: rpm would read its name as a macro or a pattern")
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            if staged.is_symlink() or staged.is_file():
+                shutil.copy(staged, root / path, follow_symlinks=False)
+                lines.append(("%license " if licences in path.parents else "") + f'"/{path}"')
+            elif path not in system:
+                (root / path).mkdir(exist_ok=True)
+                lines.append(f'%dir "/{path}"')
+        (WORK / f"{tree.name}.files").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

@@ -1,0 +1,115 @@
+"""Expand the axes into cells, apply exclude, include and overrides, and refuse what cannot be built."""
+
+from fnmatch import fnmatchcase
+from itertools import product
+
+import msgspec
+from packaging.specifiers import SpecifierSet
+
+from cukiln.matrix.arch import Arch
+from cukiln.matrix.convert import Converter, Place, suggest
+from cukiln.matrix.facts import distros
+from cukiln.matrix.model import Cell, MatrixFile, Options, Selector
+from cukiln.matrix.support import able_backends, arch_refusal, refusal
+
+MAX_CELLS = 10_000
+MAX_SELECTORS = 500
+
+Key = tuple[str, str, str]  # CUDA release, arch set, distro
+Axes = dict[str, list[str]]
+
+
+def expand(file: MatrixFile, problems: Converter) -> tuple[Cell, ...]:
+    axes = {"cuda": list(file.cuda), "archs": list(file.archs), "distro": list(file.distros)}
+    _check_axes(file, problems)
+    if len(file.exclude) + len(file.include) + len(file.overrides) > MAX_SELECTORS:
+        problems.report((), f"more than the limit of {MAX_SELECTORS} exclude, include and overrides entries")
+        return ()
+
+    def keys_of(chosen: Axes) -> list[Key]:
+        if (count := len(chosen["cuda"]) * len(chosen["archs"]) * len(chosen["distro"])) > MAX_CELLS:
+            problems.report((), f"{count:,} cells are more than the limit of {MAX_CELLS:,}; split the matrix")
+            problems.raise_problems()
+        return list(product(chosen["cuda"], chosen["archs"], chosen["distro"]))
+
+    options = dict.fromkeys(keys_of(axes), file.options)
+    # Selectors may also name what only an include entry brings.
+    known = {
+        "cuda": [*file.cuda, *(cuda for entry in file.include for cuda in entry.cuda if cuda[:1].isdigit())],
+        "archs": axes["archs"],
+        "distro": [*file.distros, *(name for entry in file.include for name in entry.distro if name in distros())],
+    }
+    for index, selector in enumerate(file.exclude):
+        for key in keys_of(_match(selector, axes, axes, ("exclude", index), problems)):
+            options.pop(key, None)
+    for index, entry in enumerate(file.include):
+        for key in keys_of(_match(entry, known, axes, ("include", index), problems)):
+            options[key] = _merge(options.get(key, file.options), entry.options)
+        if len(options) > MAX_CELLS:
+            problems.report(("include", index), f"more than the limit of {MAX_CELLS:,} cells; split the matrix")
+            return ()
+    for index, entry in enumerate(file.overrides):
+        chosen = keys_of(_match(entry, known, known, ("overrides", index), problems))
+        if chosen and not options.keys() & chosen:
+            problems.report(("overrides", index), "overrides: every cell that this matches is excluded; remove it")
+        options.update({key: _merge(options[key], entry.options) for key in chosen if key in options})
+    if not options and all(axes.values()):
+        problems.report(("exclude",), "exclude: no cell is left; remove an entry")
+    cells = tuple(Cell(*key, tuple(sorted(file.archs[key[1]])), value) for key, value in options.items())
+    _check_cells(file, cells, problems)
+    return cells
+
+
+def _merge(base: Options, more: Options) -> Options:
+    return msgspec.structs.replace(base, **{k: v for k, v in msgspec.structs.asdict(more).items() if v is not None})
+
+
+def _match(selector: Selector, known: Axes, default: Axes, place: Place, problems: Converter) -> Axes:
+    chosen = {}
+    for axis, values in known.items():
+        patterns: tuple[str, ...] = getattr(selector, axis)
+        found = [] if patterns else list(default[axis])
+        for pattern in patterns:
+            if axis == "cuda" and not pattern[:1].isdigit():
+                hits = list(SpecifierSet(pattern).filter(values))
+            else:
+                hits = [value for value in values if fnmatchcase(value, pattern)]
+            if not hits:
+                message = f"{place[0]}: {axis} {pattern!r} matches nothing; {suggest(pattern, values)}"
+                problems.report((*place, axis), message)
+            found += hits
+        chosen[axis] = list(dict.fromkeys(found))
+    return chosen
+
+
+def _check_axes(file: MatrixFile, problems: Converter) -> None:
+    lists: dict[Place, list[str]] = {("cuda",): list(file.cuda), ("distros",): list(file.distros)}
+    lists[("archs",)] = list(file.archs)
+    lists.update({("archs", name): [arch.name for arch in archs] for name, archs in file.archs.items()})
+    for place, values in lists.items():
+        name = ".".join(map(str, place))
+        if not values:
+            problems.report(place, f"{name}: the list is empty; add at least one value")
+        seen = set()
+        for index, value in enumerate(values):
+            if value in seen:
+                fix = "keep one (+PTX gives both SASS and PTX)" if place[0] == "archs" else "remove one"
+                problems.report((*place, index), f"{name}: {value} is listed twice; {fix}")
+            if value.endswith("f") and len(place) == 2 and value[:-1] in values:
+                problems.report((*place, index), f"{name}: nvcc cannot build both {value[:-1]} and {value}; keep one")
+            seen.add(value)
+
+
+def _check_cells(file: MatrixFile, cells: tuple[Cell, ...], problems: Converter) -> None:
+    checked: set[tuple[str, str]] = set()
+    for cell in cells:
+        if (cell.cuda, cell.arch_set) not in checked:
+            checked.add((cell.cuda, cell.arch_set))
+            listed: tuple[Arch, ...] = file.archs[cell.arch_set]
+            for index, arch in enumerate(listed):
+                if reason := arch_refusal(cell.toolkit, arch):
+                    problems.report(("archs", cell.arch_set, index), f"archs.{cell.arch_set}: {reason}")
+        if not able_backends(cell):
+            reasons = dict.fromkeys(str(refusal(cell, backend)) for backend in ("local", "container"))
+            place = ("distros", file.distros.index(cell.distro)) if cell.distro in file.distros else ("include",)
+            problems.report(place, f"no back end can build CUDA {cell.cuda} for {cell.distro}: {'. '.join(reasons)}")

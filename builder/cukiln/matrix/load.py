@@ -1,0 +1,49 @@
+"""Load a matrix file and select cells from it."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import msgspec
+
+from cukiln.errors import InputError
+from cukiln.matrix.convert import INVALID, Converter, suggest
+from cukiln.matrix.document import read_document
+from cukiln.matrix.expand import expand
+from cukiln.matrix.model import Cell, Matrix, MatrixFile
+
+_SOURCE_FORMS = ({"pypi"}, {"url", "sha256"}, {"git", "commit"}, {"path"}, {"pypi", "sha256"}, {"path", "sha256"})
+
+
+def load_matrix(path: Path | str = "matrix.yaml", *, allow_outside: bool = False) -> Matrix:
+    """Read, validate and expand a matrix. Raises one InputError that lists every problem."""
+    path = Path(path)
+    problems = Converter(path)
+    file: MatrixFile = problems.convert(read_document(path), MatrixFile)
+    cells: tuple[Cell, ...] = ()
+    if file is not INVALID:
+        if file.package is not INVALID and not problems.has_problem_in(("package", "source")):
+            _check_source(file, problems)
+        if not any(axis is INVALID for axis in (file.cuda, file.archs, file.distros)):
+            # A selector that lost a bad value would match too much, and raise false alarms.
+            broken = {key: () for key in ("exclude", "include", "overrides") if problems.has_problem_in((key,))}
+            cells = expand(msgspec.structs.replace(file, **broken), problems)
+    problems.raise_problems()
+    return Matrix(path.absolute(), file, cells, allow_outside)
+
+
+def _check_source(file: MatrixFile, problems: Converter) -> None:
+    if set(msgspec.to_builtins(file.package.source)) not in _SOURCE_FORMS:
+        problems.report(("package", "source"), "package.source: give pypi, url with sha256, git with commit, or path")
+
+
+def select_cells(matrix: Matrix, patterns: Sequence[str] = ()) -> tuple[Cell, ...]:
+    """The cells whose ids match any of the globs; all of them if there is none."""
+    ids = [cell.id for cell in matrix.cells]
+    chosen = set() if patterns else set(ids)
+    for pattern in patterns:
+        hits = [name for name in ids if fnmatchcase(name, pattern.lower())]
+        if not hits:
+            raise InputError(f"no cell matches {pattern!r}", suggest(pattern, ids[:20] if "*" in pattern else ids))
+        chosen.update(hits)
+    return tuple(cell for cell in matrix.cells if cell.id in chosen)

@@ -1,0 +1,131 @@
+"""The keys of matrix.yaml, each declared once, and the cells that they expand to."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Struct
+
+from cukiln.errors import InputError
+from cukiln.matrix import values as v
+from cukiln.matrix.arch import Arch
+from cukiln.matrix.convert import DefaultKey, Split
+from cukiln.matrix.facts import Distro, Toolkit, distros, find_toolkit
+from cukiln.matrix.sections.bench import Bench
+from cukiln.matrix.sections.container import Container
+from cukiln.matrix.sections.copr import Copr
+from cukiln.matrix.sections.mock import Mock
+from cukiln.matrix.values import doc
+
+Operation = Literal["gemm", "conv2d", "conv3d", "rank_k", "trmm", "symm"]
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    pypi: Annotated[v.PypiPin | None, doc("A PyPI release, as name==version")] = None
+    url: Annotated[v.Url | None, doc("A tar or zip archive; needs sha256")] = None
+    sha256: Annotated[v.Sha256 | None, doc("The archive's hash")] = None
+    git: Annotated[v.GitUrl | None, doc("A git repository; needs commit")] = None
+    commit: Annotated[v.Commit | None, doc("The full commit hash")] = None
+    path: Annotated[v.OneLine | None, doc("A directory or an archive, relative to the matrix file")] = None
+
+
+class Package(Struct, frozen=True):
+    name: Annotated[v.Name, doc("The stem of every package name")]
+    version: Annotated[v.VersionText, doc("The upstream version")]
+    source: Annotated[Source, doc("Where the source comes from")]
+    recipe: Annotated[Literal["cutlass"], doc("How the source is built")]
+    release: Annotated[v.VersionText, doc("The package release, before the distro's tag")] = "1"
+    summary: Annotated[v.OneLine | None, doc("One line on the package")] = None
+    description: Annotated[str | None, doc("A paragraph on the package")] = None
+    license: Annotated[v.OneLine | None, doc("An SPDX expression")] = None
+    url: Annotated[v.Url | None, doc("The project's home page")] = None
+    packager: Annotated[v.OneLine, doc("Name <email>, for the changelog")] = "cukiln <cukiln@localhost>"
+    patches: Annotated[tuple[v.OneLine, ...], doc("Patch files, applied in order with -p1 and no fuzz")] = ()
+    kernels: Annotated[v.Filters, doc("CUTLASS's include filters; omitted, its default set")] = ()
+    ignore_kernels: Annotated[v.Filters, doc("CUTLASS's ignore filters")] = ()
+    operations: Annotated[tuple[Operation, ...], Split(), doc("Kinds of operation; omitted, all")] = ()
+
+
+class Options(Struct, frozen=True):
+    """How a cell is built. None means not set here: later entries of the matrix override earlier ones."""
+
+    static: Annotated[bool | None, doc("Also build a -static package")] = None
+    debuginfo: Annotated[bool | None, doc("Also build a -debuginfo package for the host code")] = None
+    reference: Annotated[bool | None, doc("Also build CUTLASS's reference operations, as -reference")] = None
+    profiler: Annotated[bool | None, doc("Also build cutlass_profiler, as -profiler")] = None
+    cudart: Annotated[Literal["static", "shared"] | None, doc("How the CUDA runtime is linked; default static")] = None
+    auto_provides: Annotated[bool | None, doc("Let dnf pick this variant to satisfy another package")] = None
+    nvcc_flags: Annotated[v.Flags | None, doc("More flags for nvcc")] = None
+    kernels: Annotated[v.Filters | None, doc("Replaces package.kernels")] = None
+    ignore_kernels: Annotated[v.Filters | None, doc("Replaces package.ignore_kernels")] = None
+
+
+class Selector(Struct, frozen=True):
+    cuda: Annotated[v.CudaMatches, doc("Releases or version specifiers")] = ()
+    archs: Annotated[v.SetMatches, doc("Names of arch sets, or globs")] = ()
+    distro: Annotated[v.DistroMatches, doc("Distros, or globs")] = ()
+
+
+class Override(Selector, frozen=True):
+    options: Annotated[Options, doc("Options for the cells that match")] = Options()
+
+
+class MatrixFile(Struct, frozen=True):
+    package: Annotated[Package, doc("What is built")]
+    cuda: Annotated[v.CudaList, doc("CUDA releases")]
+    archs: Annotated[dict[v.SetName, v.ArchList], DefaultKey("default"), doc("Named arch sets, or one list")]
+    distros: Annotated[v.DistroList, doc("Target distros")]
+    options: Annotated[Options, doc("Options for every cell")] = Options()
+    exclude: Annotated[tuple[Selector, ...], doc("Cells to leave out")] = ()
+    include: Annotated[tuple[Override, ...], doc("Cells to add, after exclude")] = ()
+    overrides: Annotated[tuple[Override, ...], doc("Options for some cells")] = ()
+    templates: Annotated[v.OneLine | None, doc("A directory of templates that override cukiln's")] = None
+    container: Annotated[Container, doc("Settings of the container back end")] = Container()
+    mock: Annotated[Mock, doc("Settings of the mock back end")] = Mock()
+    copr: Annotated[Copr, doc("Settings of the copr back end")] = Copr()
+    bench: Annotated[Bench, doc("What `cukiln bench` runs")] = Bench()
+
+
+class Cell(Struct, frozen=True):
+    cuda: str
+    arch_set: str
+    distro: str
+    archs: tuple[Arch, ...]
+    options: Options
+
+    @property
+    def id(self) -> str:
+        return f"cu{self.cuda}-{self.arch_set}-{self.distro}"
+
+    @property
+    def toolkit(self) -> Toolkit:
+        return find_toolkit(self.cuda)
+
+    @property
+    def target(self) -> Distro:
+        return distros()[self.distro]
+
+
+class Matrix(Struct, frozen=True):
+    path: Path
+    file: MatrixFile
+    cells: tuple[Cell, ...]
+    allow_outside: bool = False  # the user's word that the file may name paths outside its directory
+
+    @property
+    def package(self) -> Package:
+        return self.file.package
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent
+
+    @property
+    def templates(self) -> Path | None:
+        return self.locate(self.file.templates) if self.file.templates else None
+
+    def locate(self, name: str | Path) -> Path:
+        """A path that the file names. A matrix may come from a stranger, so it cannot reach out of its directory."""
+        path = self.root / name
+        if not self.allow_outside and not path.resolve().is_relative_to(self.root.resolve()):
+            raise InputError(f"{self.path}: {name} is outside {self.root}", "if you trust it, pass --allow-outside")
+        return path

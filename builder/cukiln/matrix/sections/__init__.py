@@ -1,0 +1,1 @@
+"""The optional sections of matrix.yaml, one per module."""

@@ -1,0 +1,7 @@
+"""The `bench` section."""
+
+from msgspec import Struct
+
+
+class Bench(Struct, frozen=True):
+    pass

@@ -1,0 +1,7 @@
+"""The `copr` section."""
+
+from msgspec import Struct
+
+
+class Copr(Struct, frozen=True):
+    pass

@@ -1,0 +1,7 @@
+"""The `mock` section."""
+
+from msgspec import Struct
+
+
+class Mock(Struct, frozen=True):
+    pass

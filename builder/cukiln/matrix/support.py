@@ -1,0 +1,58 @@
+"""Which cells are possible, and on which back ends."""
+
+from functools import cache
+from typing import Literal, get_args
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from cukiln.matrix.arch import Arch
+from cukiln.matrix.facts import Toolkit, distros, find_toolkit, toolkits
+from cukiln.matrix.model import Cell
+
+BackendName = Literal["local", "container", "mock", "copr"]
+BACKENDS: tuple[BackendName, ...] = get_args(BackendName)
+
+
+def arch_refusal(toolkit: Toolkit, arch: Arch) -> str | None:
+    """Why a toolkit cannot compile for an arch, with a fix."""
+    if toolkit.targets is None or arch.target in toolkit.targets:
+        return None
+    able = [known.version for known in toolkits().values() if arch.target in (known.targets or ())]
+    if not able:
+        close = sorted(toolkit.targets, key=lambda target: (abs(Arch.of(target).capability - arch.capability), target))
+        return f"no CUDA release has {arch.name}; did you mean {close[0]}?"
+    if Version(able[-1]) < Version(toolkit.version):
+        return f"CUDA {toolkit.version} dropped {arch.name}; use {able[-1]} or exclude it"
+    return f"CUDA {toolkit.version} has no {arch.name}; use {able[0]} or later, or exclude it"
+
+
+def refusal(cell: Cell, backend: BackendName) -> str | None:
+    """Why a back end cannot build a cell, with a fix; None if it can."""
+    return _refusal(cell.cuda, cell.distro, cell.options.cudart == "shared", backend)
+
+
+def able_backends(cell: Cell) -> list[BackendName]:
+    return [backend for backend in BACKENDS if not refusal(cell, backend)]
+
+
+@cache
+def _refusal(cuda: str, distro_id: str, shared_cudart: bool, backend: BackendName) -> str | None:
+    toolkit, distro = find_toolkit(cuda), distros()[distro_id]
+    repository = f"NVIDIA's {distro.cuda_repo} repository has CUDA {distro.cuda_releases}, not {cuda}"
+    in_repository = cuda in SpecifierSet(distro.cuda_releases)
+    if shared_cudart and not in_repository:
+        return f"nothing would provide a shared cudart: {repository}; use `cudart: static`"
+    if backend == "local":
+        return None if toolkit.conda else f"conda-forge has no nvcc {cuda}; use CUDA 12.0 or later"
+    if backend != "container" and not (distro.mock if backend == "mock" else distro.copr):
+        return f"{backend} has no chroot for {distro.id}; use the local or container back end"
+    if toolkit.max_glibc and Version(distro.glibc) > Version(toolkit.max_glibc):
+        fixed = next(k for k in toolkits().values() if Version(k.max_glibc or distro.glibc) >= Version(distro.glibc))
+        return (
+            f"CUDA {cuda}'s math headers clash with {distro.id}'s glibc {distro.glibc}; "
+            f"use CUDA {fixed.version} or later, or the local back end"
+        )
+    if not distro.gcc_for(toolkit):
+        return f"CUDA {cuda} needs GCC {toolkit.max_gcc} or older, which {distro.id} lacks; use the local back end"
+    return None if in_repository else f"{repository}; use one of those, or the local back end"

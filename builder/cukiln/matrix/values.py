@@ -1,0 +1,74 @@
+"""The kinds of scalar that a matrix holds. Whatever can reach a file name, a macro or a command has a strict shape."""
+
+import re
+from typing import Annotated
+
+from msgspec import Meta
+from packaging.requirements import Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from cukiln.matrix.arch import Arch, parse_arch
+from cukiln.matrix.convert import Parse, Split
+from cukiln.matrix.facts import find_distro, find_toolkit
+
+
+def doc(text: str) -> Meta:
+    return Meta(description=text)
+
+
+def shaped(pattern: str, rule: str, lower: bool = False) -> Parse:
+    def parse(text: str) -> str:
+        text = text.lower() if lower else text
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"{text!r} is not allowed; {rule}")
+        return text
+
+    return Parse(parse)
+
+
+def _pinned_requirement(text: str) -> str:
+    requirement = Requirement(text)
+    pins = [specifier.version for specifier in requirement.specifier if specifier.operator == "=="]
+    if len(pins) != 1 or "*" in pins[0]:
+        raise ValueError(f"{text!r} must name one version, like {requirement.name}==1.2.3")
+    return f"{requirement.name}=={pins[0]}"
+
+
+def _cuda_match(text: str) -> str:
+    """A release such as `12.9`, or a version specifier; `13` means `==13.*`."""
+    if re.fullmatch(r"\d+(\.[*x])?", text):
+        return f"=={text.partition('.')[0]}.*"
+    if text[:1].isalnum():
+        return find_toolkit(text).version
+    try:
+        return str(SpecifierSet(">=0" if text == "*" else text))
+    except InvalidSpecifier:
+        raise ValueError(f'{text!r} is not a version specifier; write it like "<13" or ">=12.8,<13"') from None
+
+
+def _distro_match(text: str) -> str:
+    return text.lower() if re.search(r"[*?\[]", text) else find_distro(text).id
+
+
+Name = Annotated[str, shaped(r"[A-Za-z0-9][\w.+-]{0,63}", "use up to 64 letters, digits and . _ + -")]
+VersionText = Annotated[str, shaped(r"\d[A-Za-z0-9.+~]{0,63}", "start with a digit; use letters, digits and . + ~")]
+SetName = Annotated[str, shaped(r"[a-z0-9][\w.-]{0,31}", "use up to 32 letters, digits and . _ -", lower=True)]
+OneLine = Annotated[str, shaped(r"[^\n]+", "write one line of text")]
+Url = Annotated[str, shaped(r"(https?|file)://[!-~]+", "give an http(s):// or file:// URL with no spaces")]
+GitUrl = Annotated[str, shaped(r"((https?|ssh|git|file)://|\w+@|[./])[^\n]*", "give a git URL, or a path from ./")]
+Sha256 = Annotated[str, shaped(r"[0-9a-f]{64}", "give the 64 hex digits that sha256sum prints", lower=True)]
+Commit = Annotated[str, shaped(r"[0-9a-f]{40}|[0-9a-f]{64}", "give the full commit hash", lower=True)]
+PypiPin = Annotated[str, Parse(_pinned_requirement)]
+Filters = Annotated[tuple[Annotated[str, shaped(r"[\w*]+", "use letters, digits, _ and *")], ...], Split()]
+Flags = Annotated[
+    tuple[Annotated[str, shaped(r"[\w=,.:+/-]+", "use letters, digits and = , . : + / _ -")], ...], Split(r"\s+")
+]
+
+CudaList = Annotated[tuple[Annotated[str, Parse(lambda text: find_toolkit(text).version)], ...], Split()]
+ArchList = Annotated[tuple[Annotated[Arch, Parse(parse_arch)], ...], Split()]
+_BETWEEN_DISTROS = Split(r"\s*[;,]\s*|(?<=[\d*])\s+")  # "fedora 43" is one name
+DistroList = Annotated[tuple[Annotated[str, Parse(lambda text: find_distro(text).id)], ...], _BETWEEN_DISTROS]
+
+CudaMatches = Annotated[tuple[Annotated[str, Parse(_cuda_match)], ...], Split(r"(?<=\d)[;,\s]+(?=\d)")]
+SetMatches = Annotated[tuple[Annotated[str, Parse(str.lower)], ...], Split()]
+DistroMatches = Annotated[tuple[Annotated[str, Parse(_distro_match)], ...], _BETWEEN_DISTROS]

@@ -1,0 +1,38 @@
+"""What the rest of cukiln asks of a recipe."""
+
+from typing import NamedTuple, Protocol
+
+from cukiln.matrix.model import Cell, Package
+
+
+class About(NamedTuple):
+    """Defaults for the package's metadata."""
+
+    summary: str
+    description: str
+    license: str
+    url: str | None = None
+
+
+class Dependency(NamedTuple):
+    """One build dependency under each back end's name for it. `{cuda}` stands for a release, as in 12-9."""
+
+    conda: str | None
+    rpm: str | None
+    deb: str | None
+
+
+class Recipe(Protocol):
+    # Whether the kit can list the compile steps in advance, so that cukiln can schedule them across cells.
+    has_steps: bool
+
+    def about(self, package: Package) -> About: ...
+
+    def components(self, cell: Cell) -> dict[str, str]:
+        """The subpackages beside the runtime one, with what each holds."""
+
+    def dependencies(self, package: Package, cell: Cell) -> list[Dependency]:
+        """What it needs beyond nvcc, the CUDA runtime, a C++ compiler and Python."""
+
+    def kit_options(self, package: Package, cell: Cell) -> dict[str, object]:
+        """Its own entries in build.json."""

@@ -1,0 +1,40 @@
+"""NVIDIA's CUTLASS kernel library."""
+
+from cukiln.matrix.model import Cell, Package
+from cukiln.recipes.base import About, Dependency
+
+
+class Cutlass:
+    has_steps = True
+
+    def about(self, package: Package) -> About:
+        return About(
+            "Matrix multiplication kernels for NVIDIA GPUs",
+            "CUTLASS is a collection of CUDA C++ templates for matrix multiplication and\n"
+            "convolution. This package holds its library of compiled kernels.",
+            "BSD-3-Clause",
+            "https://github.com/NVIDIA/cutlass",
+        )
+
+    def components(self, cell: Cell) -> dict[str, str]:
+        optional = {
+            "static": "Static library",
+            "reference": "Reference operations",
+            "profiler": "Kernel profiler",
+        }
+        chosen = {name: text for name, text in optional.items() if getattr(cell.options, name)}
+        return {"devel": "Headers, CMake and pkg-config files", **chosen}
+
+    def dependencies(self, package: Package, cell: Cell) -> list[Dependency]:
+        return [Dependency("libcurand-dev", "libcurand-devel-{cuda}", "libcurand-dev-{cuda}")]
+
+    def kit_options(self, package: Package, cell: Cell) -> dict[str, object]:
+        options = cell.options
+        return {
+            "kernels": package.kernels if options.kernels is None else options.kernels,
+            "ignore_kernels": package.ignore_kernels if options.ignore_kernels is None else options.ignore_kernels,
+            "operations": package.operations,
+            "static": bool(options.static),
+            "reference": bool(options.reference),
+            "profiler": bool(options.profiler),
+        }

@@ -1,0 +1,46 @@
+"""The two conda-forge environments of a local build: the packaging tools, and a cell's compilers."""
+
+import re
+from pathlib import Path
+
+from packaging.version import Version
+
+from cukiln.matrix.model import Cell, Package
+from cukiln.recipes import dependencies
+from cukiln.toolchain import conda
+
+TOOLS_MOUNT = "/opt/tools"
+COMPILERS_MOUNT = "/opt/compilers"
+
+_SHELL = ("bash", "coreutils", "diffutils", "file", "findutils", "gawk", "grep", "patch", "sed")
+TOOLS = ("rpm-tools=4.20", "python", "bubblewrap", "ccache", "tar", "gzip", "xz", "zstd", *_SHELL)
+
+# The oldest glibc of any distro, and the newest libstdc++ that nearly all have: one compile serves them all.
+SYSROOT = "2.28"
+GCC_BY_GLIBCXX = {"3.4.29": 11, "3.4.25": 8}
+_TRIPLE = "x86_64-conda-linux-gnu-"
+
+
+def compiler_specs(package: Package, cell: Cell) -> list[str]:
+    gcc = next(gcc for needs, gcc in GCC_BY_GLIBCXX.items() if Version(needs) <= Version(cell.target.glibcxx))
+    names = [dependency.conda for dependency in dependencies(package, cell) if dependency.conda]
+    return [f"cuda-version={cell.cuda}", f"gxx_impl_linux-64={gcc}", f"sysroot_linux-64={SYSROOT}", *names]
+
+
+def install_tools(pins: conda.Pins) -> Path:
+    return conda.install(pins, TOOLS_MOUNT, lambda prefix: (prefix / "bin/sh").symlink_to("bash"))
+
+
+def install_compilers(pins: conda.Pins) -> Path:
+    return conda.install(pins, COMPILERS_MOUNT, _adjust_compilers)
+
+
+def _adjust_compilers(prefix: Path) -> None:
+    """Give the tools their usual names, and stop GCC from putting its own prefix in every RPATH."""
+    for tool in list((prefix / "bin").glob(f"{_TRIPLE}*")):
+        if not (plain := tool.with_name(tool.name.removeprefix(_TRIPLE))).exists():
+            plain.symlink_to(tool.name)
+    for specs in prefix.glob("lib/gcc/*/*/specs"):
+        text = re.sub(r"-rpath \S+?/lib\b", "", specs.read_text())
+        specs.unlink()  # it may be a hard link into the package cache
+        specs.write_text(text)
