@@ -1,0 +1,1 @@
+"""Check and time built kernels on a GPU."""
