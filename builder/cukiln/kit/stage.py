@@ -22,7 +22,7 @@ def place(component: str, path: Path) -> Path:
     return staged
 
 
-def _entries(tree: Path) -> Iterator[Path]:
+def entries(tree: Path) -> Iterator[Path]:
     for directory, subdirectories, files in os.walk(tree):
         subdirectories.sort()
         yield from (Path(directory, name) for name in subdirectories + sorted(files))
@@ -43,7 +43,7 @@ def finish(description: Description, layout: Layout) -> None:
             shutil.copyfile(file, place("runtime", layout.prefix / "share/licenses" / description.name / file.name))
     objcopy = tool("OBJCOPY", "objcopy")
     for tree in sorted(STAGE.iterdir()):
-        for binary in list(filter(_is_linked_elf, _entries(tree))):
+        for binary in list(filter(_is_linked_elf, entries(tree))):
             link = []
             if description.options["debuginfo"]:
                 debug = place("debuginfo", layout.prefix / "lib/debug" / f"{binary.relative_to(tree)}.debug")
@@ -51,7 +51,7 @@ def finish(description: Description, layout: Layout) -> None:
                 debug.chmod(0o644)
                 link = [f"--add-gnu-debuglink={debug}"]
             check([objcopy, "--strip-unneeded", *link, binary])
-    for path in _entries(STAGE):
+    for path in entries(STAGE):
         if not path.is_symlink():
             path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)
 
@@ -64,7 +64,7 @@ def install(root: Path, layout: Layout) -> None:
     system = {directory for path in shared for directory in (path, *path.parents)}
     for tree in sorted(STAGE.iterdir()):
         lines = []
-        for staged in _entries(tree):
+        for staged in entries(tree):
             path = staged.relative_to(tree)
             if re.search(r'[%"\\*?\[\]{}\x00-\x1f]', str(path)):
                 raise KitError(f"cannot package {str(path)!r}: rpm would read its name as a macro or a pattern")

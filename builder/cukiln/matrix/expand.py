@@ -61,7 +61,10 @@ def expand(file: MatrixFile, problems: Converter) -> tuple[Cell, ...]:
 
 
 def _merge(base: Options, more: Options) -> Options:
-    return msgspec.structs.replace(base, **{k: v for k, v in msgspec.structs.asdict(more).items() if v is not None})
+    changes = {key: value for key, value in msgspec.structs.asdict(more).items() if value is not None}
+    if base.cmake:
+        changes["cmake"] = base.cmake | (more.cmake or {})
+    return msgspec.structs.replace(base, **changes)
 
 
 def _match(selector: Selector, known: Axes, default: Axes, place: Place, problems: Converter) -> Axes:

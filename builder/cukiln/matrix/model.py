@@ -28,11 +28,17 @@ class Source(Struct, frozen=True, omit_defaults=True):
     path: Annotated[v.OneLine | None, doc("A directory or an archive, relative to the matrix file")] = None
 
 
+class ExtraDependency(Struct, frozen=True):
+    conda: Annotated[v.CondaSpec | None, doc("conda-forge's package, for the local back end")] = None
+    rpm: Annotated[v.DistroPackage | None, doc("The package on RPM distros")] = None
+    deb: Annotated[v.DistroPackage | None, doc("The package on Debian and Ubuntu")] = None
+
+
 class Package(Struct, frozen=True):
     name: Annotated[v.Name, doc("The stem of every package name")]
     version: Annotated[v.VersionText, doc("The upstream version")]
     source: Annotated[Source, doc("Where the source comes from")]
-    recipe: Annotated[Literal["cutlass"], doc("How the source is built")]
+    recipe: Annotated[Literal["cutlass", "cmake"], doc("How the source is built")]
     release: Annotated[v.VersionText, doc("The package release, before the distro's tag")] = "1"
     summary: Annotated[v.OneLine | None, doc("One line on the package")] = None
     description: Annotated[str | None, doc("A paragraph on the package")] = None
@@ -40,6 +46,11 @@ class Package(Struct, frozen=True):
     url: Annotated[v.Url | None, doc("The project's home page")] = None
     packager: Annotated[v.OneLine, doc("Name <email>, for the changelog")] = "cukiln <cukiln@localhost>"
     patches: Annotated[tuple[v.OneLine, ...], doc("Patch files, applied in order with -p1 and no fuzz")] = ()
+    spec: Annotated[v.OneLine | None, doc("Your own spec, as the template in place of cukiln's")] = None
+    dependencies: Annotated[v.Dependencies, doc("What the build needs beyond nvcc, such as cublas")] = ()
+    extra_dependencies: Annotated[tuple[ExtraDependency, ...], doc("Others, by each back end's name for them")] = ()
+    subdirectory: Annotated[v.Subdirectory | None, doc("Where in the source the top CMakeLists.txt is")] = None
+    targets: Annotated[v.Targets, doc("The CMake targets to build; omitted, all")] = ()
     kernels: Annotated[v.Filters, doc("CUTLASS's include filters; omitted, its default set")] = ()
     ignore_kernels: Annotated[v.Filters, doc("CUTLASS's ignore filters")] = ()
     operations: Annotated[tuple[Operation, ...], Split(), doc("Kinds of operation; omitted, all")] = ()
@@ -57,6 +68,16 @@ class Options(Struct, frozen=True):
     nvcc_flags: Annotated[v.Flags | None, doc("More flags for nvcc")] = None
     kernels: Annotated[v.Filters | None, doc("Replaces package.kernels")] = None
     ignore_kernels: Annotated[v.Filters | None, doc("Replaces package.ignore_kernels")] = None
+    cmake: Annotated[dict[v.CMakeName, v.CMakeValue] | None, doc("CMake variables; overrides add to them")] = None
+    tests: Annotated[bool | None, doc("Build the project's tests and run them with ctest")] = None
+    skip_tests: Annotated[v.OneLine | None, doc("A regular expression of the tests to leave out")] = None
+
+
+# The keys of Package and Options that only one recipe reads.
+RECIPE_KEYS = {
+    "cutlass": ("kernels", "ignore_kernels", "operations", "reference", "profiler"),
+    "cmake": ("subdirectory", "targets", "cmake", "tests", "skip_tests"),
+}
 
 
 class Selector(Struct, frozen=True):

@@ -9,6 +9,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from cukiln.matrix.arch import Arch, parse_arch
 from cukiln.matrix.convert import Parse, Split
+from cukiln.matrix.dependencies import dependency_name
 from cukiln.matrix.facts import find_distro, find_toolkit
 
 
@@ -63,6 +64,13 @@ Filters = Annotated[tuple[Annotated[str, shaped(r"[\w*]+", "use letters, digits,
 Flags = Annotated[
     tuple[Annotated[str, shaped(r"[\w=,.:+/-]+", "use letters, digits and = , . : + / _ -")], ...], Split(r"\s+")
 ]
+Subdirectory = Annotated[str, shaped(r"(?!.*\.\.)[\w.][\w.+/-]*", "give a path inside the source, without ..")]
+CMakeName = Annotated[str, shaped(r"\w[\w.+-]*(:[A-Z]+)?", "give a CMake variable's name, without -D")]
+CMakeValue = Annotated[str, shaped(r"[^\n]*", "write one line of text")]
+Targets = Annotated[tuple[Annotated[str, shaped(r"\w[\w.+/-]*", "give a CMake target's name")], ...], Split()]
+Dependencies = Annotated[tuple[Annotated[str, Parse(dependency_name)], ...], Split()]
+CondaSpec = Annotated[str, shaped(r"\w[\w.+-]*([<>=!]=?[\w.*]+(,[<>=!]=?[\w.*]+)*)?", "write name or name=version")]
+DistroPackage = Annotated[str, shaped(r"\w([\w.+-]|\{cuda\})*", "give a package's name; {cuda} stands for 12-9")]
 
 CudaList = Annotated[tuple[Annotated[str, Parse(lambda text: find_toolkit(text).version)], ...], Split()]
 ArchList = Annotated[tuple[Annotated[Arch, Parse(parse_arch)], ...], Split()]

@@ -1,10 +1,12 @@
 """What each recipe needs and makes. How it compiles is in the kit, under the same name."""
 
+from cukiln.matrix.dependencies import Dependency, known_dependencies
 from cukiln.matrix.model import Cell, Package
-from cukiln.recipes.base import Dependency, Recipe
+from cukiln.recipes.base import Recipe
+from cukiln.recipes.cmake import CMake
 from cukiln.recipes.cutlass import Cutlass
 
-RECIPES: dict[str, Recipe] = {"cutlass": Cutlass()}
+RECIPES: dict[str, Recipe] = {"cutlass": Cutlass(), "cmake": CMake()}
 
 BASE_DEPENDENCIES = (
     Dependency("cuda-nvcc-impl", "cuda-nvcc-{cuda}", "cuda-nvcc-{cuda}"),
@@ -19,4 +21,6 @@ def recipe_for(package: Package) -> Recipe:
 
 
 def dependencies(package: Package, cell: Cell) -> list[Dependency]:
-    return [*BASE_DEPENDENCIES, *recipe_for(package).dependencies(package, cell)]
+    named = [known_dependencies()[name] for name in sorted(package.dependencies)]
+    extra = [Dependency(names.conda, names.rpm, names.deb) for names in package.extra_dependencies]
+    return list(dict.fromkeys([*BASE_DEPENDENCIES, *recipe_for(package).dependencies(package, cell), *named, *extra]))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
+from cukiln.matrix.dependencies import Dependency
 from cukiln.matrix.model import Cell, Package
 
 
@@ -12,14 +13,6 @@ class About(NamedTuple):
     description: str
     license: str
     url: str | None = None
-
-
-class Dependency(NamedTuple):
-    """One build dependency under each back end's name for it. `{cuda}` stands for a release, as in 12-9."""
-
-    conda: str | None
-    rpm: str | None
-    deb: str | None
 
 
 class Recipe(Protocol):

@@ -1,7 +1,8 @@
 """NVIDIA's CUTLASS kernel library."""
 
+from cukiln.matrix.dependencies import Dependency, known_dependencies
 from cukiln.matrix.model import Cell, Package
-from cukiln.recipes.base import About, Dependency
+from cukiln.recipes.base import About
 
 
 class Cutlass:
@@ -26,7 +27,7 @@ class Cutlass:
         return {"devel": "Headers, CMake and pkg-config files", **chosen}
 
     def dependencies(self, package: Package, cell: Cell) -> list[Dependency]:
-        return [Dependency("libcurand-dev", "libcurand-devel-{cuda}", "libcurand-dev-{cuda}")]
+        return [known_dependencies()["curand"]]
 
     def kit_options(self, package: Package, cell: Cell) -> dict[str, object]:
         options = cell.options

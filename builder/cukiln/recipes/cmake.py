@@ -1,0 +1,30 @@
+"""Any CMake project with install rules."""
+
+from cukiln.matrix.dependencies import Dependency, known_dependencies
+from cukiln.matrix.model import Cell, Package
+from cukiln.recipes.base import About
+
+
+class CMake:
+    has_steps = False
+
+    def about(self, package: Package) -> About:
+        summary = package.summary or f"The {package.name} library for NVIDIA GPUs"
+        return About(summary, f"{summary.rstrip('.')}.", "LicenseRef-Unknown")
+
+    def components(self, cell: Cell) -> dict[str, str]:
+        return {"devel": "Development files", **({"static": "Static libraries"} if cell.options.static else {})}
+
+    def dependencies(self, package: Package, cell: Cell) -> list[Dependency]:
+        return [known_dependencies()[name] for name in ("cmake", "ninja")]
+
+    def kit_options(self, package: Package, cell: Cell) -> dict[str, object]:
+        options = cell.options
+        return {
+            "subdirectory": package.subdirectory or ".",
+            "targets": package.targets,
+            "cmake": dict(sorted((options.cmake or {}).items())),
+            "static": bool(options.static),
+            "tests": bool(options.tests),
+            "skip_tests": options.skip_tests,
+        }
