@@ -14,7 +14,7 @@ def audit_lines(title: str, audit: Audit, list_kernels: bool = False) -> list[st
 
 def _lines(audit: Audit, list_kernels: bool) -> Iterator[str]:
     if audit.archs:
-        yield from _table(
+        yield from table_lines(
             ("arch", "code", "kernels", "dead", "size", "max registers", "max shared", "max stack"),
             [
                 (
@@ -30,7 +30,7 @@ def _lines(audit: Audit, list_kernels: bool) -> Iterator[str]:
     else:
         yield "  no GPU code"
     if list_kernels and audit.kernels:
-        yield from _table(
+        yield from table_lines(
             ("arch", "code", "state", "size", "registers", "shared", "stack", "kernel"),
             [
                 (
@@ -58,7 +58,7 @@ def _gpus(capabilities: Sequence[int]) -> str:
     return " ".join(f"{capability / 10:.1f}" for capability in capabilities) or "no GPU"
 
 
-def _table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[str]:
+def table_lines(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[str]:
     cells = [titles, *(["-" if value is None else str(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:

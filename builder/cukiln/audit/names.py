@@ -1,0 +1,47 @@
+"""Kernel symbols as people read them."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterable
+
+MAX_LENGTH = 1 << 16
+
+# A short symbol can expand without bound, so the demangler runs apart, under limits.
+_DEMANGLE = f"""
+import resource, sys, pycxxfilt
+resource.setrlimit(resource.RLIMIT_DATA, (1 << 28, 1 << 28))
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+for symbol in sys.stdin.read().split():
+    try:
+        name = pycxxfilt.itanium_demangle(symbol)
+    except ValueError:
+        name = symbol
+    print(name if len(name) <= {MAX_LENGTH} else symbol, flush=True)
+"""
+_MANGLED = re.compile(r"(?:__nv_static_\w+?_)?(_Z[\w.$]+)", re.ASCII)
+_PER_BUILD = re.compile(r"\b_INTERNAL_\w+::")  # nvcc's namespace for static names holds a hash of the path
+_CUTLASS_ENTRY = re.compile(r"cutlass::\w+<(cutlass\w+)>")
+
+
+def signatures(symbols: Iterable[str]) -> dict[str, str]:
+    """Each symbol's C++ signature, which is the same in every build. What cannot be demangled stays as it is."""
+    names = {symbol: symbol for symbol in symbols}
+    if mangled := {symbol: match[1] for symbol in names if (match := _MANGLED.fullmatch(symbol))}:
+        command = [sys.executable, "-P", "-c", _DEMANGLE]
+        done = subprocess.run(command, input="\n".join(mangled.values()), capture_output=True, text=True, check=False)
+        names.update(zip(mangled, _PER_BUILD.sub("", done.stdout).split("\n")[:-1], strict=False))
+    return names
+
+
+def short_name(signature: str) -> str:
+    """Without the result and the parameters. A kernel of CUTLASS's library gets the name that its profiler uses."""
+    name, depth = signature.removeprefix("void "), 0
+    for at in range(len(name) - 1, 0, -1) if name.endswith(")") else ():
+        depth += (name[at] == ")") - (name[at] == "(")
+        if not depth:
+            name = name[:at]
+            break
+    entry = _CUTLASS_ENTRY.fullmatch(name)
+    return entry[1] if entry else name.replace("(anonymous namespace)::", "")
