@@ -1,0 +1,103 @@
+"""Run mock for each cell, several at once where cores and memory allow."""
+
+import shutil
+from collections.abc import Generator, Sequence
+from functools import partial
+from pathlib import Path
+
+from cukiln.backends import srpm
+from cukiln.backends.base import Done, Session, Task
+from cukiln.backends.mock import results
+from cukiln.backends.mock.config import require_trust, run_config
+from cukiln.backends.mock.console import Terminals, following
+from cukiln.backends.mock.machine import check
+from cukiln.errors import BuildError, CukilnError
+from cukiln.files import digest
+from cukiln.kit.process import Outcome
+from cukiln.kit.scheduler import Job, Scheduler
+from cukiln.matrix.model import Cell
+from cukiln.result import Timing
+from cukiln.schedule import compile_cache
+
+# The least that a cell is given before another runs beside it. One Hopper batch takes nearly 4 GiB.
+CELL_CORES = 2
+CELL_MEMORY = 4096  # MiB
+
+
+def shares(cells: int, cores: int, memory: int) -> tuple[int, int]:
+    """The cores and memory of each cell."""
+    parallel = max(1, min(cells, cores // CELL_CORES, memory // CELL_MEMORY))
+    return cores // parallel, memory // parallel
+
+
+class Mock:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.terminals = Terminals()
+
+    def pin(self, cell: Cell) -> object:
+        return srpm.pin(self.session)
+
+    def run(self, tasks: Sequence[Task]) -> Generator[Done, None, None]:
+        session = self.session
+        require_trust(session.matrix)
+        check()
+        sources = yield from srpm.prepare(session, tasks)
+        cores, memory = shares(len(sources), session.cores, session.memory)
+        jobs = {
+            Job(f"PACKAGE {s.task.cell.id}", partial(self._rebuild, s, cores, memory), memory=memory, cores=cores): s
+            for s in sources
+        }
+        session.progress.note("Building in mock")
+        session.progress.expect(len(jobs))
+        for job, outcome in Scheduler(list(jobs), session.cores, session.memory).run(self.terminals.hang_up):
+            timing = Timing.of(job.label, outcome)
+            session.progress.advance(timing)
+            task = jobs[job].task
+            error = self._gather(task, outcome.code)
+            installed = (self._results(task) / results.PACKAGE_LIST).read_text(encoding="utf-8", errors="replace")
+            yield Done(task, error, results.build_root(installed.splitlines()), jobs[job].plan, (timing,))
+
+    def _results(self, task: Task) -> Path:
+        return self.session.scratch / "mock" / task.cell.id
+
+    def _rebuild(self, source: srpm.SourcePackage, cores: int, memory: int) -> Outcome:
+        session, task = self.session, source.task
+        directory = self._results(task)
+        shutil.rmtree(directory, ignore_errors=True)
+        directory.mkdir(parents=True)
+        package_list = directory / results.PACKAGE_LIST
+        package_list.touch()
+        # Amazon Linux has no ccache.
+        cached = session.matrix.file.mock.ccache and task.cell.target.family != "amzn"
+        cache = compile_cache.directory(session.cache, session.scratch) if cached else None
+        rendered = (task.inputs / "mock.cfg").read_text(encoding="utf-8")
+        config = directory / "mock.cfg"
+        config.write_text(run_config(rendered, task.cell.id, cores, memory, cache, package_list), encoding="utf-8")
+        # One run at a time holds a result directory, so its chroot is this run's, and what a killed run left is reused.
+        command = ["mock", "--root", config, "--uniqueext", digest(str(task.log))[:12], "--resultdir", directory]
+        command += [*(["--additional-package", "ccache"] if cached else []), "--rebuild", source.path]
+        with (
+            (directory / results.CONSOLE).open("wb") as console,
+            task.log.open("wb") as log,
+            following(directory / "build.log", log),
+        ):
+            return self.terminals.run(command, console)
+
+    def _gather(self, task: Task, code: int) -> CukilnError | None:
+        directory = self._results(task)
+        if not code:
+            packages = list(directory.glob("*.rpm"))
+            for package in packages:
+                package.rename(task.packages / package.name)
+            built = any(not package.name.endswith(".src.rpm") for package in packages)
+            return None if built else BuildError("mock succeeded, but left no package")
+        # The cause of a failure before rpmbuild is in root.log, and that of a time-out only on the console.
+        more = [results.CONSOLE] if results.last_stage(directory) == "rpmbuild" else ["root.log", results.CONSOLE]
+        with task.log.open("ab") as log:
+            log.writelines(path.read_bytes() for name in more if (path := directory / name).exists())
+        return results.failure(code, directory)
+
+
+def create(session: Session) -> Mock:
+    return Mock(session)

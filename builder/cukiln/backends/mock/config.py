@@ -1,0 +1,64 @@
+"""The config of one run of mock: the rendered mock.cfg, then this machine's limits and compile cache."""
+
+import re
+from pathlib import Path
+
+from cukiln.errors import InputError
+from cukiln.files import digest
+from cukiln.matrix.model import Matrix
+from cukiln.schedule import compile_cache
+
+SYSTEM_CONFIGS = Path("/etc/mock")
+_CACHE = "/var/cache/cukiln"
+_PACKAGE_LIST = "/var/cache/cukiln-build-root"
+
+# mock lists the build root just before it starts rpmbuild in a login shell. That list identifies the compilers.
+PROFILE = f"""if [ -s {_PACKAGE_LIST} ] && command -v ccache >/dev/null; then
+    export CUKILN_TOOLCHAIN_ID="$(grep -v ^gpg-pubkey {_PACKAGE_LIST} | LC_ALL=C sort | sha256sum | cut -c-64)"
+fi
+"""
+
+
+def require_trust(matrix: Matrix) -> None:
+    """mock runs its config as Python on the host, and the scripts of the packages that it installs as root."""
+    settings = matrix.file.mock
+    risks = {
+        "its own mock.cfg.j2": matrix.templates and (matrix.templates / "mock.cfg.j2").exists(),
+        "mock.cuda_mirror": settings.cuda_mirror,
+        "mock.repositories": settings.repositories,
+    }
+    if (found := [name for name, present in risks.items() if present]) and not matrix.allow_outside:
+        raise InputError(
+            f"{matrix.path} has {' and '.join(found)}, which can run code outside the build's isolation",
+            "if you trust it, pass --allow-outside",
+        )
+
+
+def run_config(rendered: str, cell_id: str, cores: int, memory: int, cache: Path | None, package_list: Path) -> str:
+    # mock caches a root under its name. Cells with the same settings share one, and new settings get a new one.
+    root = f"cukiln-{digest(rendered.replace(cell_id, ''), PROFILE)[:12]}"
+    environment = {"KIT_CORES": str(cores), "KIT_MEMORY": str(memory), **compile_cache.environment("", _CACHE)}
+    lines = [
+        re.sub(r"(?m)^include\('([\w.+-]+)'\)", _follow_to_eol, rendered),
+        f"config_opts['root'] = {root!a}",
+        "config_opts['cleanup_on_success'] = config_opts['cleanup_on_failure'] = True",
+        f"config_opts['environment'].update({environment!a})",
+        f"config_opts['macros']['%_smp_build_ncpus'] = '{cores}'",
+        f"config_opts['files']['etc/profile.d/cukiln.sh'] = {PROFILE!a}",
+        "config_opts['plugin_conf']['package_state_enable'] = True",
+        "config_opts['plugin_conf']['package_state_opts']['installed_pkgs'] = True",
+        "config_opts['plugin_conf']['compress_logs_enable'] = False",
+    ]
+    if cache:
+        mounts = [(str(cache), _CACHE), (str(package_list), _PACKAGE_LIST)]
+        lines += [
+            "config_opts['plugin_conf']['bind_mount_enable'] = True",
+            f"config_opts['plugin_conf']['bind_mount_opts']['dirs'] += {mounts!a}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _follow_to_eol(include: re.Match[str]) -> str:
+    """When a distro's life ends, mock moves its config."""
+    retired = f"eol/{include[1]}"
+    return f"include({retired!a})" if (SYSTEM_CONFIGS / retired).exists() else include[0]

@@ -1,0 +1,74 @@
+"""Source packages for the back ends that start from one.
+
+rpmbuild runs the macros of a spec, and a plan runs the source's generator, so both happen in the sandbox.
+"""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cukiln.backends.base import Done, Session, Task
+from cukiln.backends.rpmbuild import PACKAGES, TOP, rpmbuild_command
+from cukiln.errors import BuildError
+from cukiln.recipes import recipe_for
+from cukiln.render.files import spec_name
+from cukiln.result import Plan
+from cukiln.schedule import compile_cache
+from cukiln.schedule.planning import plan_cells
+from cukiln.schedule.workspace import INPUTS, KitFailure, PlannedSteps, Workspace
+from cukiln.toolchain import conda, environments
+from cukiln.toolchain.sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class SourcePackage:
+    task: Task
+    path: Path
+    plan: Plan | None = None
+    cpu_seconds: float | None = None  # the plan's estimate for the compiles
+
+
+def pin(session: Session) -> conda.Pins:
+    return session.lock.environment(environments.TOOLS)
+
+
+def prepare(session: Session, tasks: Sequence[Task]) -> Generator[Done, None, list[SourcePackage]]:
+    """Yield the tasks that fail already here, and return the source packages of the others."""
+    session.progress.note("Making the source packages")
+    base = Sandbox(
+        environments.install_tools(pin(session)),
+        write={compile_cache.MOUNT: compile_cache.directory(session.cache, session.scratch)},
+        env={**compile_cache.environment("none"), "SOURCE_DATE_EPOCH": str(session.lock.epoch)},
+    )
+    base.check()
+    sandboxes = {task.cell.id: base.plus(read={INPUTS: task.inputs}) for task in tasks}
+    plans: dict[str, PlannedSteps | KitFailure] = {}
+    if recipe_for(session.matrix.package).has_steps:
+        workspace = Workspace(session.scratch / "workspace", session.processes)
+        plans = plan_cells(workspace, session.lock, [task.cell for task in tasks], sandboxes, session.cores)
+    made = []
+    for task in tasks:
+        if isinstance(plan := plans.get(task.cell.id), KitFailure):
+            task.log.write_text(plan.output, encoding="utf-8")
+            yield Done(task, plan.error)
+        elif not (path := _pack(session, task, sandboxes[task.cell.id])):
+            yield Done(task, BuildError("rpmbuild could not make the source package"))
+        elif plan:
+            made.append(SourcePackage(task, path, plan.summary(), sum(step.seconds for step in plan.steps)))
+        else:
+            made.append(SourcePackage(task, path))
+    return made
+
+
+def _pack(session: Session, task: Task, sandbox: Sandbox) -> Path | None:
+    top, out = (session.scratch / area / task.cell.id for area in ("rpm", "srpm"))
+    top.mkdir(parents=True)
+    out.mkdir(parents=True)
+    command = rpmbuild_command(spec_name(session.matrix), task.cell, 1, session.memory)
+    command[command.index("-ba")] = "-bs"
+    outcome = session.processes.run(sandbox.plus(write={TOP: top, PACKAGES: out}).command([*command, "--nodeps"]))
+    if outcome.code:
+        task.log.write_text(outcome.output, encoding="utf-8")
+        return None
+    # A spec's macros can write here too, and a link of theirs would lead to the user's files.
+    return next((path for path in out.glob("*.src.rpm") if not path.is_symlink()), None)
