@@ -1,10 +1,14 @@
+import json
+import shutil
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from cukiln.cache import STORE, cache_dir
 from cukiln.cli import main
+from cukiln.files import file_sha256
 
 ROOT = Path(__file__).parent.parent
 
@@ -24,3 +28,56 @@ def shared_logs():
     if not logs.is_dir():
         pytest.skip("the reference logs are not at ../shared/logs")
     return logs
+
+
+PACKAGE = {"name": "cutlass", "version": "4.2.0", "source": {"pypi": "nvidia-cutlass==4.2.0.0"}, "recipe": "cutlass"}
+
+
+@pytest.fixture
+def write_matrix(tmp_path):
+    """Write a one-cell matrix. Keywords replace its top-level keys; `package` is merged."""
+
+    def write(directory=tmp_path, package=(), **keys):
+        document = {"package": PACKAGE | dict(package), "cuda": ["13.0"], "archs": ["80"], "distros": ["el9"], **keys}
+        directory.mkdir(parents=True, exist_ok=True)
+        (directory / "matrix.yaml").write_text(json.dumps(document, indent=1, ensure_ascii=False), encoding="utf-8")
+        return directory / "matrix.yaml"
+
+    return write
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUKILN_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def warm_downloads():
+    """Make a cache whose compiles are its own, and whose downloads and toolchains are the usual ones."""
+
+    def make(directory):
+        (directory / STORE).mkdir(parents=True)
+        for area in ("downloads", "toolchains"):
+            (directory / STORE / area).symlink_to(cache_dir(area))
+        return directory
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def package_hashes():
+    return lambda out: {str(path.relative_to(out)): file_sha256(path) for path in sorted(out.glob("*/*.rpm"))}
+
+
+@pytest.fixture
+def mini(write_matrix, tmp_path):
+    """Write a matrix for the miniature CUTLASS, with the shipped lock's toolchains."""
+
+    def write(directory=tmp_path, package=(), **keys):
+        if not (directory / "source").exists():
+            shutil.copytree(ROOT / "tests/e2e/mini_cutlass", directory / "source")
+            shutil.copy(ROOT / "matrix.lock", directory)
+        return write_matrix(directory, {"source": {"path": "source"}, **dict(package)}, **keys)
+
+    return write

@@ -5,25 +5,33 @@ steps are done, and finds them there.
 """
 
 import re
-from collections import defaultdict
+import uuid
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from cukiln.backends.base import Done, Session, Task
-from cukiln.backends.local_package import CXXFLAGS, package
+from cukiln.backends.local_package import package
 from cukiln.errors import BuildError, InputError
 from cukiln.files import digest
-from cukiln.kit.scheduler import Job, Scheduler
-from cukiln.kit.steps import Step, add_jobs, log_entry
+from cukiln.kit.scheduler import Job
 from cukiln.matrix.model import Cell
 from cukiln.recipes import recipe_for
-from cukiln.result import Timing
+from cukiln.render.files import patch_files
+from cukiln.render.flags import CXXFLAGS
 from cukiln.schedule import compile_cache
+from cukiln.schedule.cluster import Cluster
+from cukiln.schedule.dispatch import Dispatcher
+from cukiln.schedule.exchange import Exchange
+from cukiln.schedule.graph import CellGraph
 from cukiln.schedule.planning import plan_cells
+from cukiln.schedule.worker import Project
 from cukiln.schedule.workspace import INPUTS, KitFailure, PlannedSteps, Workspace
 from cukiln.toolchain import conda, environments
+from cukiln.toolchain.clock import with_clock_ahead
 from cukiln.toolchain.sandbox import Sandbox
 
 
@@ -41,50 +49,45 @@ class Local:
     def run(self, tasks: Sequence[Task]) -> Generator[Done, None, None]:
         session = self.session
         sandboxes = self._sandboxes(tasks)
-        cells = [task.cell for task in tasks]
-        session.progress.note("Planning the compile units")
-        plans = plan_cells(self.workspace, session.lock, cells, sandboxes, session.cores) if self.has_steps else {}
-
-        jobs: dict[str, Job] = {}
-        steps: dict[Job, Step] = {}
-        goals: dict[Job, Task] = {}
-        waiting: dict[Job, list[Job]] = defaultdict(list)  # job -> the goals that it serves
-        for task in tasks:
-            sandbox, plan = sandboxes[task.cell.id], plans.get(task.cell.id, PlannedSteps())
-            if isinstance(plan, KitFailure):
-                task.log.write_text(plan.output)
-                yield Done(task, plan.error)
-                continue
-            needs = add_jobs(jobs, plan.steps, partial(self.workspace.run, sandbox))
-            steps.update(zip(needs, plan.steps, strict=True))
+        plans = {}
+        if self.has_steps:
+            session.progress.note("Planning the compile units")
+            plans = plan_cells(self.workspace, session.lock, [task.cell for task in tasks], sandboxes, session.cores)
+        with closing(self._dispatcher(tasks[0], sandboxes[tasks[0].cell.id])) as dispatcher:
+            graph = CellGraph(dispatcher)
+            # A recipe without steps compiles inside its packaging job, and so gets the whole machine.
             cores, memory = (1, 1000) if self.has_steps else (session.cores, session.memory)
-            goal = Job(
-                f"PACKAGE {task.cell.id}", partial(package, session, task, sandbox, cores), needs, 5, memory, cores
-            )
-            goals[goal] = task
-            for job in (*needs, goal):
-                waiting[job].append(goal)
+            started: dict[str, Done] = {}
+            for task in tasks:
+                name = task.cell.id
+                sandbox, plan = sandboxes[name], plans.get(name, PlannedSteps())
+                if isinstance(plan, KitFailure):
+                    task.log.write_text(plan.output)
+                    yield Done(task, plan.error)
+                    continue
+                tools, compilers = self.pin(task.cell)
+                last = Job(f"PACKAGE {name}", partial(package, session, task, sandbox, cores), (), 5, memory, cores)
+                graph.add(name, plan.steps, partial(dispatcher.run, sandbox, compilers), last)
+                build_root = tuple(sorted({Path(file).name for file in (*tools, *compilers)}))
+                started[name] = Done(task, None, build_root, plan.summary() if self.has_steps else None)
+            with closing(graph.run(session.cores, session.memory, session.progress)) as endings:
+                for name, failure, step_log, timings in endings:
+                    if step_log:
+                        started[name].task.log.write_text(step_log)
+                    yield replace(started[name], error=BuildError(failure) if failure else None, timings=timings)
 
-        timings: dict[Job, list[Timing]] = defaultdict(list)
-        session.progress.expect(len(waiting))
-        for job, outcome in Scheduler(list(goals), session.cores, session.memory).run(session.processes.stop):
-            timing = Timing.of(job.label, outcome, cached=job in steps and self.workspace.was_cached(steps[job]))
-            session.progress.advance(timing)
-            for goal in filter(goals.__contains__, waiting[job]):
-                task = goals[goal]
-                timings[goal].append(timing)
-                if outcome.code and job is not goal:
-                    task.log.write_text(log_entry(len(timings[goal]), len(goal.needs), job.label, outcome))
-                if outcome.code or job is goal:
-                    del goals[goal]
-                    planned = plans.get(task.cell.id)
-                    yield Done(
-                        task,
-                        BuildError(f"{job.label} failed with exit status {outcome.code}") if outcome.code else None,
-                        tuple(sorted({Path(name).name for pins in self.pin(task.cell) for name in pins})),
-                        planned.summary() if isinstance(planned, PlannedSteps) else None,
-                        tuple(timings.pop(goal)),
-                    )
+    def _dispatcher(self, task: Task, sandbox: Sandbox) -> Dispatcher:
+        session, cluster = self.session, None
+        if session.extras.scheduler:
+            if not self.has_steps:
+                raise InputError(f"--scheduler cannot spread the {session.matrix.package.recipe} recipe's compiles")
+            files: dict[str, bytes | Path] = {p.name: p.read_bytes() for p in task.inputs.iterdir() if p.is_file()}
+            source, patches = session.lock.source().name, list(patch_files(session.lock))
+            project = Project(uuid.uuid4().hex, self.pin(task.cell)[0], files, source, patches, session.cache)
+            cluster = Cluster(session.extras.scheduler, project)
+        cache, remote = sandbox.write[compile_cache.MOUNT], compile_cache.remote(session.cache)
+        exchange = Exchange(sandbox.tools, cache, session.scratch, remote, session.processes)
+        return Dispatcher(self.workspace, exchange, cluster)
 
     def _sandboxes(self, tasks: Sequence[Task]) -> dict[str, Sandbox]:
         session = self.session
@@ -99,6 +102,7 @@ class Local:
             write={compile_cache.MOUNT: compile_cache.directory(session.cache, session.scratch)},
             env={"CXX": "g++", "CXXFLAGS": CXXFLAGS, "SOURCE_DATE_EPOCH": str(session.lock.epoch)},
         )
+        base = with_clock_ahead(base, session.extras.clock_ahead)
         base.check()
         sandboxes = {}
         for task in tasks:

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CGROUPS = Path("/sys/fs/cgroup")
+MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def _limits(controller: str, names: tuple[str, ...]) -> Iterator[list[int]]:
     """The numbers in the named files, for this process's cgroup and each above it."""
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
+    for line in MEMBERSHIP.read_text().splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
             own = Path(group.lstrip("/"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bisect
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class Job:
     needs: Sequence[Job] = ()
     seconds: float = 1.0  # estimates: they steer the order, never the result
     memory: int = 200  # MiB
-    cores: int = 1
+    cores: int = 1  # 0: it runs on another machine
     kind: str = ""  # jobs of one kind correct each other's memory estimates
 
 
@@ -40,8 +40,9 @@ def needed_by(goals: Iterable[Job]) -> list[Job]:
 class Scheduler:
     """A failed job takes the goals above it with it, and work that only they needed is dropped."""
 
-    def __init__(self, goals: Sequence[Job], cores: int, memory: int) -> None:
-        self.goals, self.cores, self.memory = list(goals), cores, memory
+    def __init__(self, goals: Sequence[Job], cores: int, memory: int, elsewhere: int = 0) -> None:
+        """`elsewhere` is how many jobs may be out on other machines at once."""
+        self.goals, self.cores, self.memory, self.elsewhere = list(goals), cores, memory, elsewhere
         self.jobs = needed_by(goals)
         self.users: dict[Job, list[Job]] = defaultdict(list)
         chain: dict[Job, float] = {}
@@ -57,9 +58,9 @@ class Scheduler:
         self.alone: set[Job] = set()
         self.correction: dict[str, float] = defaultdict(lambda: 1.0)
 
-    def run(self, stop: Callable[[], None]) -> Iterator[tuple[Job, Outcome]]:
+    def run(self, stop: Callable[[], None]) -> Generator[tuple[Job, Outcome], None, None]:
         """Yield each job as it ends. `stop` must end the running ones; it is called when the run is cut short."""
-        with ThreadPoolExecutor(self.cores) as pool:
+        with ThreadPoolExecutor(self.cores + self.elsewhere) as pool:
             try:
                 while self.ready or self.running:
                     while job := self._next():
@@ -76,15 +77,18 @@ class Scheduler:
         return float("inf") if job in self.alone else job.memory * self.correction[job.kind]
 
     def _next(self) -> Job | None:
-        cores = self.cores - sum(job.cores for job in self.running.values())
-        memory = self.memory - sum(self._memory(job) for job in self.running.values())
-        for index, rank in enumerate(self.ready if cores > 0 else ()):
+        here = [job for job in self.running.values() if job.cores]
+        cores = self.cores - sum(job.cores for job in here)
+        memory = self.memory - sum(map(self._memory, here))
+        elsewhere = self.elsewhere - (len(self.running) - len(here))
+        for index, rank in enumerate(self.ready if cores > 0 or elsewhere else ()):
             job = self.ranked[rank]
-            if not self.running or (job.cores <= cores and self._memory(job) <= memory):
+            fits = not here or (job.cores <= cores and self._memory(job) <= memory)
+            if fits if job.cores else elsewhere:
                 del self.ready[index]
                 return job
             if job in self.alone:
-                break  # let the machine drain
+                cores = 0  # let the machine drain
         return None
 
     def _settle(self, job: Job, outcome: Outcome) -> bool:

@@ -17,6 +17,11 @@ def directory(shared: bool, scratch: Path) -> Path:
     return scratch / "compiles"
 
 
+def remote(shared: bool) -> str | None:
+    """ccache's `remote_storage` setting."""
+    return os.environ.get("CUKILN_REMOTE_CACHE") if shared else None
+
+
 def environment(toolchain_id: str, at: str = MOUNT) -> dict[str, str]:
     """The variables that send the kit's steps through the cache at `at`."""
     return {

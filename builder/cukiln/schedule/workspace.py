@@ -53,13 +53,17 @@ class Workspace:
     def plan(self, sandbox: Sandbox) -> PlannedSteps:
         name = WORK / f"plan-{digest(str(sandbox))[:16]}.json"
         self._check(self._inside(sandbox), [*_KIT, "plan", f"{INPUTS}/{DESCRIPTION}", str(name)])
-        return msgspec.json.decode((self.directory / name).read_bytes(), type=PlannedSteps)
+        return msgspec.json.decode(self.read(name), type=PlannedSteps)
 
     def run(self, sandbox: Sandbox, step: Step) -> Outcome:
         return self.processes.run(self._inside(sandbox).command(step.command(cached=True)))
 
-    def was_cached(self, step: Step) -> bool:
-        return not (self.directory / step.marker).exists()
+    def read(self, name: Path) -> bytes:
+        """A file that sandboxed code may have replaced, so it must not lead out of the workspace."""
+        path = (self.directory / name).resolve()
+        if not path.is_relative_to(self.directory):
+            raise BuildError(f"the build made {name} a link out of its directory")
+        return path.read_bytes()
 
     def _inside(self, sandbox: Sandbox) -> Sandbox:
         return sandbox.plus(read={ROOT: self.directory}, write={f"{ROOT}/{WORK}": self.directory / WORK}, cwd=ROOT)

@@ -1,0 +1,2 @@
+def CalculateSmemUsage(operation):
+    return 0

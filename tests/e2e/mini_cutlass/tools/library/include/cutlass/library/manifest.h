@@ -1,0 +1,4 @@
+#pragma once
+namespace cutlass { namespace library {
+class Manifest { public: void (*last)(float *); };
+} }

@@ -1,0 +1,1 @@
+// The recipe compiles a file of this name.

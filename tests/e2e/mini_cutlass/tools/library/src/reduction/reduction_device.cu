@@ -1,0 +1,1 @@
+int reductions() { return 0; }

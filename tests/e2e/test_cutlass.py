@@ -1,0 +1,115 @@
+"""One real CUTLASS cell: its bytes, its source package, and a program built against it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cukiln import build_cells, load_matrix, plan_kernels
+from cukiln.audit import audit
+from cukiln.audit.package import unpack
+from cukiln.kit.process import Processes
+from cukiln.toolchain import environments
+from cukiln.toolchain.lock import Lock
+from cukiln.toolchain.sandbox import Sandbox
+
+pytestmark = pytest.mark.e2e
+ROOT = Path(__file__).parents[2]
+KERNELS = ["cutlass_simt_sgemm_128x128_8x2_nn_align1", "cutlass_tensorop_s16816gemm_f16_256x128_32x3_tn_align8"]
+MATRIX = f"""
+package: {{name: cutlass, version: 4.2.0, source: {{pypi: nvidia-cutlass==4.2.0.0}}, recipe: cutlass, kernels: {KERNELS}}}
+cuda: 13.0
+archs: 80
+distros: el9
+options: {{static: true, debuginfo: true}}
+"""
+CELL = "cu13.0-default-el9"
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = tmp_path_factory.mktemp("cutlass")
+    (project / "matrix.yaml").write_text(MATRIX)
+    shutil.copy(ROOT / "matrix.lock", project)
+    (result,) = build_cells(load_matrix(project / "matrix.yaml"), out=project / "out", cache=False, locked=True)
+    assert result.status == "ok", result.error
+    return project
+
+
+@pytest.fixture(scope="module")
+def sandbox(project):
+    """The toolchain, with no network and no cukiln."""
+    matrix = load_matrix(project / "matrix.yaml")
+    lock = Lock(matrix)
+    compilers = lock.environment(environments.compiler_specs(matrix.package, matrix.cells[0]))
+    return Sandbox(
+        environments.install_tools(lock.environment(environments.TOOLS)),
+        read={environments.COMPILERS_MOUNT: environments.install_compilers(compilers), "/out": project / "out" / CELL},
+    )
+
+
+def run(sandbox, script):
+    outcome = Processes().run(sandbox.command(["sh", "-ec", script]))
+    assert outcome.code == 0, outcome.output
+    return outcome.output
+
+
+def test_another_user_elsewhere_gets_the_same_bytes(project, sandbox, tmp_path, warm_downloads, package_hashes):
+    elsewhere = tmp_path / "another place"
+    shutil.copytree(project, elsewhere, ignore=shutil.ignore_patterns("out"))
+    as_another_user = [sandbox.tools / "bin/bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "4242"]
+    env = {"CUKILN_CACHE": str(warm_downloads(tmp_path / "cache")), "TZ": "Asia/Tokyo", "USER": "other", "LANG": "C"}
+    command = [*as_another_user, sys.executable, "-m", "cukiln", "build", "--locked", "--no-cache", "-j1"]
+    subprocess.run(command, cwd=elsewhere, env=os.environ | env, umask=0o077, check=True)
+    assert len(package_hashes(project / "out")) == 5
+    assert package_hashes(elsewhere / "out") == package_hashes(project / "out")
+
+
+def test_the_source_package_rebuilds_with_rpmbuild_alone(project, sandbox, tmp_path):
+    run(
+        sandbox.plus(write={"/home": tmp_path}, env={"HOME": "/home"}),
+        "rpmbuild --rebuild --nodeps -D '_prefix /usr' -D '_tmppath /tmp' /out/*.src.rpm",
+    )
+
+    def kernels(paths):
+        return {(kernel.name, kernel.arch, kernel.digest) for kernel in audit(list(paths)).kernels}
+
+    assert (
+        kernels(tmp_path.glob("rpmbuild/RPMS/*/*.rpm"))
+        == kernels((project / "out" / CELL).glob("*.x86_64.rpm"))
+        != set()
+    )
+
+
+def test_a_program_built_against_the_devel_package_lists_the_kernels(project, sandbox, tmp_path):
+    for package in (project / "out" / CELL).glob("*.x86_64.rpm"):
+        unpack(package, tmp_path)
+    listed = run(
+        sandbox.plus(read={"/root": tmp_path, "/example": ROOT / "examples/cutlass-user"}),
+        """cuda=/opt/compilers/targets/x86_64-linux
+        g++ -std=c++17 -w -c /example/operations.cpp -o /tmp/main.o -I/root/usr/include -I$cuda/include -I$cuda/include/cccl
+        for library in -lcutlass -l:libcutlass.a; do
+            g++ /tmp/main.o -o /tmp/operations -L/root/usr/lib64 $library -L$cuda/lib -lcudart_static -ldl -lrt -pthread
+            LD_LIBRARY_PATH=/root/usr/lib64 /tmp/operations
+        done""",
+    )
+    assert listed.split() == KERNELS * 2
+    assert all(str(project).encode() not in path.read_bytes() for path in (tmp_path / "usr/lib64").glob("libcutlass*"))
+
+
+def test_the_result_records_the_build(project):
+    result = json.loads((project / "out" / CELL / "result.json").read_text())
+    assert (result["format"], result["cpu"], result["audit"]["findings"]) == (1, "x86_64", [])
+    assert (project / "out" / CELL / "logs/sm_80.log").exists()
+
+
+def test_each_hopper_kernel_of_the_copr_build_is_compiled_once_for_90a():
+    (plan,) = plan_kernels(load_matrix(ROOT / "examples/copr-cutlass-3.5/matrix.yaml")).values()
+    hopper = [(name, unit.archs) for unit in plan.units for name in unit.kernels if name.startswith("cutlass3x")]
+    assert len(hopper) == len(set(hopper)) == 1230
+    assert {archs for _, archs in hopper} == {("90a",)}
+    assert sum(len(unit.kernels) for unit in plan.units) == 2523

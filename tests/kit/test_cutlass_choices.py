@@ -1,0 +1,87 @@
+import itertools
+import random
+
+import pytest
+
+from cukiln.kit.arch import Arch
+from cukiln.kit.cutlass.batches import MAX_MEMORY, MAX_SECONDS, estimate, form_batches
+from cukiln.kit.cutlass.generate import Kernel, matches
+from cukiln.kit.cutlass.targets import Targets
+from cukiln.matrix.facts import shared_memory
+
+SPECIAL = {"90a", "100a", "100f", "103a", "103f", "120a", "120f"}
+SIMT = Kernel("cutlass_simt_sgemm", "", 50, 1024, 16, "")
+VOLTA = Kernel("cutlass_tensorop_h884gemm", "", 70, 75, 48, "")
+AMPERE = Kernel("cutlass_tensorop_h16816gemm", "", 80, 1024, 72, "")
+ROOMY = AMPERE._replace(shared_memory=144)
+HOPPER = Kernel("cutlass3x_sm90_tensorop_gemm_f16", "", 90, 90, 0, "")
+BLACKWELL = Kernel("cutlass3x_sm100_tensorop_gemm_f16", "", 100, 110, 0, "")
+INTEGER = BLACKWELL._replace(name="cutlass3x_sm100_tensorop_gemm_s8_s8")
+
+
+@pytest.mark.parametrize(
+    ("kernel", "requested", "compiled"),
+    [
+        (SIMT, "52 86 90a", "52 86+PTX 90a"),
+        (SIMT, "75 86-real", "75 86-real"),
+        (SIMT, "75+PTX 86 90-virtual", "75+PTX 86 90-virtual"),
+        (VOLTA, "61 75 86", "75+PTX"),
+        (AMPERE, "75 86 90", "86 90+PTX"),
+        (ROOMY, "80 86 90a 120", "80+PTX 90a"),
+        (HOPPER, "89 90 100", "90a"),
+        (HOPPER, "90+PTX 90a", "90a"),
+        (BLACKWELL, "90 100 120", "100f"),
+        (BLACKWELL, "100a 107a", "100a"),
+        (INTEGER, "100 103", "100a"),
+        (INTEGER, "100f", ""),
+    ],
+)
+def test_a_kernel_is_compiled_only_where_it_works(kernel, requested, compiled):
+    chosen = Targets(shared_memory(), SPECIAL, True).choose(kernel, [Arch.of(arch) for arch in requested.split()])
+    assert " ".join(map(str, chosen)) == compiled
+
+
+def test_a_promotion_says_which_gpus_it_loses():
+    assert Targets(shared_memory(), SPECIAL, True).judge(BLACKWELL, Arch(100)).reason == "runs on the same GPUs"
+    assert Targets(shared_memory(), SPECIAL, False).judge(BLACKWELL, Arch(100)) == (
+        Arch(100, "a"),
+        "loses sm_103, sm_107",
+    )
+
+
+def test_filters_match_parts_in_order():
+    assert matches("s16816*nn", "cutlass_s16816gemm_nn_align8")
+    assert not matches("nn*s16816", "cutlass_s16816gemm_nn_align8")
+
+
+NAMES = [
+    f"cutlass3x_sm90_tensorop_gemm_{a}_{b}_f32_{d}_{d}_{tile}_1x2x1_0_{layout}_align16_{schedule}"
+    for a, b, d, tile, layout, schedule in itertools.product(
+        ["e4m3", "e5m2"],
+        ["e4m3", "e5m2"],
+        ["f16", "bf16", "f32"],
+        ["64x128x128", "128x128x128"],
+        ["tnn", "ntn"],
+        ["pingpong_epi_tma", "cooperative_epi_tma", "cooperative_epi_nosmem"],
+    )
+]
+
+
+def test_batches_fit_their_limits_and_ignore_order():
+    batches = form_batches(NAMES)
+    assert sorted(name for batch in batches for name in batch) == sorted(NAMES)
+    assert all(seconds <= MAX_SECONDS and memory <= MAX_MEMORY for seconds, memory in map(estimate, batches))
+    assert form_batches(random.Random(1).sample(NAMES, len(NAMES))) == batches
+
+
+def test_kernels_that_differ_only_in_operand_types_share_a_batch():
+    homes = {name: index for index, batch in enumerate(form_batches(NAMES)) for name in batch}
+    assert len(set(homes.values())) > 1
+    assert all(home == homes[name.replace("e5m2", "e4m3")] for name, home in homes.items())
+
+
+def test_a_new_kernel_changes_at_most_one_old_batch():
+    after = set(map(tuple, form_batches(NAMES)))
+    for new in NAMES:
+        before = set(map(tuple, form_batches([name for name in NAMES if name != new])))
+        assert len(before - after) <= 1
