@@ -1,0 +1,72 @@
+"""Unpack a cell's packages where they can run, and tell which of its kernels a GPU can use."""
+
+import re
+from pathlib import Path
+
+from cukiln.audit.package import unpack
+from cukiln.bench.profiler import Profiler
+from cukiln.errors import InputError
+from cukiln.files import file_sha256
+from cukiln.kit.arch import Arch
+from cukiln.result import PackageFile, Result
+
+ENABLE = "build it with `options: {profiler: true, reference: true}`"
+
+
+def packages_to_run(result: Result) -> dict[str, PackageFile]:
+    """The runtime, profiler and reference packages, of those that the cell has."""
+    pattern = rf"{re.escape(result.name)}(?:-(profiler|reference))?[-_]\d[^/]*(?<!\.src)\.(?:rpm|deb)"
+    matches = ((re.fullmatch(pattern, package.name, re.IGNORECASE), package) for package in result.packages)
+    return {match[1] or "runtime": package for match, package in matches if match}
+
+
+def install(directory: Path, result: Result, root: Path) -> Profiler:
+    for package in packages_to_run(result).values():
+        path = directory / package.name
+        if not path.is_file() or file_sha256(path) != package.sha256:
+            raise InputError(f"{path} is missing, or is not the package that was built", "copy or build the cell again")
+        unpack(path, root)
+
+    def find(pattern: str) -> Path:
+        if not (found := min(root.glob(pattern), default=None)):
+            raise InputError(f"the packages in {directory} hold no {Path(pattern).name}", ENABLE)
+        return found
+
+    kernels = find("usr/share/doc/*/kernels.txt").read_text(encoding="utf-8", errors="replace").split()
+    if not all(re.fullmatch(r"\w{1,250}", name, re.ASCII) for name in kernels):
+        raise InputError(f"the list of kernels in the packages of {directory} is damaged", "build the cell again")
+    return Profiler(find("usr/bin/cutlass_profiler"), find("usr/lib*/**/libcutlass.so.*").parent, kernels, root)
+
+
+class Reach:
+    """What a cell's build says of its kernels on one GPU."""
+
+    def __init__(self, result: Result, capability: int) -> None:
+        self._capability, self._requested = capability, result.cell.archs
+        plan = result.plan
+        self._archs = {name: unit.archs for unit in (plan.units if plan else ()) for name in unit.kernels}
+        self._left_out = {
+            name: change.reason
+            for change in (plan.left_out if plan else ())
+            if change.arch.rstrip("af") == f"sm_{capability}"
+            for name in change.kernels
+        }
+
+    def _targets(self, kernel: str) -> list[Arch]:
+        return [Arch.of(arch) for arch in self._archs.get(kernel, self._requested)]
+
+    def is_native(self, kernel: str) -> bool:
+        """It was compiled for this very GPU, so the library must offer it here."""
+        return any(arch.capability == self._capability for arch in self._targets(kernel))
+
+    def obstacle(self, kernel: str) -> str | None:
+        if kernel in self._left_out and not self.is_native(kernel):
+            return self._left_out[kernel]
+        generation = re.match(r"cutlass3x_sm(\d+)\d_", kernel)
+        if not generation or int(generation[1]) == self._capability // 10:
+            for arch in self._targets(kernel):
+                # Only an arch that says -real is sure to lack PTX, where there is no plan to tell.
+                ptx = arch.has_ptx or (kernel not in self._archs and not arch.embed)
+                if arch.runs_on(self._capability) or (ptx and not arch.suffix and arch.capability < self._capability):
+                    return None
+        return f"it has no code for sm_{self._capability}"

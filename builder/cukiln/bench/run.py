@@ -1,0 +1,143 @@
+"""Bench built cells: unpack, check, time in interleaved rounds, write bench.json."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from msgspec import Struct
+
+from cukiln.audit.cell import cells_in
+from cukiln.bench.gpu import Device
+from cukiln.bench.install import ENABLE, Reach, install, packages_to_run
+from cukiln.bench.measure import Measurer
+from cukiln.bench.model import BENCH, BenchRun, read_bench
+from cukiln.cache import scratch_dir
+from cukiln.errors import CukilnError, InputError, MachineError
+from cukiln.files import write_json
+from cukiln.matrix.sections.bench import Bench
+from cukiln.outdir import OutDir, holding
+from cukiln.result import RESULT, Result, read_result
+
+MAX_TRACED = 16  # shapes taken from a trace
+
+
+class Benched(Struct, frozen=True):
+    id: str
+    run: BenchRun | None = None
+    error: str | None = None  # why there is no run
+    exit_code: int = 0  # of that error; 0 for a cell that has nothing to bench
+
+
+def bench_cells(
+    cells: Sequence[str] = (),
+    *,
+    out: Path | str = "out",
+    settings: Bench = Bench(),  # noqa: B008 (frozen)
+    kernels: Sequence[str] = (),
+    note: Callable[[str], None] = lambda _text: None,
+) -> list[Benched]:
+    """Check and time the kernels of built cells on the first visible GPU, and write each cell's bench.json.
+
+    `cells` are directories, or globs of the ids in `out`. `kernels` are globs of kernel names.
+    """
+    device = Device()
+    results = {directory: read_result(directory) for directory in _directories(cells, Path(out))}
+    if not any("profiler" in packages_to_run(result) for result in results.values()):
+        raise InputError("no chosen cell has a profiler package; only the cutlass recipe makes one", ENABLE)
+    problems = [*settings.shapes, *(_traced(Path(settings.trace), note) if settings.trace else ())]
+    done: dict[Path, Benched] = {}
+    measurers: dict[Path, Measurer] = {}
+    with scratch_dir() as scratch:
+        for index, (directory, result) in enumerate(results.items()):
+            if "profiler" not in packages_to_run(result):
+                done[directory] = Benched(result.cell.id, error="it has no profiler package")
+                continue
+            note(f"Checking {result.cell.id} on {device.gpu.name}")
+            try:
+                _writable(directory)
+                measurers[directory] = _check(directory, result, scratch / str(index), device, kernels, problems)
+            except CukilnError as error:
+                done[directory] = Benched(result.cell.id, error=str(error), exit_code=error.exit_code)
+        # Cells take turns too, so that a comparison between two of them does not measure drift.
+        timed = [measurer for measurer in measurers.values() if measurer.has_timings]
+        for number in range(settings.rounds if timed else 0):
+            note(f"Timing, round {number + 1} of {settings.rounds}")
+            for measurer in timed:
+                with device.watching(measurer.clocks):
+                    measurer.time_round(settings.iterations)
+    for directory, measurer in measurers.items():
+        done[directory] = _save(directory, results[directory], device, measurer, settings)
+    return [done[directory] for directory in results]
+
+
+def exit_code(cells: Sequence[Benched], allow_unchecked: bool = False) -> int:
+    verdicts = {verdict for cell in cells if cell.run for verdict in cell.run.verdicts().values()} - {"unsupported"}
+    if verdicts - {"passed", "unchecked" if allow_unchecked else "passed"}:
+        return 1
+    return max(cell.exit_code for cell in cells) or (0 if verdicts else MachineError.exit_code)
+
+
+def _directories(cells: Sequence[str], out: Path) -> list[Path]:
+    found = []
+    for name in cells or ["*"]:
+        if Path(name).is_dir():
+            hits = list(cells_in(Path(name)))
+        else:
+            hits = [path for path in cells_in(out) if fnmatchcase(read_result(path).cell.id, name.lower())]
+        if not hits:
+            raise InputError(f"no built cell matches {name!r}: there is no such {RESULT} in {out}", "build it first")
+        found += [path.resolve() for path in hits]
+    return list(dict.fromkeys(found))
+
+
+def _traced(path: Path, note: Callable[[str], None]) -> list[str]:
+    from cukiln.bench.trace import traced_problems
+
+    problems = traced_problems(path)
+    if len(problems) > MAX_TRACED:
+        note(f"{path} has {len(problems)} shapes; the {MAX_TRACED} with the most arithmetic are timed")
+    return problems[:MAX_TRACED]
+
+
+def _writable(directory: Path) -> OutDir:
+    out = OutDir(directory)
+    try:
+        if BENCH not in out.owned and read_bench(directory):  # copied here from another machine
+            out.owned.add(BENCH)
+    except InputError:
+        raise InputError(f"{directory / BENCH} was not written by this cukiln, so it stays", "move it") from None
+    return out
+
+
+def _check(
+    directory: Path, result: Result, root: Path, device: Device, globs: Sequence[str], problems: Sequence[str]
+) -> Measurer:
+    profiler = install(directory, result, root)
+    kernels = [name for name in profiler.kernels if any(fnmatchcase(name, f"*{glob}*") for glob in globs or [""])]
+    if not kernels:
+        raise InputError(f"no kernel matches {', '.join(globs)}", "`cukiln plan --kernels` lists them")
+    reach = Reach(result, device.gpu.capability)
+    if not all(map(reach.obstacle, kernels)):
+        profiler.require_start()
+    measurer = Measurer(profiler, kernels, reach, problems)
+    measurer.check()
+    return measurer
+
+
+def _save(directory: Path, result: Result, device: Device, measurer: Measurer, settings: Bench) -> Benched:
+    run = BenchRun(
+        cell=result.cell.id,
+        inputs=result.inputs,
+        date=datetime.now(UTC).isoformat(timespec="seconds"),
+        gpu=device.gpu,
+        driver=device.driver,
+        driver_cuda=device.driver_cuda,
+        iterations=settings.iterations,
+        clocks=tuple(measurer.clocks),
+        measurements=measurer.measurements,
+    )
+    with holding(directory.parent, [directory.name]):
+        _writable(directory).claim([BENCH])
+        write_json(directory / BENCH, run)
+    return Benched(run.cell, run)

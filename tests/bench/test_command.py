@@ -1,0 +1,143 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cukiln.bench import profiler
+from cukiln.bench.model import read_bench
+
+MATRIX = """
+package: {name: lib, version: 3.5.0, source: {pypi: nvidia-cutlass==3.5.0.0}, recipe: cutlass}
+cuda: 12.6
+archs: 90a
+distros: el9
+bench: %s
+"""
+
+
+def test_without_a_gpu_it_exits_3_and_loads_nothing_heavy(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "cukiln", "bench"]
+    env = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.returncode == 3
+    assert "error: no GPU" in done.stderr
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "msgspec" in loaded
+    assert not loaded & {"rattler", "docker", "nox", "jinja2", "requests", "rich", "scipy", "numpy", "psutil"}
+
+
+def test_right_kernels_pass_and_keep_a_sample_per_round(cukiln, built, calls, monkeypatch):
+    monkeypatch.setenv("SECRET_TOKEN", "x")
+    cell = built("a", "b_align8")
+    done = cukiln("bench", "--rounds", 3, "--shape", "64x32x16", "--shape", "100x8x8")
+    assert done.exit_code == 0
+    assert "2 kernels: 2 passed" in done.stdout
+    run = read_bench(cell)
+    assert run.passed
+    assert (run.gpu.name, run.driver, len(run.clocks)) == ("Test GPU", "580.1", 3)
+    found = {(one.kernel, one.problem): (one.verdict, one.samples) for one in run.measurements}
+    assert found["a", "m=64 n=32 k=16"] == ("passed", (0.064,) * 3)
+    assert found["b_align8", "m=100 n=8 k=8"] == ("unsupported", ())
+    assert not any("SECRET_TOKEN" in call["env"] for call in calls())
+
+
+def test_rounds_interleave_cells_and_problems(cukiln, built, calls):
+    built("a")
+    built("b", cell="cu13.0-a-el9")
+    assert cukiln("bench", "--rounds", 2, "--shape", "1x1x1", "--shape", "2x1x1").exit_code == 0
+    timed = [call["kernels"] + call["m"] for call in calls() if "profiling-iterations" in call]
+    assert timed == ["a1", "a2", "b1", "b2"] * 2
+
+
+def test_each_failure_is_blamed_on_its_own_kernel(cukiln, built):
+    # The filter for "k" also selects the kernels whose names hold it.
+    cell = built("k_crash", "k", "k_refuse", "b", "k_wrong", "k_tires", "c")
+    done = cukiln("bench", "--rounds", 1, "--allow-unchecked")
+    assert done.exit_code == 1
+    failures = {"k_crash": "failed", "k_refuse": "failed", "k_wrong": "incorrect", "k_tires": "failed"}
+    assert read_bench(cell).verdicts() == dict.fromkeys("kbc", "passed") | failures
+    assert "illegal memory access" in done.stdout
+
+
+def test_a_hung_kernel_fails(cukiln, built, monkeypatch):
+    monkeypatch.setattr(profiler, "SECONDS_PER_KERNEL", 0.5 - profiler.SECONDS_TO_START)
+    cell = built("hang")
+    assert cukiln("bench").exit_code == 1
+    assert "no answer" in read_bench(cell).measurements[0].reason
+
+
+@pytest.mark.parametrize(("kernel", "parts"), [("a", ["profiler"]), ("picky", ["profiler", "reference"])])
+def test_a_kernel_that_was_not_checked_does_not_pass(cukiln, built, kernel, parts):
+    cell = built(kernel, parts=parts)
+    assert cukiln("bench", "--rounds", 1).exit_code == 1
+    assert cukiln("bench", "--rounds", 0, "--allow-unchecked").exit_code == 0
+    assert read_bench(cell).verdicts() == {kernel: "unchecked"}
+    assert not read_bench(cell).passed
+
+
+def test_the_host_reference_serves_small_problems_only(cukiln, built):
+    built("hostonly")
+    assert cukiln("bench", "--rounds", 0, "--shape", "256x256x256").exit_code == 0
+    assert cukiln("bench", "--rounds", 0, "--shape", "4096x4096x4096").exit_code == 1
+
+
+def test_kernels_for_other_gpus_are_not_run(cukiln, built):
+    cell = built("a@80+PTX", "crash1@80", "crash2@100a", "crash3@100+PTX", "picky@70+PTX")
+    assert cukiln("bench", "--rounds", 0).exit_code == 0
+    assert [name for name, verdict in read_bench(cell).verdicts().items() if verdict != "unsupported"] == ["a"]
+    assert cukiln("bench", "--kernels", "crash*").exit_code == 3
+    assert cukiln("bench", "--kernels", "none").exit_code == 2
+
+
+def test_a_cell_that_cannot_start_does_not_stop_the_others(cukiln, built):
+    built("too_new")
+    built("a", cell="good")
+    built("a", cell="plain", parts=())
+    done = cukiln("bench", "--rounds", 0, "--json")
+    broken, good, plain = json.loads(done.stdout)["cells"]
+    assert done.exit_code == 3
+    assert "GLIBC_2.99" in broken["error"]
+    assert good["run"]["measurements"]
+    assert "no profiler" in plain["error"]
+    assert [cukiln("bench", "--rounds", 0, cell).exit_code for cell in ("g*", "out/good", "plain", "x")] == [0, 0, 2, 2]
+
+
+def test_a_changed_package_is_refused(cukiln, built):
+    with (built("a") / "lib_3.5.0-1_amd64.deb").open("ab") as file:
+        file.write(b"\n")
+    done = cukiln("bench")
+    assert (done.exit_code, "not the package that was built" in done.stdout) == (2, True)
+
+
+def test_a_file_of_the_user_stays(cukiln, built):
+    mine = built("a") / "bench.json"
+    mine.write_text("mine")
+    assert cukiln("bench").exit_code == 2
+    assert mine.read_text() == "mine"
+
+
+def test_shapes_come_from_the_matrix_and_its_trace(cukiln, built):
+    cell = built("a", "s_fprop_nhwc")
+    matmul = "INFO::: MATMUL GPU execution started\nINFO::: MxNxK: {}\n"
+    Path("trace.log").write_text("".join(map(matmul.format, ["8x16x32", "0x1x1", "8x16x32"])))
+    Path("matrix.yaml").write_text(MATRIX % "{shapes: [4x4x4, conv2d c=8 n=2], trace: trace.log, rounds: 1}")
+    assert cukiln("bench").exit_code == 0
+    assert {(one.kernel, one.problem) for one in read_bench(cell).measurements if len(one.samples) == 1} == {
+        ("a", "m=4 n=4 k=4"),
+        ("a", "m=8 n=16 k=32"),
+        ("s_fprop_nhwc", "conv2d n=2 c=8"),
+    }
+    assert "no matmul shapes" in cukiln("bench", "--trace", "matrix.yaml").stderr
+
+
+@pytest.mark.parametrize(
+    ("section", "message"),
+    [("{shapes: 4x4}", "not a shape"), ("{rounds: 0}", "whole number"), ("{trace: ../x}", "is outside")],
+)
+def test_a_bad_section_is_refused(cukiln, calls, section, message):
+    Path("matrix.yaml").write_text(MATRIX % section)
+    done = cukiln("bench")
+    assert (done.exit_code, message in done.stderr) == (2, True)
