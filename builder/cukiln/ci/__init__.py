@@ -1,0 +1,1 @@
+"""A matrix as CI jobs and workflows."""

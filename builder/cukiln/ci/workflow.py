@@ -1,0 +1,98 @@
+"""Render a ready workflow, and write it without touching one that a person wrote or edited."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from importlib.metadata import distribution
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from cukiln.cache import STORE
+from cukiln.ci.jobs import SERVICES, ServiceName, ci_jobs, job_matrix
+from cukiln.errors import InputError
+from cukiln.files import digest, replacing
+from cukiln.matrix.load import select_cells
+from cukiln.matrix.model import Matrix
+from cukiln.matrix.support import BackendName, refusal
+from cukiln.render.templates import Templates
+
+_STAMP = "# Written by `cukiln ci`, which replaces it only while it is unedited: {}\n"
+
+
+def repository_root(matrix: Matrix) -> Path:
+    """The git checkout that holds the matrix or, outside one, the matrix's directory."""
+    start = matrix.root.resolve()
+    return next((path for path in (start, *start.parents) if (path / ".git").exists()), start)
+
+
+def own_requirement(root: Path) -> str:
+    """What `pip install` needs on a runner to get this cukiln. pip recorded where it came from (PEP 610)."""
+    origin = json.loads(distribution("cukiln").read_text("direct_url.json") or "{}")
+    url = urlsplit(origin.get("url", ""))
+    if url.scheme == "file" and (path := Path(unquote(url.path)).resolve()).is_relative_to(root):
+        return "." if path == root else f"./{path.relative_to(root)}"
+    if url.scheme in ("", "file"):
+        raise InputError(
+            "the workflow must install cukiln, and this copy did not come from a place that a runner can reach",
+            "pass --install git+https://HOST/PATH/cukiln@COMMIT, a wheel's URL, or a ./path in your repository",
+        )
+    vcs, inside = origin.get("vcs_info"), origin.get("subdirectory")
+    address = f"{vcs['vcs']}+{url.geturl()}@{vcs['commit_id']}" if vcs else url.geturl()
+    return address + (f"#subdirectory={inside}" if inside else "")
+
+
+def render_workflow(
+    matrix: Matrix,
+    cells: Sequence[str] = (),
+    *,
+    service: ServiceName = "github",
+    backend: BackendName = "local",
+    max_jobs: int | None = None,
+    install: str | None = None,
+) -> str:
+    if backend not in (able := SERVICES[service].backends):
+        raise InputError(f"a {service} workflow builds with {' or '.join(able)}", "list the jobs, and write your own")
+    if refused := [f"{cell.id}: {why}" for cell in select_cells(matrix, cells) if (why := refusal(cell, backend))]:
+        raise InputError("\n".join([f"a workflow on the {backend} back end would fail", *refused]))
+    root = repository_root(matrix)
+    file = (matrix.root.resolve() / matrix.path.name).relative_to(root)
+    install = install or own_requirement(root)
+    for text in (str(file), install, *cells):
+        # Both services expand their own expressions before any quoting counts.
+        if not text.isprintable() or re.search(r"\$\{\{|\}\}|\$\[\[", text):
+            raise InputError(f"{text!r} cannot go into a workflow, where it would not be read as plain text")
+    selection = [*cells, "-f", str(file), *(["--allow-outside"] if matrix.allow_outside else [])]
+    # A local source is pinned anew at every commit, which --locked forbids.
+    build = [*selection, "--backend", backend, *([] if matrix.package.source.path else ["--locked"])]
+    context: dict[str, object] = {
+        "install": install,
+        "selection": shlex.join(selection),
+        "build": shlex.join(build),
+        "backend": backend,
+        "max_jobs": max_jobs,
+        "lock": str(file.with_suffix(".lock")),
+        "store": STORE,
+        "parallel": job_matrix(ci_jobs(matrix, cells, service=service, max_jobs=max_jobs), service),
+    }
+    templates = Templates(matrix.templates)
+    templates.environment.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)
+    return templates.render(f"{service}-ci.yml.j2", context)
+
+
+def _stamped(workflow: str) -> str:
+    return _STAMP.format(digest(workflow)[:16]) + workflow
+
+
+def write_workflow(matrix: Matrix, service: ServiceName, workflow: str) -> Path:
+    path = repository_root(matrix) / SERVICES[service].workflow
+    if path.exists() or path.is_symlink():
+        present = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        if present != _stamped(present.partition("\n")[2]):
+            raise InputError(
+                f"{path} was written or edited by hand, so it stays", "move it, or print the workflow with --workflow"
+            )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        partial.write_text(_stamped(workflow), encoding="utf-8")
+    return path

@@ -1,0 +1,55 @@
+"""Free the caches, without taking anything from under a run."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from time import sleep
+
+from cukiln.cache import cache_dir, no_new_runs, scratch_dir
+from cukiln.errors import InputError, MachineError
+
+AREAS = ("compiles", "toolchains", "downloads")
+
+
+def clean_caches(areas: Sequence[str] = (), *, dry_run: bool = False, wait: bool = False) -> dict[str, int]:
+    """Empty these areas, or all, and return the bytes of each. With `wait`, do it once no run is going."""
+    if unknown := [area for area in areas if area not in AREAS]:
+        raise InputError(f"there is no cache called {unknown[0]!r}", f"choose from {', '.join(AREAS)}")
+    paths = {area: cache_dir("") / area for area in areas or AREAS}
+    if links := [path for path in paths.values() if path.is_symlink()]:
+        raise InputError(
+            f"{links[0]} is a link that cukiln did not make", "name the other caches, and empty it by hand"
+        )
+    if dry_run:
+        return _sizes(paths)
+    while True:
+        with scratch_dir() as trash:
+            with no_new_runs() as runs:
+                # Each area goes in one rename, so a killed clean leaves no half of a toolchain in use.
+                if alone := runs == 1:
+                    for area in filter(lambda area: paths[area].exists(), paths):
+                        paths[area].rename(trash / area)
+            if alone:
+                return _sizes({area: trash / area for area in paths})
+        if not wait:
+            raise MachineError(
+                f"another run is using {cache_dir('')}, so nothing was removed", "pass --wait to clean when it ends"
+            )
+        sleep(1)
+
+
+def _sizes(paths: dict[str, Path]) -> dict[str, int]:
+    """A file with several names, as toolchains share with their downloads, counts once."""
+    seen = set()
+    sizes = dict.fromkeys(paths, 0)
+    for area, top in paths.items():
+        for directory, _, files in os.walk(top):
+            for name in files:
+                try:
+                    status = Path(directory, name).lstat()
+                except FileNotFoundError:  # a dry run may look on while a build works
+                    continue
+                if status.st_ino not in seen:
+                    seen.add(status.st_ino)
+                    sizes[area] += status.st_size
+    return sizes

@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import click
+import msgspec
+import yaml
+
+from cukiln.ci.jobs import SERVICES, ServiceName, check_merged, ci_jobs, job_matrix
+from cukiln.ci.workflow import render_workflow, write_workflow
+from cukiln.cli.options import backend_option, cells_argument, matrix_option
+from cukiln.cli.output import json_option, print_json
+from cukiln.matrix.model import Matrix
+from cukiln.matrix.support import BackendName
+
+
+@click.command("ci")
+@cells_argument
+@matrix_option
+@click.option("--for", "service", type=click.Choice(list(SERVICES)), default="github", show_default=True)
+@click.option("--max-jobs", type=click.IntRange(1), help="Use at most this many jobs.  [default: the service's limit]")
+@click.option("--workflow", is_flag=True, help="Print a whole workflow instead of the job matrix.")
+@click.option("--write", is_flag=True, help="Write that workflow into the repository.")
+@click.option("--install", metavar="REQUIREMENT", help="How the workflow gets cukiln.  [default: as this copy came]")
+@backend_option
+@click.option(
+    "--check", type=click.Path(path_type=Path), metavar="DIR", help="Check that the shards merged in DIR are one run."
+)
+@json_option
+def command(
+    cells: tuple[str, ...],
+    matrix: Matrix,
+    service: ServiceName,
+    max_jobs: int | None,
+    workflow: bool,
+    write: bool,
+    install: str | None,
+    backend: BackendName,
+    check: Path | None,
+    as_json: bool,
+) -> None:
+    """Print a job matrix for GitHub Actions or GitLab, or write a workflow. Cells that share compiles share a job."""
+    if (workflow or write) and (check or as_json):
+        raise click.UsageError("--workflow and --write do not go with --check or --json")
+    if check:
+        results = [cell.result for cell in check_merged(matrix, cells, check)]
+        if as_json:
+            print_json({"cells": results})
+        else:
+            click.echo(f"{check} is one whole run of {len(results)} cells")
+    elif workflow or write:
+        text = render_workflow(matrix, cells, service=service, backend=backend, max_jobs=max_jobs, install=install)
+        if write:
+            path = write_workflow(matrix, service, text)
+            text = f"wrote {path}\ncommit it, with the lock that `cukiln lock --backend {backend}` writes\n"
+        click.echo(text, nl=False)
+    else:
+        listing = job_matrix(ci_jobs(matrix, cells, service=service, max_jobs=max_jobs), service)
+        if service == "github" or as_json:
+            click.echo(msgspec.json.encode(listing))  # one line, as $GITHUB_OUTPUT takes it
+        else:
+            click.echo(yaml.safe_dump({"parallel": listing}), nl=False)

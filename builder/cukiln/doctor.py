@@ -1,0 +1,58 @@
+"""What this machine can run, and how to fix the rest."""
+
+import importlib
+import platform
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from cukiln.cache import scratch_dir
+from cukiln.errors import CukilnError, InputError, MachineError
+from cukiln.matrix.support import BACKENDS
+from cukiln.toolchain.conda import tool_prefix
+from cukiln.toolchain.environments import COMPILERS_MOUNT, TOOLS_MOUNT
+from cukiln.toolchain.lock import CPU
+from cukiln.toolchain.sandbox import Sandbox
+
+SUBJECTS = (*BACKENDS, "signing")
+
+
+class Check(Struct, frozen=True):
+    name: str
+    ok: bool
+    problem: str | None = None
+    fix: str | None = None
+
+
+def diagnose(subjects: Sequence[str] = ()) -> list[Check]:
+    """Try these back ends, or all of them and signing."""
+    if unknown := [name for name in subjects if name not in SUBJECTS]:
+        raise InputError(f"doctor has no check called {unknown[0]!r}", f"choose from {', '.join(SUBJECTS)}")
+    return [_try(name) for name in dict.fromkeys(subjects or SUBJECTS)]
+
+
+def _try(name: str) -> Check:
+    try:
+        if name == "local":
+            _check_local()
+        else:
+            importlib.import_module(
+                "cukiln.publish.signing" if name == "signing" else f"cukiln.backends.{name}"
+            ).check()
+    except CukilnError as error:
+        return Check(name, False, error.message, error.hint)
+    return Check(name, True)
+
+
+def _check_local() -> None:
+    """Start the real sandbox, with a shell and nothing more. Only the first time needs the network."""
+    if (platform.system(), platform.machine()) != ("Linux", CPU):
+        raise MachineError(f"the local back end needs Linux on {CPU}", "use the copr back end")
+    try:
+        with scratch_dir() as scratch:
+            (scratch / "sh").symlink_to(f"{TOOLS_MOUNT}/bin/bash")
+            Sandbox(tool_prefix("bubblewrap", "bash"), read={f"{COMPILERS_MOUNT}/bin": scratch}).check()
+    except OSError as error:
+        raise MachineError(
+            f"the cache is not usable: {error}", "export CUKILN_CACHE=DIR, where you may write and run programs"
+        ) from None

@@ -1,0 +1,115 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from cukiln.ci.workflow import own_requirement
+from cukiln.cli.build import command as build_command
+from cukiln.errors import InputError
+
+INSTALL = ["--install", "git+https://example.org/cukiln@v1"]
+ODD = "it's: a $(dir) #1"
+
+
+def workflow(cukiln, *words):
+    done = cukiln("ci", "--workflow", *INSTALL, *words)
+    assert done.exit_code == 0, done.output
+    return yaml.safe_load(done.output)
+
+
+def move_to(directory, matrix_file):
+    (matrix_file.parent / directory).mkdir()
+    return matrix_file.rename(matrix_file.parent / directory / matrix_file.name)
+
+
+def test_gitlabs_schema_accepts_it(cukiln, matrix_file):
+    assert cukiln("ci", "--write", "--for", "gitlab", *INSTALL).exit_code == 0
+    check = ["check_jsonschema", "--builtin-schema", "vendor.gitlab-ci", ".gitlab-ci.yml"]
+    subprocess.run([sys.executable, "-m", *check], check=True)
+
+
+def test_the_plan_step_runs_from_the_root_of_the_checkout(cukiln, matrix_file, tmp_path):
+    step = workflow(cukiln, "cu13*", "-f", move_to(ODD, matrix_file))["jobs"]["plan"]["steps"][-1]
+    env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "GITHUB_OUTPUT": "output"}
+    subprocess.run(["bash", "-ec", step["run"]], env=env, check=True)
+    (line,) = Path("output").read_text().splitlines()
+    assert [job["shard"] for job in json.loads(line.removeprefix("matrix="))["include"]] == ["1/2", "2/2"]
+
+
+@pytest.mark.parametrize("local_source", [False, True])
+def test_both_services_run_a_valid_build_command(cukiln, matrix_file, local_source):
+    if local_source:
+        matrix_file.write_text(matrix_file.read_text().replace("pypi: nvidia-cutlass==4.2.0.0", "path: ."))
+    file = move_to(ODD, matrix_file)
+    steps = workflow(cukiln, "-f", file)["jobs"]["build"]["steps"]
+    gitlab = workflow(cukiln, "-f", file, "--for", "gitlab")["cukiln-build"]["script"]
+    for line in (next(step["run"] for step in steps if step.get("id") == "build"), *gitlab):
+        given = build_command.make_context("build", shlex.split(line)[2:]).params
+        assert (given["file"], given["shard"]) == (Path(ODD, "matrix.yaml"), "$SHARD")
+        assert given["locked"] is not local_source
+
+
+def test_pull_requests_only_read_the_caches(cukiln, matrix_file):
+    steps = workflow(cukiln)["jobs"]["build"]["steps"]
+    caches = [step for step in steps if "actions/cache" in step.get("uses", "")]
+    savers = [step for step in caches if "/restore@" not in step["uses"]]
+    assert [Path(step["with"]["path"]).name for step in caches] == ["downloads", "compiles"] * 2
+    assert len(savers) == 2 and all("github.event_name != 'pull_request' &&" in step["if"] for step in savers)
+    assert any("apparmor_restrict_unprivileged_userns=0" in step.get("run", "") for step in steps)
+
+    job = workflow(cukiln, "--for", "gitlab")["cukiln-build"]
+    writer, others = job["rules"]
+    assert '!= "merge_request_event" &&' in writer["if"] and others["variables"] == {"CACHE_POLICY": "pull"}
+    assert all(cache["policy"] == "$CACHE_POLICY" and "unprotect" not in cache for cache in job["cache"])
+
+
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        (["--install", "${{ secrets.X }}"], "plain text"),
+        (["--install", "a\nb"], "plain text"),
+        ([*INSTALL, "--backend", "copr"], "builds with local or container"),
+        ([*INSTALL, "--backend", "container"], "cu12.9-fat-fedora-43"),
+    ],
+)
+def test_refusals(cukiln, matrix_file, words, says):
+    done = cukiln("ci", "--write", *words)
+    assert (done.exit_code, says in done.output, Path(".github").exists()) == (2, True, False)
+
+
+def test_only_an_unedited_workflow_is_replaced(cukiln, matrix_file):
+    path, write = Path(".gitlab-ci.yml"), ["ci", "--write", "--for", "gitlab", "--install"]
+    assert [cukiln(*write, source).exit_code for source in ("./one", "./two")] == [0, 0]
+    assert "./two" in path.read_text()
+    for text in (path.read_text() + "# mine\n", "stages: [mine]\n", ""):
+        path.write_text(text)
+        assert (cukiln(*write, "./one").exit_code, path.read_text()) == (2, text)
+
+
+@pytest.mark.parametrize(
+    ("origin", "expected"),
+    [
+        (
+            {"url": "https://example.org/c", "vcs_info": {"vcs": "git", "commit_id": "ab"}},
+            "git+https://example.org/c@ab",
+        ),
+        ({"url": "https://example.org/c.whl", "archive_info": {}}, "https://example.org/c.whl"),
+        ({"url": "file:///project/tools/cu%20kiln", "dir_info": {}}, "./tools/cu kiln"),
+        ({"url": "file:///elsewhere", "dir_info": {}}, None),
+        (None, None),
+    ],
+)
+def test_cukiln_is_installed_as_this_copy_was(monkeypatch, origin, expected):
+    record = SimpleNamespace(read_text=lambda _: origin and json.dumps(origin))
+    monkeypatch.setattr("cukiln.ci.workflow.distribution", lambda _: record)
+    if expected:
+        assert own_requirement(Path("/project")) == expected
+    else:
+        with pytest.raises(InputError, match="--install"):
+            own_requirement(Path("/project"))

@@ -1,0 +1,47 @@
+import shutil
+import subprocess
+
+import pytest
+
+from cukiln.files import file_sha256, write_json
+from cukiln.matrix.facts import distros
+from cukiln.result import CellInfo, PackageFile, Result
+
+SPEC = """Name: demo-cuda13.0-{variant}
+Version: 1.0
+Release: {release}
+Summary: {text}
+License: MIT
+%description
+%files
+"""
+
+
+@pytest.fixture(autouse=True)
+def _in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cell(tmp_path):
+    """Make a cell's directory, with a real but empty RPM."""
+    if not shutil.which("rpmbuild"):
+        pytest.skip("rpmbuild is not installed")
+
+    def make(run="out", variant="fat", distro="el9", release="1", text="Demo", **changes):
+        directory = tmp_path / run / f"cu13.0-{variant}-{distro}"
+        directory.mkdir(parents=True)
+        release += distros()[distro].dist
+        (tmp_path / "demo.spec").write_text(SPEC.format(variant=variant, release=release, text=text))
+        macros = {"_topdir": tmp_path / "top", "_rpmdir": directory, "_rpmfilename": "%%{NVRA}.rpm"}
+        defines = [f"--define={name} {value}" for name, value in macros.items()]
+        subprocess.run(["rpmbuild", "-bb", "--quiet", *defines, tmp_path / "demo.spec"], check=True)
+        packages = tuple(PackageFile(path.name, path.stat().st_size, file_sha256(path)) for path in directory.iterdir())
+        fields = dict.fromkeys(["recipe", "backend", "cpu", "cukiln", "inputs", "date"], "") | {"status": "ok"}
+        fields |= {"name": f"demo-cuda13.0-{variant}", "version": "1.0", "release": release, "packages": packages}
+        info = CellInfo(directory.name, "13.0", ("80",), distro)
+        write_json(directory / "result.json", Result(cell=info, source=packages[0], **fields | changes))
+        (directory / "build.log").touch()
+        return directory
+
+    return make
