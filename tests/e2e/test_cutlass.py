@@ -21,7 +21,12 @@ pytestmark = pytest.mark.e2e
 ROOT = Path(__file__).parents[2]
 KERNELS = ["cutlass_simt_sgemm_128x128_8x2_nn_align1", "cutlass_tensorop_s16816gemm_f16_256x128_32x3_tn_align8"]
 MATRIX = f"""
-package: {{name: cutlass, version: 4.2.0, source: {{pypi: nvidia-cutlass==4.2.0.0}}, recipe: cutlass, kernels: {KERNELS}}}
+package:
+  name: cutlass
+  version: 4.2.0
+  source: {{pypi: nvidia-cutlass==4.2.0.0}}
+  recipe: cutlass
+  kernels: {KERNELS}
 cuda: 13.0
 archs: 80
 distros: el9
@@ -91,7 +96,8 @@ def test_a_program_built_against_the_devel_package_lists_the_kernels(project, sa
     listed = run(
         sandbox.plus(read={"/root": tmp_path, "/example": ROOT / "examples/cutlass-user"}),
         """cuda=/opt/compilers/targets/x86_64-linux
-        g++ -std=c++17 -w -c /example/operations.cpp -o /tmp/main.o -I/root/usr/include -I$cuda/include -I$cuda/include/cccl
+        g++ -std=c++17 -w -c /example/operations.cpp -o /tmp/main.o \
+            -I/root/usr/include -I$cuda/include -I$cuda/include/cccl
         for library in -lcutlass -l:libcutlass.a; do
             g++ /tmp/main.o -o /tmp/operations -L/root/usr/lib64 $library -L$cuda/lib -lcudart_static -ldl -lrt -pthread
             LD_LIBRARY_PATH=/root/usr/lib64 /tmp/operations

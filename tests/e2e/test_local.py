@@ -80,7 +80,8 @@ def test_the_sources_own_code_sees_no_home_token_or_network(mini, tmp_path, monk
     with (tmp_path / "source/python/cutlass_library/generator.py").open("a") as generator:
         generator.write(
             "import os, socket\n"
-            f"raise SystemExit(str(['SECRET_TOKEN' in os.environ, os.path.exists({str(matrix)!r}), socket.if_nameindex()]))\n"
+            f"seen = ['SECRET_TOKEN' in os.environ, os.path.exists({str(matrix)!r}), socket.if_nameindex()]\n"
+            "raise SystemExit(str(seen))\n"
         )
     build_cells(load_matrix(matrix), out=tmp_path / "out")
     assert "[False, False, [(1, 'lo')" in (tmp_path / "out/cu13.0-default-el9/build.log").read_text()

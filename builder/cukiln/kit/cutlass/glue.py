@@ -35,6 +35,24 @@ extern "C" void cutlass_register_reference_operations(cutlass::library::Manifest
 }
 """
 
+# The profiler does not clear its output tensors. In reused memory, a kernel that writes nothing could pass on the
+# result of the kernel before it.
+ZEROED_MEMORY = """#include <cuda_runtime_api.h>
+extern "C" cudaError_t __real_cudaMalloc(void **, size_t);
+extern "C" cudaError_t __wrap_cudaMalloc(void **memory, size_t size) {
+  cudaError_t error = __real_cudaMalloc(memory, size);
+  if (error || !size) return error;
+  error = cudaMemset(*memory, 0, size);
+  return error ? error : cudaDeviceSynchronize();
+}
+"""
+
+# The reference's beta and C. Upstream cannot check a kernel that has no C; here it gets the zeroed D in its place.
+SOURCE_OPERAND = """problem_.beta.data(),
+      gemm_desc.C.element == library::NumericTypeID::kVoid ? gemm_desc.D.element : gemm_desc.C.element,
+      gemm_desc.C.layout,
+      gemm_desc.C.element == library::NumericTypeID::kVoid ? ptr_D : ptr_C,"""
+
 # CUTLASS 3.5 calls the driver directly. Looking the call up late lets programs link and start without a driver.
 DRIVER_CALLS = """#include <cuda.h>
 #include <dlfcn.h>
@@ -69,11 +87,12 @@ asm(".hidden cuTensorMapEncodeTiled, cuTensorMapEncodeIm2col");
 PKG_CONFIG = """prefix=${{pcfiledir}}/{to_prefix}
 libdir=${{pcfiledir}}/..
 includedir=${{prefix}}/include
+cudaroot=/usr/local/cuda-{cuda}
 
 Name: cutlass
 Description: CUTLASS kernel library for CUDA {cuda}
 Version: {version}
-Cflags: -I${{includedir}}
+Cflags: -I${{includedir}} -I${{cudaroot}}/include -I${{cudaroot}}/include/cccl
 Libs: -L${{libdir}} -lcutlass
 """
 
@@ -87,6 +106,11 @@ find_package(CUDAToolkit QUIET)
 add_library(nvidia::cutlass::cutlass INTERFACE IMPORTED)
 target_include_directories(nvidia::cutlass::cutlass INTERFACE
   "${{_cutlass_prefix}}/include" ${{CUDAToolkit_INCLUDE_DIRS}})
+foreach(_cutlass_include IN LISTS CUDAToolkit_INCLUDE_DIRS)
+  if(EXISTS "${{_cutlass_include}}/cccl")  # where CUDA 13 keeps libcu++
+    target_include_directories(nvidia::cutlass::cutlass INTERFACE "${{_cutlass_include}}/cccl")
+  endif()
+endforeach()
 target_compile_features(nvidia::cutlass::cutlass INTERFACE cxx_std_17)
 
 add_library(nvidia::cutlass::tools::util INTERFACE IMPORTED)
