@@ -3,17 +3,12 @@
 from shutil import rmtree
 
 from cukiln.backends.base import Session, Task
+from cukiln.backends.deb import deb_command
 from cukiln.backends.rpmbuild import PACKAGES, TOP, rpmbuild_command
 from cukiln.kit.process import Outcome
 from cukiln.render.files import spec_name
+from cukiln.render.flags import CXXFLAGS, LDFLAGS
 from cukiln.toolchain.sandbox import Sandbox
-
-# The hardening that EL 8 to 10 and Fedora have in common. One set, so that they share their objects.
-CXXFLAGS = (
-    "-O2 -fexceptions -fasynchronous-unwind-tables -fstack-protector-strong -fstack-clash-protection -fcf-protection "
-    "-Wformat -Werror=format-security -D_FORTIFY_SOURCE=2 -D_GLIBCXX_ASSERTIONS -mtune=generic"
-)
-LDFLAGS = "-Wl,-z,relro -Wl,-z,now -Wl,-z,noexecstack"
 
 # conda-forge's rpm knows no distro, and points its directories into its own prefix.
 _MACROS = {
@@ -32,9 +27,12 @@ _MACROS = {
 def package(session: Session, task: Task, sandbox: Sandbox, cores: int) -> Outcome:
     top = session.scratch / "rpm" / task.cell.id
     top.mkdir(parents=True, exist_ok=True)
-    command = rpmbuild_command(spec_name(session.matrix), task.cell, cores, session.memory, _MACROS)
+    if task.cell.target.format == "deb":
+        command = deb_command(cores, session.memory)
+    else:
+        command = [*rpmbuild_command(spec_name(session.matrix), task.cell, cores, session.memory, _MACROS), "--nodeps"]
     sandbox = sandbox.plus(write={TOP: top, PACKAGES: task.packages})
     with task.log.open("wb") as log:
-        outcome = session.processes.run(sandbox.command([*command, "--nodeps"]), log)
+        outcome = session.processes.run(sandbox.command(command), log)
     rmtree(top, ignore_errors=True)
     return outcome

@@ -7,6 +7,10 @@ TOP = "/build/rpm"
 PACKAGES = "/build/packages"
 
 
+def within_limits(command: list[str], cores: int, memory: int) -> list[str]:
+    return ["env", f"KIT_CORES={cores}", f"KIT_MEMORY={memory}", *command]
+
+
 def rpmbuild_command(spec: str, cell: Cell, cores: int, memory: int, more: dict[str, str] | None = None) -> list[str]:
     """For a root with the cell's files at INPUTS, PACKAGES to write to, and SOURCE_DATE_EPOCH set."""
     macros = {
@@ -23,4 +27,4 @@ def rpmbuild_command(spec: str, cell: Cell, cores: int, memory: int, more: dict[
         **(more or {}),
     }
     defines = [word for name, value in macros.items() for word in ("--define", f"{name} {value}")]
-    return ["env", f"KIT_CORES={cores}", f"KIT_MEMORY={memory}", "rpmbuild", "-ba", *defines, f"{INPUTS}/{spec}"]
+    return within_limits(["rpmbuild", "-ba", *defines, f"{INPUTS}/{spec}"], cores, memory)

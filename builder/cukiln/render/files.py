@@ -11,14 +11,19 @@ import msgspec
 
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.matrix.support import BackendName, refusal
+from cukiln.render.flags import CXXFLAGS, LDFLAGS
 from cukiln.render.kit import kit_archive
+from cukiln.render.own_spec import own_spec
+from cukiln.render.root import make_root
 from cukiln.render.templates import Templates
 from cukiln.render.variant import build_description, make_variant
 from cukiln.toolchain.lock import Lock
 
 KIT = "kit.pyz"
 DESCRIPTION = "build.json"
-_BACKEND_FILES: dict[str, BackendName] = {"Containerfile": "container", "mock.cfg": "mock"}
+DEB_SCRIPT = "build-deb.sh"
+CONTAINERFILE = "Containerfile"
+_BACKEND_FILES: dict[str, BackendName] = {CONTAINERFILE: "container", "mock.cfg": "mock"}
 
 
 class Rendered(NamedTuple):
@@ -31,9 +36,10 @@ def spec_name(matrix: Matrix) -> str:
 
 
 def patch_files(lock: Lock) -> dict[str, Path]:
-    """The patches, in order, under names that are safe in a spec and a shell."""
+    """The patches, in order, under names that are safe in a spec and a shell. An own spec knows their names."""
+    numbered = not lock.matrix.package.spec
     return {
-        f"{number:04}-{re.sub(r'[^A-Za-z0-9._+-]', '_', path.name)}": path
+        f"{number:04}-" * numbered + re.sub(r"[^A-Za-z0-9._+-]", "_", path.name): path
         for number, path in enumerate(lock.patches(), 1)
     }
 
@@ -48,7 +54,7 @@ class Renderer:
 
     def __init__(self, matrix: Matrix, lock: Lock, *, sources: bool = False) -> None:
         self.matrix, self.lock = matrix, lock
-        self.templates = Templates(matrix.templates)
+        self.templates = Templates(matrix.templates, {"package.spec": own_spec(matrix)} if matrix.package.spec else {})
         self.patches = patch_files(lock)
         self.common: dict[str, bytes | Path] = {KIT: kit_archive(), **self.patches}
         self.source_name = lock.source_name()
@@ -56,9 +62,10 @@ class Renderer:
             self.source_name = lock.source().name
             self.common[self.source_name] = lock.source().path
 
-    def render(self, cell: Cell) -> Rendered:
+    def context(self, cell: Cell) -> dict[str, object]:
+        """What every template sees."""
         package = self.matrix.package
-        context = {
+        return {
             "matrix": self.matrix.file,
             "package": package,
             "cell": cell,
@@ -67,9 +74,20 @@ class Renderer:
             "source": self.source_name,
             "patches": list(self.patches),
             "date": _changelog_date(self.lock.file.date),
+            "epoch": self.lock.epoch,
+            "root": make_root(self.matrix, self.lock, cell),
+            "cxxflags": CXXFLAGS,
+            "ldflags": LDFLAGS,
         }
+
+    def render(self, cell: Cell) -> Rendered:
+        package, context = self.matrix.package, self.context(cell)
         left_out = {name: reason for name, backend in _BACKEND_FILES.items() if (reason := refusal(cell, backend))}
-        templates = {spec_name(self.matrix): "spec.j2"} | {n: f"{n}.j2" for n in _BACKEND_FILES if n not in left_out}
+        if cell.target.format == "deb":
+            templates = {name: f"{name}.j2" for name in ("control", DEB_SCRIPT)}
+        else:
+            templates = {spec_name(self.matrix): "own-spec.j2" if package.spec else "spec.j2"}
+        templates |= {name: f"{name}.j2" for name in _BACKEND_FILES if name not in left_out}
         files = {name: self.templates.render(template, context).encode() for name, template in templates.items()}
         files[DESCRIPTION] = msgspec.json.format(msgspec.json.encode(build_description(package, cell))) + b"\n"
         return Rendered({**files, **self.common}, left_out)

@@ -1,0 +1,119 @@
+"""Pin the base images, make the builder images, and build the cells in them."""
+
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import closing
+
+from docker import DockerClient
+from filelock import FileLock
+
+from cukiln.backends.base import Done, Session, Task
+from cukiln.backends.container import images, runtime
+from cukiln.backends.container.cell import Builder, build_cell, inspect_builder
+from cukiln.backends.container.engine import connect
+from cukiln.backends.container.runner import Runner
+from cukiln.cache import cache_dir
+from cukiln.errors import CukilnError
+from cukiln.files import digest
+from cukiln.matrix.model import Cell
+from cukiln.render.files import CONTAINERFILE, lay_out
+from cukiln.render.root import base_image
+from cukiln.result import read_result
+
+BUILDER = "localhost/cukiln-builder"
+# Cells run side by side only while each still gets this much.
+_CORES_PER_CELL, _MEMORY_PER_CELL = 4, 8192
+
+
+class Containers:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        if session.extras.image:
+            runtime.check_name(session.extras.image)
+
+    def pin(self, cell: Cell) -> str:
+        name = base_image(self.session.matrix, cell)
+
+        def resolve() -> str:
+            with closing(connect()) as client:
+                self.session.progress.note(f"Pinning {name}")
+                return images.resolve(client, name)
+
+        return self.session.lock.image(name, resolve)
+
+    def run(self, tasks: Sequence[Task]) -> Generator[Done, None, None]:
+        session = self.session
+        with closing(connect()) as client:
+            runner = Runner(client, session.scratch / "containers")
+            try:
+                groups: dict[str, list[Task]] = defaultdict(list)
+                for task in tasks:
+                    groups[self._tag(task)].append(task)
+                ready: dict[Builder, list[Task]] = defaultdict(list)
+                for tag, group in groups.items():
+                    try:
+                        image = self._builder_image(client, tag, group[0])
+                        ready[inspect_builder(session, runner, group[0], image)] += group
+                    except CukilnError as error:
+                        for task in group[1:]:
+                            task.log.write_bytes(group[0].log.read_bytes())
+                        yield from (Done(task, error) for task in group)
+                yield from self._build_cells(runner, ready)
+            finally:
+                runner.stop()
+            # By now each cell has been audited: only what passed goes into an image.
+            for task in tasks:
+                if session.extras.image and (result := read_result(task.log.parent)).status == "ok":
+                    images.obtain_pinned(client, session.lock, base_image(session.matrix, task.cell))
+                    runtime.make_runtime_image(session, client, task, result, session.extras.image)
+
+    def _tag(self, task: Task) -> str:
+        """With the lock's date in it, `lock --update` also brings the repositories' newer packages."""
+        recipe = (task.inputs / CONTAINERFILE).read_text(encoding="utf-8")
+        return f"{BUILDER}:{digest(recipe, self.pin(task.cell), self.session.lock.epoch)[:24]}"
+
+    def _builder_image(self, client: DockerClient, tag: str, task: Task) -> str:
+        """Its id. The log of making it stays in build.log only if that fails."""
+        session, cell = self.session, task.cell
+        with FileLock(cache_dir("locks") / digest(tag)):
+            if not (image := images.find(client, tag)):
+                session.progress.note(f"Building the image for CUDA {cell.cuda} on {cell.distro}")
+                images.obtain_pinned(client, session.lock, base_image(session.matrix, cell))
+                context = lay_out(
+                    {CONTAINERFILE: task.inputs / CONTAINERFILE},
+                    session.scratch / "images" / cell.id,
+                    session.lock.epoch,
+                )
+                with task.log.open("w", encoding="utf-8", errors="replace") as log:
+                    image = images.build(client, context, tag, log)
+                task.log.write_bytes(b"")
+        return str(image.id)
+
+    def _build_cells(self, runner: Runner, ready: dict[Builder, list[Task]]) -> Generator[Done, None, None]:
+        """Cells of one image take turns, so that the later ones find their compiles in the cache."""
+        session = self.session
+        slots = max(1, min(len(ready), session.cores // _CORES_PER_CELL, session.memory // _MEMORY_PER_CELL))
+        cores, memory = session.cores // slots, session.memory // slots
+        session.progress.expect(sum(map(len, ready.values())))
+        running: dict[Future[Done], Builder] = {}
+        with ThreadPoolExecutor(slots) as pool:
+
+            def start_next(builder: Builder) -> None:
+                if ready[builder]:
+                    task = ready[builder].pop(0)
+                    running[pool.submit(build_cell, session, runner, task, builder, cores, memory)] = builder
+
+            try:
+                for builder in ready:
+                    start_next(builder)
+                while running:
+                    future = next(as_completed(running))
+                    start_next(running.pop(future))
+                    done = future.result()
+                    for timing in done.timings:
+                        session.progress.advance(timing)
+                    yield done
+            except BaseException:
+                runner.stop()
+                raise

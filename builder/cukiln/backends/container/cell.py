@@ -1,0 +1,99 @@
+"""One cell's build in a builder image."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from cukiln.backends.base import Done, Session, Task
+from cukiln.backends.container.runner import Box, Runner
+from cukiln.backends.deb import deb_command
+from cukiln.backends.rpmbuild import PACKAGES, TOP, rpmbuild_command
+from cukiln.errors import BuildError, CukilnError
+from cukiln.recipes import recipe_for
+from cukiln.render.files import DESCRIPTION, KIT, patch_files, spec_name
+from cukiln.result import Plan, Timing
+from cukiln.schedule import compile_cache
+from cukiln.schedule.workspace import INPUTS, KitFailure
+
+_LIST_PACKAGES = {
+    "rpm": r"rpm -qa --qf 'package %{NAME}-%{VERSION}-%{RELEASE}.%{ARCH}\n'",
+    "deb": r"dpkg-query --show --showformat 'package ${Package}_${Version}_${Architecture}\n'",
+}
+# Arguments: Python, the source archive, the patches.
+_PLAN = f"""set -e; cd {TOP}; mkdir plan; cd plan; kit="$1 -B -s {INPUTS}/{KIT}"
+$kit unpack {INPUTS}/{DESCRIPTION} "{INPUTS}/$2"; shift 2
+for patch; do patch -p1 --fuzz=0 -f -i "{INPUTS}/$patch"; done
+$kit plan {INPUTS}/{DESCRIPTION} ../plan.json"""
+
+
+class Builder(NamedTuple):
+    """A builder image, and what is in it."""
+
+    id: str
+    packages: tuple[str, ...]
+    has_ccache: bool
+
+
+def inspect_builder(session: Session, runner: Runner, task: Task, image: str) -> Builder:
+    distro, listing = task.cell.target, session.scratch / f"{task.cell.id}.packages"
+    script = f"set -e; {_LIST_PACKAGES[distro.format]}; if command -v ccache; then echo has ccache; fi"
+    outcome = runner.run(Box(image, distro.python_command, 1, 500), ["sh", "-c", script], listing)
+    lines = listing.read_text(errors="replace").splitlines()
+    if outcome.code:
+        raise BuildError(f"cannot list the builder image's packages: {' '.join(lines[-3:])}")
+    packages = sorted(line.removeprefix("package ") for line in lines if line.startswith("package "))
+    return Builder(image, tuple(packages), "has ccache" in lines)
+
+
+def build_cell(session: Session, runner: Runner, task: Task, builder: Builder, cores: int, memory: int) -> Done:
+    cell, top = task.cell, session.scratch / "builds" / task.cell.id
+    top.mkdir(parents=True)
+    write, env = {TOP: top, PACKAGES: task.packages}, {"SOURCE_DATE_EPOCH": str(session.lock.epoch)}
+    if builder.has_ccache:
+        write[compile_cache.MOUNT] = compile_cache.directory(session.cache, session.scratch)
+        env |= compile_cache.environment(builder.id)
+    box = Box(builder.id, cell.target.python_command, cores, memory, {INPUTS: task.inputs}, write, env)
+    for_compilers = memory * 9 // 10
+    if cell.target.format == "deb":
+        command = deb_command(cores, for_compilers)
+    else:
+        command = rpmbuild_command(spec_name(session.matrix), cell, cores, for_compilers)
+    plan, label = None, f"PACKAGE {cell.id}"
+    try:
+        if recipe_for(session.matrix.package).has_steps:
+            plan = _plan(session, runner, task, box)
+        outcome = runner.run(box, command, task.log)
+        error = BuildError(f"{label} failed with exit status {outcome.code}") if outcome.code else _stray(task.packages)
+        return Done(task, error, builder.packages, plan, (Timing.of(label, outcome),))
+    except CukilnError as failure:
+        return Done(task, failure, builder.packages, plan)
+    finally:
+        shutil.rmtree(top, ignore_errors=True)
+
+
+def _plan(session: Session, runner: Runner, task: Task, box: Box) -> Plan:
+    """Ahead of the build, so that a request that the source cannot meet is bad input, as it is on `local`."""
+    log, result = session.scratch / f"{task.cell.id}.plan", box.write[TOP] / "plan.json"
+    arguments = [box.python, session.lock.source().name, *patch_files(session.lock)]
+    outcome = runner.run(box, ["sh", "-c", _PLAN, "sh", *arguments], log)
+    if outcome.code:
+        failure = KitFailure(outcome._replace(output=log.read_text(errors="replace")))
+        with task.log.open("a") as output:
+            output.write(failure.output)
+        raise failure.error
+    try:
+        return msgspec.json.decode(result.read_bytes() if _is_plain(result) else b"", type=Plan)
+    except msgspec.DecodeError as error:
+        raise BuildError(f"cannot read the cell's plan: {error}") from None
+
+
+def _is_plain(path: Path) -> bool:
+    """A link that the build made could lead to one of the user's files."""
+    return path.is_file() and not path.is_symlink()
+
+
+def _stray(packages: Path) -> BuildError | None:
+    names = [path.name for path in packages.iterdir() if not _is_plain(path)]
+    return BuildError(f"the build left {names[0]!r} among its packages, which is not a plain file") if names else None

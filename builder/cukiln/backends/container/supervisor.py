@@ -1,0 +1,48 @@
+"""Process 1 of every container. It runs there as text, on the image's Python 3.9 or later.
+
+    supervisor.py LIFELINE LOG REPORT COMMAND...
+
+cukiln holds a lock on LIFELINE. The kernel frees it however cukiln ends; then this process ends, and the container.
+"""
+
+import fcntl
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+# cgroup v2 and v1. Podman's own OOMKilled flag stays false, and Docker's is gone with the container.
+_MEMORY_EVENTS = (Path("/sys/fs/cgroup/memory.events"), Path("/sys/fs/cgroup/memory/memory.oom_control"))
+
+
+def _end_with(lifeline: str) -> None:
+    fcntl.flock(os.open(lifeline, os.O_RDONLY), fcntl.LOCK_SH)
+    os._exit(130)
+
+
+def main(lifeline: str, log: str, report: str, *command: str) -> None:
+    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
+    os.umask(0o022)
+    with Path(log).open("ab") as output:
+        # When memory runs out, the kernel is to kill the command's processes and spare this one.
+        first = 'echo 1000 2>/dev/null >/proc/self/oom_score_adj; exec "$@"'
+        child = subprocess.Popen(["sh", "-c", first, "sh", *command], stdout=output, stderr=output)
+    ended = 0
+    while ended != child.pid:  # orphans come to process 1
+        ended, status, usage = os.wait4(-1, 0)
+    code = os.waitstatus_to_exitcode(status)
+    events = "".join(path.read_text() for path in _MEMORY_EVENTS if path.exists())
+    facts = {
+        "code": 128 - code if code < 0 else code,
+        "cpu_seconds": usage.ru_utime + usage.ru_stime,
+        "memory": usage.ru_maxrss >> 10,
+        "out_of_memory": bool(re.search(r"(?m)^oom_kill [1-9]", events)),
+    }
+    Path(report).write_text(json.dumps(facts))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
