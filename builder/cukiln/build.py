@@ -77,7 +77,7 @@ def build_cells(
 
                 with closing(builder.run(tasks)) as run:
                     for done in run:
-                        results[done.task.cell.id] = result = collect(done, *stale[done.task.cell.id], scratch)
+                        results[done.task.cell.id] = result = collect(done, *stale[done.task.cell.id], session)
                         progress.cell_done(result, reused=False)
     return [results[cell.id] for cell in chosen]
 

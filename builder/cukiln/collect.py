@@ -1,13 +1,14 @@
-"""Turn what a back end left into a cell's result directory: packages, logs per arch, the audit and result.json."""
+"""Turn what a back end left into a cell's result directory: packages, logs per arch, audit, attestations, result.json."""
 
 import shutil
 from pathlib import Path
 
 import msgspec
 
+from cukiln.attest import attestations
 from cukiln.audit import audit
 from cukiln.audit.cell import dead_kernel_severity
-from cukiln.backends.base import Done
+from cukiln.backends.base import Done, Session
 from cukiln.errors import BuildError, CukilnError
 from cukiln.files import file_sha256, write_json
 from cukiln.logs import analyze, split_by_arch
@@ -15,7 +16,7 @@ from cukiln.outdir import OutDir
 from cukiln.result import RESULT, PackageFile, Result
 
 
-def collect(done: Done, pending: Result, out: OutDir, scratch: Path) -> Result:
+def collect(done: Done, pending: Result, out: OutDir, session: Session) -> Result:
     """result.json comes last: a directory without it holds no result."""
     task, cell, error = done.task, done.task.cell, done.error
     packages = [] if error else sorted(task.packages.iterdir())
@@ -35,7 +36,7 @@ def collect(done: Done, pending: Result, out: OutDir, scratch: Path) -> Result:
             error = BuildError(f"the audit failed: {unreadable.message}")
     analysis = analyze(task.log, failed=bool(done.error))
 
-    logs = scratch / "logs" / cell.id
+    logs = session.scratch / "logs" / cell.id
     promoted = [change.to for change in done.plan.promoted if change.to] if done.plan else []
     split_by_arch(task.log, logs, [*(arch.name for arch in cell.archs), *promoted])
     files: dict[str, bytes | Path] = {path.name: path for path in packages}
@@ -55,6 +56,8 @@ def collect(done: Done, pending: Result, out: OutDir, scratch: Path) -> Result:
         findings=tuple(msgspec.structs.replace(finding, file=task.log.name) for finding in analysis.findings),
         audit=report,
     )
+    if packages:
+        out.write({**attestations(result, task, session.lock)})
     out.claim([RESULT])
     write_json(out.path / RESULT, result)
     shutil.rmtree(task.packages)

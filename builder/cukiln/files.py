@@ -40,9 +40,13 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def json_bytes(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value, order="deterministic")) + b"\n"
+
+
 def write_json(path: Path, value: object) -> None:
     with replacing(path) as partial:
-        partial.write_bytes(msgspec.json.format(msgspec.json.encode(value, order="deterministic")) + b"\n")
+        partial.write_bytes(json_bytes(value))
 
 
 def read_versioned(path: Path, kind: type[_T], newest: int, fix: str) -> _T:

@@ -1,5 +1,6 @@
 """Trace how two packages differ: from package to file to section to kernel, with the likely cause."""
 
+import io
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -8,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from cukiln.audit import ar
+from cukiln.audit import ar, rpm
 from cukiln.audit.cause import UNKNOWN, explain, same_bytes
 from cukiln.audit.device import find_fatbins, read_modules
 from cukiln.audit.elf import Elf, is_elf, map_file
@@ -16,6 +17,7 @@ from cukiln.audit.limits import Budget, reading
 from cukiln.audit.member import Member
 from cukiln.audit.package import package_format, unpack
 
+REPACKED = "the same files, packed differently: their order, compression or headers"
 _FATBIN_SECTIONS = (".nv_fatbin", "__nv_relfatbin")
 _DERIVED = "follows from the file's other contents"
 _DERIVED_SECTIONS = (".note.gnu.build-id", ".gnu_debuglink", ".gnu_debugaltlink", ".gnu_debugdata")
@@ -66,8 +68,21 @@ def diff_packages(a: Path, b: Path) -> tuple[Difference, ...]:
     if same_bytes(map_file(a), map_file(b)):
         return ()
     found = list(_diff_unpacked(a, b) if are_packages else _diff_files(a, b, a.name))
-    found = found or [Difference(cause="the same files, packed differently: their order, compression or headers")]
+    found = found or [Difference(cause=REPACKED)]
     return tuple(sorted(found, key=lambda one: (one.cause == _DERIVED, one.cause == UNKNOWN, bool(one.field))))
+
+
+def same_unsigned(a: Path, b: Path) -> bool:
+    """Whether two packages have the same bytes, apart from the front of an RPM, where its signatures go."""
+    return same_bytes(_unsigned(a), _unsigned(b))
+
+
+def _unsigned(package: Path) -> memoryview:
+    if package_format(package) != "rpm":
+        return map_file(package)
+    with reading(package), io.FileIO(package) as file:
+        rpm.read_front(file)
+        return map_file(package)[file.tell() :]
 
 
 def _diff_unpacked(a: Path, b: Path) -> Iterator[Difference]:

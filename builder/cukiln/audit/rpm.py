@@ -77,10 +77,16 @@ def _read_header(file: Readable) -> Tags:
     return tags
 
 
-def open_rpm(file: io.FileIO, budget: Budget) -> Contents:
+def read_front(file: io.FileIO) -> tuple[bool, Tags]:
+    """Whether this is a source package, and its signature header. Signing rewrites nothing that follows."""
     (is_source,) = struct.unpack(">7x?88x", file.read(_LEAD_SIZE))
     signature = _read_header(file)
     file.read(-file.tell() % 8)
+    return is_source, signature
+
+
+def open_rpm(file: io.FileIO, budget: Budget) -> Contents:
+    is_source, signature = read_front(file)
     tags = _read_header(file)
     headers = {name: ", ".join(map(str, tags[tag])) for tag, name in _NAMES.items() if tag in tags}
     headers["signature"] = "".join(str(signature[tag][0]) for tag in sorted(_SIGNATURES & signature.keys()))

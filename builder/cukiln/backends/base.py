@@ -20,6 +20,7 @@ class Extras:
     scheduler: str | None = None  # local: a Dask cluster's address
     image: str | None = None  # container: the name of the runtime images
     push: bool = False
+    clock_ahead: int = 0  # local: seconds that the sandbox's clock runs ahead, for `verify`
 
 
 @dataclass(frozen=True)

@@ -102,13 +102,13 @@ class Local:
             write={compile_cache.MOUNT: compile_cache.directory(session.cache, session.scratch)},
             env={"CXX": "g++", "CXXFLAGS": CXXFLAGS, "SOURCE_DATE_EPOCH": str(session.lock.epoch)},
         )
-        base = with_clock_ahead(base, session.extras.clock_ahead)
         base.check()
         sandboxes = {}
         for task in tasks:
             toolchain = digest(pins[task.cell.id][1])
             mounts = {INPUTS: task.inputs, environments.COMPILERS_MOUNT: prefixes[toolchain]}
-            sandboxes[task.cell.id] = base.plus(read=mounts, env=compile_cache.environment(toolchain))
+            sandbox = base.plus(read=mounts, env=compile_cache.environment(toolchain))
+            sandboxes[task.cell.id] = with_clock_ahead(sandbox, session.extras.clock_ahead, session.scratch)
             if task.cell.toolkit.targets is None:
                 self._ask_nvcc(task.cell, sandboxes[task.cell.id])
         return sandboxes

@@ -1,0 +1,20 @@
+"""`cukiln report`: one HTML page on a run."""
+
+from pathlib import Path
+
+import click
+
+from cukiln.report.page.write import write_report
+
+_DIRECTORY = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command("report")
+@click.argument("run", metavar="[DIR]", type=_DIRECTORY, default="out")
+@click.option(
+    "-o", "--out", type=click.Path(path_type=Path), metavar="FILE", help="The page.  [default: DIR/report.html]"
+)
+@click.option("--baseline", type=_DIRECTORY, metavar="DIR", help="Also show what changed since this run.")
+def command(run: Path, out: Path | None, baseline: Path | None) -> None:
+    """Write one self-contained HTML page on a run, and print its path. DIR defaults to out."""
+    click.echo(write_report(run, out, baseline=baseline))

@@ -1,0 +1,1 @@
+"""Rebuild cells under other conditions, and trace any difference."""

@@ -1,0 +1,79 @@
+"""The main flow of `verify`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cukiln.backends.base import Extras
+from cukiln.build import build_cells, refuse_impossible
+from cukiln.cache import scratch_dir
+from cukiln.errors import InputError
+from cukiln.kit.machine import usable_cores
+from cukiln.matrix.load import select_cells
+from cukiln.matrix.model import Matrix
+from cukiln.matrix.support import BackendName
+from cukiln.progress import Progress
+from cukiln.report.live import live_progress
+from cukiln.toolchain.lock import Lock
+from cukiln.verify.check import check_cell, failed_cell
+from cukiln.verify.clock_uses import clock_uses
+from cukiln.verify.model import CellCheck, Verification
+from cukiln.verify.originals import Originals, Results, open_originals
+from cukiln.verify.rebuild import Request, rebuild
+
+
+def verify_cells(
+    matrix: Matrix,
+    cells: Sequence[str] = (),
+    *,
+    out: Path | str = "out",
+    against: Path | str | None = None,
+    backend: BackendName = "local",
+    jobs: int | None = None,
+    locked: bool = False,
+    keep: Path | str | None = None,
+    show_progress: bool = False,
+) -> Verification:
+    """Rebuild the cells that match the globs, and compare their packages with the originals.
+
+    The originals are in `against`: results, published packages or the URL of a dnf repository. Without it they are
+    in `out`, where any cell that is not built yet is built first. The rebuild is kept only if `keep` names a place.
+    """
+    chosen = select_cells(matrix, cells)
+    refuse_impossible(chosen, backend, Extras())
+    ids, out, jobs = [cell.id for cell in chosen], Path(out), jobs or usable_cores() + 1
+    if keep:
+        _refuse_overlap(Path(keep), Path(against or out))
+    checks: dict[str, CellCheck] = {}
+    varied: dict[str, str] = {}
+    with scratch_dir() as scratch:
+        originals = open_originals(str(against), scratch) if against else Results(out)
+        _refuse_other_backend(originals, ids, backend)
+        if isinstance(originals, Results) and (unbuilt := [name for name in ids if not originals.result(name)]):
+            if against:
+                raise InputError(f"{against} holds no good build of {', '.join(unbuilt)}", "name the cells to verify")
+            with live_progress() as progress:
+                shown = progress if show_progress else Progress()
+                first = build_cells(
+                    matrix, unbuilt, out=out, backend=backend, jobs=jobs - 1 or 2, locked=locked, progress=shown
+                )
+            checks = {result.cell.id: failed_cell(result, "first build") for result in first if result.exit_code}
+            originals = Results(out)
+
+        if remaining := [name for name in ids if name not in checks]:
+            again = Path(keep or scratch / "rebuilt cells").absolute()
+            results, varied = rebuild(matrix, Request(remaining, str(again), backend, jobs, show_progress), scratch)
+            checks |= {result.cell.id: check_cell(result, again / result.cell.id, originals) for result in results}
+    lock = Lock(matrix, write=False)
+    return Verification(varied, tuple(checks[name] for name in ids), clock_uses(lock.source().path, lock.patches()))
+
+
+def _refuse_overlap(keep: Path, originals: Path) -> None:
+    kept, held = keep.resolve(), originals.resolve()
+    if kept.is_relative_to(held) or kept == held.parent:
+        raise InputError(f"--keep {keep} would put the rebuild among the originals", "choose another directory")
+
+
+def _refuse_other_backend(originals: Originals, ids: Sequence[str], backend: str) -> None:
+    for name in ids:
+        if (result := originals.result(name)) and result.backend != backend:
+            raise InputError(f"{name} was built on the {result.backend} back end", f"pass --backend {result.backend}")

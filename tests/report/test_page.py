@@ -1,0 +1,43 @@
+"""The report's file, and the data behind it."""
+
+from cukiln.findings import Finding
+from cukiln.report.page.kernels import kernel_rows
+from cukiln.report.page.timeline import lay_out_jobs
+from cukiln.report.runs import read_run
+from cukiln.result import Plan, Timing, Unit
+
+
+def test_only_a_report_is_overwritten(make, cukiln):
+    run = make.cell("out").parent
+    assert [cukiln("report", run).stdout.strip() for _ in range(2)] == [str(run / "report.html")] * 2
+    (run / "notes.html").write_text("mine")
+    done = cukiln("report", run, "--out", run / "notes.html")
+    assert (done.exit_code, (run / "notes.html").read_text()) == (2, "mine")
+
+
+def test_a_linked_log_is_not_read(make, cukiln, tmp_path):
+    cell = make.cell("out", findings=(Finding(kind="k", severity="note", text="t", line=1),))
+    (tmp_path / "private").write_text("private words\n")
+    (cell / "build.log").unlink()
+    (cell / "build.log").symlink_to(tmp_path / "private")
+    assert cukiln("report", cell).exit_code == 0
+    assert "private words" not in (cell / "report.html").read_text(encoding="utf-8")
+
+
+def test_shared_jobs_are_drawn_once_and_pauses_are_cut(make):
+    shared = (Timing("CUDA sm_80 a", 100, 10, 9, 1), Timing("HOST a", 105, 10, 8, 1))
+    make.cell("out", timings=(*shared, Timing("PACKAGE x", 110, 1, 1, 1)))
+    make.cell("out", id="cu13.0-fat-el8", timings=(*shared, Timing("PACKAGE y", 90_000, 3, 1, 1)))
+    timeline = lay_out_jobs(read_run(make.root / "out").values())
+    assert sorted((bar.start, bar.lane) for bar in timeline.bars) == [(0, 0), (5, 1), (10, 0), (17, 0)]
+    assert (timeline.seconds, timeline.cpu_seconds) == (20, {"cuda": 9, "host": 8, "package": 2})
+
+
+def test_a_kernel_is_charged_its_share_of_its_batch(make):
+    kernels = [make.kernel(f"cutlass_{name}") for name in "abc"]
+    plan = Plan((Unit("1.cu", (), ("cutlass_a", "cutlass_b")), Unit("2.cu", (), ("cutlass_c",))))
+    timings = (Timing("CUDA sm_90a 1.cu", 0, 1, 10, 1), Timing("CUDA sm_90a 2.cu", 0, 1, 7, 1))
+    make.cell("out", kernels, plan=plan, timings=timings)
+    make.cell("out", kernels, "cu13.0-fat-el8")
+    rows = kernel_rows(read_run(make.root / "out").values())
+    assert [(row.name[-1], row.seconds, len(row.cells)) for row in rows] == [("c", 7, 2), ("a", 5, 2), ("b", 5, 2)]
