@@ -7,7 +7,7 @@ from pathlib import Path
 from .. import nvcc
 from ..description import Description, flags, toolchain_id
 from ..steps import Step, define, tree_digest
-from . import glue, tree
+from . import checking, glue, tree
 from .units import Unit, select, whole_file, write_source
 
 # What upstream's CMake build passes in its Release configuration, less its test switches.
@@ -41,15 +41,16 @@ class Graph:
         registry = glue.registry(self.selection.kernels, abi_version(description))
         self._cxx("library", write_source("registry", ".cpp", glue.DRIVER_CALLS + registry), 1)
         if options["reference"]:
-            self._cxx("reference", write_source("reference", ".cpp", glue.REFERENCE_ENTRY), 2)
-            for source in sorted((tree.LIBRARY / "reference").glob("*.cu")):
-                if source.stem != "initialize_reference_operations":
-                    self._cuda("reference", whole_file(description, source, 60, 2000))
+            self._files(description, "reference", checking.reference_sources(self.selection.units))
         if options["profiler"]:
-            for source in sorted((tree.PROFILER / "src").glob("*.cpp")):
-                self._cxx("profiler", str(source), 5)
-            for source in sorted((tree.PROFILER / "src").glob("*.cu")):
-                self._cuda("profiler", whole_file(description, source, 10, 1000))
+            self._files(description, "profiler", checking.profiler_sources())
+
+    def _files(self, description: Description, binary: str, sources: list[str]) -> None:
+        for source in sources:
+            if source.endswith(".cu"):
+                self._cuda(binary, whole_file(description, Path(source), 60, 2000))
+            else:
+                self._cxx(binary, source, 5)
 
     def _add(self, binary: str, name: str, step: Step) -> None:
         self.steps.append(step)

@@ -43,7 +43,7 @@ def build(description: Description, layout: Layout, cores: int, memory: int) -> 
         _link_library(description, layout, "reference", "libcutlass_reference", graph.objects["reference"], [library])
     if "profiler" in graph.objects:
         profiler = place("profiler", layout.prefix / "bin/cutlass_profiler")
-        _link(description, profiler, graph.objects["profiler"], [library, "-pie"])
+        _link(description, profiler, graph.objects["profiler"], [library, "-pie", "-Wl,--wrap=cudaMalloc"])
     if description.options["static"]:
         _archive(place("static", layout.libdir / "libcutlass.a"), graph.objects["library"])
     _stage_devel(description, layout)
