@@ -46,6 +46,7 @@ class Distro(msgspec.Struct, frozen=True, kw_only=True):
     python: str = "python3"
     python_command: str = "python3"
     cuda_repo: str
+    cuda_key: str
     cuda_releases: str
     mock: str | None = None
     copr: str | None = None

@@ -23,7 +23,8 @@ class Variant(Struct, frozen=True, kw_only=True):
 def variant_name(package: Package, cell: Cell) -> str:
     """CUDA release and arch set are in the name, so no variant is ever an upgrade of another."""
     arch_set = "" if cell.arch_set == "default" else f"-{cell.arch_set}"
-    return f"{package.name}-cuda{cell.cuda}{arch_set}"
+    name = f"{package.name}-cuda{cell.cuda}{arch_set}"
+    return name.lower().replace("_", "-") if cell.target.format == "deb" else name  # dpkg allows neither
 
 
 def make_variant(package: Package, cell: Cell) -> Variant:
