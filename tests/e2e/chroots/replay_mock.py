@@ -1,0 +1,33 @@
+"""Stands in for mock: leaves a recorded result directory, and exits as mock did."""
+
+import argparse
+import json
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+parser = argparse.ArgumentParser()
+for option in ("--root", "--resultdir", "--rebuild"):
+    parser.add_argument(option, type=Path, required=True)
+for option in ("--uniqueext", "--additional-package"):
+    parser.add_argument(option)
+args = parser.parse_args()
+script = json.loads(Path(os.environ["REPLAY"]).read_text())
+calls = Path(script["calls"])
+assert args.rebuild.read_bytes().startswith(b"\xed\xab\xee\xdb")
+shutil.copy(args.root, calls / f"{args.uniqueext}.cfg")
+
+for file in map(Path, script["files"]):
+    if file.name == "console.txt":
+        sys.stderr.write(file.read_text())
+    else:
+        shutil.copyfile(file, args.resultdir / file.name)
+if script["code"] is None:
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    with (args.resultdir / "build.log").open("a") as log:
+        log.write("compiling\n")
+    if signal.sigtimedwait([signal.SIGHUP], 60):
+        (calls / "hung-up").touch()
+sys.exit(script["code"])
