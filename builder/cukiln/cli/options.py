@@ -6,10 +6,21 @@ from pathlib import Path
 
 import click
 
+from cukiln.errors import CukilnError
 from cukiln.matrix.load import load_matrix
 from cukiln.matrix.support import BACKENDS
 
-cells_argument = click.argument("cells", nargs=-1, metavar="[CELL]...")
+
+def _cell_ids(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    """For the shell's completion, where a broken matrix must not print an error into the command line."""
+    try:
+        cells = load_matrix(context.params.get("file") or "matrix.yaml").cells
+    except CukilnError:
+        return []
+    return [cell.id for cell in cells if cell.id.startswith(start)]
+
+
+cells_argument = click.argument("cells", nargs=-1, metavar="[CELL]...", shell_complete=_cell_ids)
 out_option = click.option(
     "--out", type=click.Path(path_type=Path), default="out", show_default=True, help="Gets a directory per cell."
 )

@@ -33,6 +33,7 @@ def _parser() -> argparse.ArgumentParser:
             "plan": "write the compile units and steps as JSON",
             "build": "compile, link and stage the files of each package",
             "install": "copy the staged files into a build root",
+            "deb": "write the staged files as Debian packages",
         }.items()
     }
     for command in made.values():
@@ -42,6 +43,8 @@ def _parser() -> argparse.ArgumentParser:
     for name in ("build", "install"):
         made[name].add_argument("--prefix", default="/usr")
         made[name].add_argument("--libdir", default="/usr/lib64")
+    made["deb"].add_argument("control", type=Path, help="the control file")
+    made["deb"].add_argument("path", type=Path, help="a directory for the packages")
     return parser
 
 
@@ -56,6 +59,12 @@ def _step(recipe_file: Path, output: Path) -> None:
     recipe_file.with_suffix(".ran").touch()
 
 
+def limits() -> tuple[int, int]:
+    """Cores and MiB. They come from the environment: rpm stores the expanded spec, which must not depend on them."""
+    cores = os.environ.get("KIT_CORES") or min(usable_cores(), int(os.environ.get("RPM_BUILD_NCPUS") or 1 << 16))
+    return int(cores), int(os.environ.get("KIT_MEMORY") or usable_memory())
+
+
 def _dispatch(args: argparse.Namespace) -> None:
     if args.command == "step":
         _step(args.recipe, args.output)
@@ -67,6 +76,8 @@ def _dispatch(args: argparse.Namespace) -> None:
         recipe.arrange()
         WORK.mkdir(exist_ok=True)
         write_runner(str(Path(sys.argv[0]).resolve()))
+    elif args.command == "deb":
+        _module("deb.packages").write_packages(description, args.control, args.path)
     elif args.command == "plan":
         args.path.write_text(json.dumps(recipe.plan(description)), encoding="utf-8")
     else:
@@ -76,9 +87,7 @@ def _dispatch(args: argparse.Namespace) -> None:
             return
         check_release(description.cuda)
         shutil.rmtree(stage.STAGE, ignore_errors=True)
-        # Limits come from the environment: rpm stores the expanded spec, and its bytes must not depend on them.
-        cores = os.environ.get("KIT_CORES") or min(usable_cores(), int(os.environ.get("RPM_BUILD_NCPUS") or 1 << 16))
-        recipe.build(description, layout, int(cores), int(os.environ.get("KIT_MEMORY") or usable_memory()))
+        recipe.build(description, layout, *limits())
         stage.finish(description, layout)
 
 

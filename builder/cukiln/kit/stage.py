@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from . import KitError
@@ -13,6 +13,13 @@ from .description import WORK, Description, Layout, tool
 from .process import check
 
 STAGE = WORK / "stage"
+OWN_NAMES = WORK / "own-names.regex"
+
+# Directories that the distro owns.
+_SYSTEM_DIRECTORIES = ["bin", "sbin", "libexec", "include", "local/bin", "local/include", "local/lib", "local/lib64"]
+_SYSTEM_DIRECTORIES += [f"share/{name}" for name in ("aclocal", "cmake", "doc", "info", "locale", "pkgconfig")]
+_SYSTEM_DIRECTORIES += [f"share/man/man{section}" for section in range(1, 10)]
+_OUTSIDE_PREFIX = ("etc/ld.so.conf.d", "etc/profile.d", "opt", "var/lib")
 
 
 def place(component: str, path: Path) -> Path:
@@ -28,7 +35,7 @@ def entries(tree: Path) -> Iterator[Path]:
         yield from (Path(directory, name) for name in subdirectories + sorted(files))
 
 
-def _is_linked_elf(path: Path) -> bool:
+def is_linked_elf(path: Path) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
     with path.open("rb") as file:
@@ -36,14 +43,20 @@ def _is_linked_elf(path: Path) -> bool:
     return header[:4] == b"\x7fELF" and header[16] in (2, 3) and header[18] != 190  # 190: GPU code
 
 
+def add_licences(description: Description, layout: Layout, directory: Path) -> None:
+    """Stage the licence files that lie in one directory of the source."""
+    home = layout.prefix / "share/licenses" / description.name / directory.name
+    for file in sorted(directory.iterdir()):
+        if re.match(r"LICEN[CS]E|COPYING|NOTICE", file.name, re.IGNORECASE) and file.is_file():
+            shutil.copyfile(file, place("runtime", home / file.name))
+
+
 def finish(description: Description, layout: Layout) -> None:
     """Add the licence, strip the binaries, and give every file a mode that does not depend on the umask."""
-    for file in sorted(Path().iterdir()):
-        if re.match(r"LICEN[CS]E|COPYING|NOTICE", file.name, re.IGNORECASE) and file.is_file():
-            shutil.copyfile(file, place("runtime", layout.prefix / "share/licenses" / description.name / file.name))
+    add_licences(description, layout, Path())
     objcopy = tool("OBJCOPY", "objcopy")
     for tree in sorted(STAGE.iterdir()):
-        for binary in list(filter(_is_linked_elf, entries(tree))):
+        for binary in list(filter(is_linked_elf, entries(tree))):
             link = []
             if description.options["debuginfo"]:
                 debug = place("debuginfo", layout.prefix / "lib/debug" / f"{binary.relative_to(tree)}.debug")
@@ -56,11 +69,19 @@ def finish(description: Description, layout: Layout) -> None:
             path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)
 
 
+def own_names(files: Sequence[Path]) -> str:
+    """A regular expression of what rpm would find that these files provide. A soname is always some file's name."""
+    names = {file.name for file in files if re.search(r"\.so($|\.)", file.name) and file.suffix != ".debug"}
+    names |= {f"pkgconfig({file.stem})" for file in files if file.suffix == ".pc"}
+    # Brackets, because rpm eats backslashes.
+    return "|".join(re.sub(r"[.+()$|]", r"[\g<0>]", name) for name in sorted({*names, "libcuda.so.1"}))
+
+
 def install(root: Path, layout: Layout) -> None:
     """Merge the trees into `root`, and write each one's `%files` list to .kit/<component>.files."""
     licences, debug = layout.prefix / "share/licenses", layout.prefix / "lib/debug"
-    shared = [layout.prefix / name for name in ("bin", "include", "share/cmake", "share/doc", "share/pkgconfig")]
-    shared += [licences, debug, layout.libdir / "cmake", layout.libdir / "pkgconfig"]
+    shared = [layout.prefix / name for name in _SYSTEM_DIRECTORIES]
+    shared += [licences, debug, layout.libdir / "cmake", layout.libdir / "pkgconfig", *map(Path, _OUTSIDE_PREFIX)]
     system = {directory for path in shared for directory in (path, *path.parents)}
     for tree in sorted(STAGE.iterdir()):
         lines = []
@@ -71,8 +92,10 @@ def install(root: Path, layout: Layout) -> None:
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             if staged.is_symlink() or staged.is_file():
                 shutil.copy(staged, root / path, follow_symlinks=False)
-                lines.append(("%license " if licences in path.parents else "") + f'"/{path}"')
+                mark = "%license " if licences in path.parents else "%config(noreplace) " * (path.parts[0] == "etc")
+                lines.append(f'{mark}"/{path}"')
             elif path not in system:
                 (root / path).mkdir(exist_ok=True)
                 lines.append(f'%dir "/{path}"')
         (WORK / f"{tree.name}.files").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    OWN_NAMES.write_text(own_names(list(entries(STAGE))), encoding="utf-8")

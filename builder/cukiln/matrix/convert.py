@@ -16,7 +16,7 @@ from cukiln.matrix.document import Node
 
 Place = tuple[object, ...]  # keys and list items, from the root
 INVALID: Any = object()
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _fields = cache(msgspec.structs.fields)
 
@@ -98,7 +98,7 @@ class Converter:
                 node = Node(node.line, ((Node(node.line, marks[DefaultKey].key), node),))
             return self._dict(node, args[0], args[1], place)
         if origin is Literal or kind is bool:
-            choices = _BOOLEANS if kind is bool else {arg: arg for arg in args}
+            choices = BOOLEANS if kind is bool else {arg: arg for arg in args}
             if (word := _text(node).lower()) not in choices:
                 raise ValueError(f"{word!r} is not allowed; {suggest(word, choices)}")
             return choices[word]

@@ -10,7 +10,7 @@ from cukiln.errors import InputError
 from cukiln.matrix.convert import INVALID, Converter, suggest
 from cukiln.matrix.document import read_document
 from cukiln.matrix.expand import expand
-from cukiln.matrix.model import Cell, Matrix, MatrixFile
+from cukiln.matrix.model import RECIPE_KEYS, Cell, Matrix, MatrixFile
 
 _SOURCE_FORMS = ({"pypi"}, {"url", "sha256"}, {"git", "commit"}, {"path"}, {"pypi", "sha256"}, {"path", "sha256"})
 
@@ -24,6 +24,8 @@ def load_matrix(path: Path | str = "matrix.yaml", *, allow_outside: bool = False
     if file is not INVALID:
         if file.package is not INVALID and not problems.has_problem_in(("package", "source")):
             _check_source(file, problems)
+        if file.package is not INVALID:
+            _check_recipe_keys(file.package.recipe, problems)
         if not any(axis is INVALID for axis in (file.cuda, file.archs, file.distros)):
             # A selector that lost a bad value would match too much, and raise false alarms.
             broken = {key: () for key in ("exclude", "include", "overrides") if problems.has_problem_in((key,))}
@@ -35,6 +37,15 @@ def load_matrix(path: Path | str = "matrix.yaml", *, allow_outside: bool = False
 def _check_source(file: MatrixFile, problems: Converter) -> None:
     if set(msgspec.to_builtins(file.package.source)) not in _SOURCE_FORMS:
         problems.report(("package", "source"), "package.source: give pypi, url with sha256, git with commit, or path")
+
+
+def _check_recipe_keys(recipe: str, problems: Converter) -> None:
+    owners = {key: owner for owner, keys in RECIPE_KEYS.items() if owner != recipe for key in keys}
+    for place in list(problems.lines):
+        in_options = place[:1] == ("options",) or place[:1] in (("include",), ("overrides",))
+        if (place[:-1] == ("package",) or (in_options and place[-2:-1] == ("options",))) and place[-1] in owners:
+            key = str(place[-1])
+            problems.report(place, f"{place[-2]}.{key}: belongs to the {owners[key]} recipe, not {recipe}; remove it")
 
 
 def select_cells(matrix: Matrix, patterns: Sequence[str] = ()) -> tuple[Cell, ...]:

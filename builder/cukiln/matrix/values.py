@@ -1,6 +1,7 @@
 """The kinds of scalar that a matrix holds. Whatever can reach a file name, a macro or a command has a strict shape."""
 
 import re
+from dataclasses import dataclass
 from typing import Annotated
 
 from msgspec import Meta
@@ -17,14 +18,23 @@ def doc(text: str) -> Meta:
     return Meta(description=text)
 
 
-def shaped(pattern: str, rule: str, lower: bool = False) -> Parse:
-    def parse(text: str) -> str:
-        text = text.lower() if lower else text
-        if not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(f"{text!r} is not allowed; {rule}")
+@dataclass(frozen=True)
+class Shape:
+    """Text that matches a pattern. The JSON Schema holds the pattern too, so it must mean the same in JavaScript."""
+
+    pattern: str
+    rule: str
+    lower: bool
+
+    def __call__(self, text: str) -> str:
+        text = text.lower() if self.lower else text
+        if not re.fullmatch(self.pattern, text, re.ASCII):
+            raise ValueError(f"{text!r} is not allowed; {self.rule}")
         return text
 
-    return Parse(parse)
+
+def shaped(pattern: str, rule: str, lower: bool = False) -> Parse:
+    return Parse(Shape(pattern, rule, lower))
 
 
 def _pinned_requirement(text: str) -> str:

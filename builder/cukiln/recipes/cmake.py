@@ -5,6 +5,11 @@ from cukiln.matrix.model import Cell, Package
 from cukiln.recipes.base import About
 
 
+def _filled(value: str, cell: Cell) -> str:
+    """For projects that take their archs or CUDA release through a variable of their own."""
+    return value.replace("{archs}", ";".join(arch.target for arch in cell.archs)).replace("{cuda}", cell.cuda)
+
+
 class CMake:
     has_steps = False
 
@@ -23,7 +28,7 @@ class CMake:
         return {
             "subdirectory": package.subdirectory or ".",
             "targets": package.targets,
-            "cmake": dict(sorted((options.cmake or {}).items())),
+            "cmake": {name: _filled(value, cell) for name, value in sorted((options.cmake or {}).items())},
             "static": bool(options.static),
             "tests": bool(options.tests),
             "skip_tests": options.skip_tests,

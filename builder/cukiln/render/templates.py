@@ -22,9 +22,10 @@ def rpm_text(text: str) -> str:
 class Templates:
     """A template is looked up in the user's directory first. `cukiln/<name>` is always the built-in one."""
 
-    def __init__(self, overrides: Path | None = None) -> None:
+    def __init__(self, overrides: Path | None = None, texts: dict[str, str] | None = None) -> None:
         built_in = jinja2.FileSystemLoader(BUILT_IN)
         loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"cukiln": built_in}), built_in]
+        loaders.append(jinja2.DictLoader(texts or {}))
         if overrides:
             if not overrides.is_dir():
                 raise InputError(f"templates: {overrides} is not a directory")

@@ -18,21 +18,27 @@ from .memory import Budget
 SCRIPT = WORK / "compile"
 
 
-def prepare(memory: int) -> tuple[str, dict[str, str]]:
-    """Write the launcher. Returns its command, and the environment for CMake."""
-    root, kit = Path.cwd(), Path(sys.argv[0]).resolve()
+def prepare(memory: int) -> str:
+    """Write the launcher, and return what CMake is to call."""
+    root, kit = Path.cwd(), Path(__file__).absolute().parents[2]
     python = shlex.join([sys.executable, "-B", "-s", "-m", __name__, str(root)])
     SCRIPT.unlink(missing_ok=True)
     write_once(SCRIPT, f'#!/bin/sh\nPYTHONPATH={shlex.quote(str(kit))} exec {python} "$@"\n').chmod(0o755)
     Budget(root / WORK).reset(memory)
+    return "ccache" if toolchain_id() else str(root / SCRIPT)
+
+
+def environment() -> dict[str, str]:
+    """The variables for CMake and all that it starts."""
+    root = Path.cwd()
     # Git must not find a repository above the source, whose commit would end up in the binaries.
-    environment = {**os.environ, "GIT_CEILING_DIRECTORIES": str(root.parent)}
+    variables = {**os.environ, "GIT_CEILING_DIRECTORIES": str(root.parent)}
     if not toolchain_id():
-        return str(root / SCRIPT), environment
+        return variables
     code = sha256(b"".join(pkgutil.get_data(__package__, name) or b"" for name in ("launcher.py", "replay.py")))
-    environment.pop("CCACHE_NODIRECT", None)
-    return "ccache", {
-        **environment,
+    variables.pop("CCACHE_NODIRECT", None)
+    return {
+        **variables,
         "CCACHE_PREFIX": str(root / SCRIPT),
         "CCACHE_COMPILERTYPE": "auto",
         "CCACHE_COMPILERCHECK": f"string:{toolchain_id()}{code}",

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from .. import PlanError
 from ..description import WORK, Description, Layout
 from ..process import check
-from . import launcher
-from .settings import variables
+from ..stage import add_licences
+from . import launcher, settings
 from .split import split
 
 BUILD = WORK / "build"
@@ -28,23 +29,39 @@ def plan(description: Description) -> dict[str, Any]:
 
 
 def build(description: Description, layout: Layout, cores: int, memory: int) -> None:
-    options = description.options
-    source = Path(options["subdirectory"])
+    configure(description, layout, memory)
+    compile_targets(description, cores)
+    shutil.rmtree(INSTALLED, ignore_errors=True)
+    install(INSTALLED)
+    settings.forget_toolchain(INSTALLED, description, layout)
+    split(INSTALLED, description.options["static"])
+    if (source := Path(description.options["subdirectory"])).name:
+        add_licences(description, layout, source)
+
+
+def configure(description: Description, layout: Layout, memory: int, more: Sequence[str] = ()) -> None:
+    """`more` holds a packager's own arguments. They override cukiln's defaults, and the cell overrides them."""
+    source = Path(description.options["subdirectory"])
     if not (source / "CMakeLists.txt").is_file():
         found = sorted(Path().rglob("CMakeLists.txt"), key=lambda path: (len(path.parts), path))[:5]
         hint = f"; set package.subdirectory to one of {', '.join(str(path.parent) for path in found)}" if found else ""
         raise PlanError(f"the source has no {source / 'CMakeLists.txt'}{hint}")
-    launch, environment = launcher.prepare(memory)
-    definitions = [f"-D{name}={value}" for name, value in variables(description, layout, launch).items()]
-    check(["cmake", "-S", source, "-B", BUILD, "-G", "Ninja", "--no-warn-unused-cli", *definitions], env=environment)
-    targets = ["--target", *options["targets"]] if options["targets"] else []
-    check(["cmake", "--build", BUILD, "--parallel", cores, *targets], env=environment)
-    shutil.rmtree(INSTALLED, ignore_errors=True)
-    check(["cmake", "--install", BUILD], env={**os.environ, "DESTDIR": str(INSTALLED.resolve())})
-    split(INSTALLED, options["static"])
+    defaults = WORK / "defaults.cmake"
+    defaults.write_text(settings.initial_cache(description, layout, launcher.prepare(memory)), encoding="utf-8")
+    command = ["cmake", "-C", defaults, "-S", source, "-B", BUILD, *more, "-G", "Ninja"]
+    check([*command, *settings.definitions(description)], env=launcher.environment())
 
 
-def test(description: Description) -> None:
+def compile_targets(description: Description, cores: int, more: Sequence[str] = ()) -> None:
+    targets = [word for target in description.options["targets"] for word in ("--target", target)]
+    check(["cmake", "--build", BUILD, "--parallel", cores, *targets, *more], env=launcher.environment())
+
+
+def install(root: Path, more: Sequence[str] = ()) -> None:
+    check(["cmake", "--install", BUILD, *more], env={**os.environ, "DESTDIR": str(root.resolve())})
+
+
+def test(description: Description, more: Sequence[str] = ()) -> None:
     skipped = description.options["skip_tests"]
-    more = ["--exclude-regex", skipped] if skipped else []
-    check(["ctest", "--output-on-failure", "--no-tests=error", *more], cwd=BUILD)
+    skip = ["--exclude-regex", skipped] if skipped else []
+    check(["ctest", "--output-on-failure", "--no-tests=error", *skip, *more], cwd=BUILD)

@@ -1,6 +1,6 @@
 """Run the stages of one nvcc command as `nvcc --dryrun` lists them.
 
-That way each message is known to belong to its arch, and nothing of the build's path or process ids gets into the object.
+That way each message is known to belong to its arch, and no build path or process id gets into the object.
 """
 
 from __future__ import annotations

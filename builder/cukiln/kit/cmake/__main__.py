@@ -1,0 +1,37 @@
+"""The recipe's phases one at a time, for the %cmake, %cmake_build, %cmake_install and %ctest macros of a spec.
+
+python -m kit.cmake build.json PREFIX LIBDIR PHASE [ARGUMENT...]
+"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from .. import KitError
+from ..description import WORK, Description, Layout
+from ..main import limits
+from ..nvcc import check_release
+from . import recipe
+
+
+def main(description_file: str, prefix: str, libdir: str, phase: str, *more: str) -> None:
+    description = Description.read(Path(description_file))
+    cores, memory = limits()
+    if phase == "configure":
+        check_release(description.cuda)
+        WORK.mkdir(exist_ok=True)
+        recipe.configure(description, Layout(Path(prefix.lstrip("/")), Path(libdir.lstrip("/"))), memory, more)
+    elif phase == "build":
+        recipe.compile_targets(description, cores, more)
+    elif phase == "install":
+        recipe.install(Path(more[0]), ["--strip", *more[1:]])
+    else:
+        recipe.test(description, more)
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except (KitError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,33 @@
+"""A packager's own spec as a template."""
+
+import re
+
+from cukiln.errors import InputError
+from cukiln.matrix.model import Matrix
+
+MAX_BYTES = 1 << 20
+
+
+def own_spec(matrix: Matrix) -> str:
+    """The text of `package.spec`, with its first source replaced by the matrix's."""
+    path = matrix.locate(str(matrix.package.spec))
+    if not path.is_file() or path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{matrix.path}: package.spec: {path} is not a file of at most {MAX_BYTES >> 20} MiB")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text") from None
+    variants = {(cell.cuda, cell.arch_set) for cell in matrix.cells}
+    if len(variants) > 1 and not re.search(r"(?im)^\s*(name|release)\s*:.*(\{\{|%)", _without_dist(text)):
+        raise InputError(
+            f"{path}: {len(variants)} variants would get the same name and release",
+            "add %{cuda_variant} to the Name or Release line",
+        )
+    # The shell's ${#x} and rpm's %{#} would open a Jinja comment.
+    text = re.sub(r"(?<=[$%])\{[#%]", lambda match: f"{{{{ '{match[0]}' }}}}", text)
+    return re.sub(r"(?im)^(\s*source0*\s*:[ \t]*)(?!.*\{\{).*", r"\1{{ source }}", text)
+
+
+def _without_dist(text: str) -> str:
+    """Less the macros that are the same for every variant of a distro."""
+    return re.sub(r"%\{?\??(dist|autorelease)\}?", "", text)

@@ -1,0 +1,142 @@
+"""Read a CMake project's files for its name, version, licence, archs and needs. None of it is run."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, pairwise
+from pathlib import Path
+
+from cukiln.matrix.arch import parse_arch
+from cukiln.matrix.dependencies import known_dependencies
+from cukiln.starter.draft import Draft, package_name
+
+MAX_FILES = 2000
+MAX_BYTES = 1 << 20  # read of each file
+
+_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|#\[\[.*?(?:\]\]|\Z)|#[^\n]*', re.DOTALL)
+_COMMAND = re.compile(r'^[ \t]*(\w+)[ \t]*\(((?:"[^"]*+"|[^()"])*+)\)', re.MULTILINE)
+_CUDA_SWITCH = re.compile(r"(\w+_)?CUDA|(\w+_)?CUDA_(SUPPORT|ENABLED?)", re.IGNORECASE)
+_NEGATED = re.compile(r"(^|_)(NO|DISABLE|WITHOUT|SKIP)_", re.IGNORECASE)
+# By the words that tell them apart, the most specific first.
+_LICENCES = {
+    "Apache-2.0": r"Apache License,? Version 2\.0",
+    "MPL-2.0": r"Mozilla Public License,? Version 2\.0",
+    "BSL-1.0": r"Boost Software License",
+    "MIT": r"Permission is hereby granted, free of charge",
+    "BSD-3-Clause": r"Redistribution and use in source and binary forms.*Neither the name",
+    "BSD-2-Clause": r"Redistribution and use in source and binary forms",
+}
+
+
+def top_lists_file(directory: Path) -> Path | None:
+    """The project's top CMakeLists.txt, which may lie one level down, as in cpp/."""
+    found = [path for pattern in ("CMakeLists.txt", "[!.]*/CMakeLists.txt") for path in sorted(directory.glob(pattern))]
+    return found[0] if len(found) == 1 or (found and found[0].parent == directory) else None
+
+
+def project_draft(directory: Path, top: Path, source: str) -> Draft:
+    """`source` is how the matrix names `directory`."""
+    commands = list(_commands(_read(top)))
+    others = islice((p for name in ("CMakeLists.txt", "*.cmake") for p in top.parent.rglob(name)), MAX_FILES)
+    texts = [_read(path) for path in sorted(others) if not _is_generated(path, directory)]
+    everywhere = [command for text in texts for command in _commands(text)]
+    title, *words = next((words for name, words in commands if name == "project" and words), [""])
+    settings = dict(pairwise(words))
+    version = re.search(r"\d[\d.]{0,40}\d|\d", settings.get("VERSION") or _stated_version(directory))
+    url = settings.get("HOMEPAGE_URL", "")
+    licence = _licence(directory)
+    draft = Draft(
+        {
+            "name": package_name(title or directory.resolve().name),
+            "version": version[0] if version else "0.1.0",
+            "source": {"path": source},
+            "recipe": "cmake",
+            "subdirectory": top.parent.name if top.parent != directory else None,
+            "summary": " ".join(settings.get("DESCRIPTION", "").split()) or None,
+            "license": licence,
+            "url": url if re.fullmatch(r"https?://[!-~]+", url) else None,
+            "dependencies": _dependencies(everywhere),
+        },
+        archs=_archs(commands),
+        options={"cmake": dict.fromkeys(_cuda_switches(everywhere), "ON")},
+    )
+    doubts = {
+        "no version was found; set package.version": not version,
+        "the licence was not recognised; set package.license to its SPDX name": not licence,
+        "no install() rule was found, and only installed files are packaged": all(
+            n != "install" for n, _ in everywhere
+        ),
+        "the CMake files do not mention CUDA": not any("cuda" in text.lower() for text in texts),
+    }
+    draft.notes += [note for note, holds in doubts.items() if holds]
+    return draft
+
+
+def _read(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(MAX_BYTES)
+
+
+def _is_generated(path: Path, top: Path) -> bool:
+    parents = path.relative_to(top).parents[:-1]
+    return any(parent.name.startswith(".") or (top / parent / "CMakeCache.txt").exists() for parent in parents)
+
+
+def _commands(text: str) -> Iterator[tuple[str, list[str]]]:
+    """Each command's name and arguments, with the variables that the same file has set filled in."""
+    variables: dict[str, str] = {}
+    for name, arguments in _COMMAND.findall(_COMMENT.sub(r"\1", text)):
+        raw = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', arguments)]
+        words = [re.sub(r"\$\{(\w+)\}", lambda match: variables.get(match[1], ""), word)[:500] for word in raw]
+        if name.lower() == "set" and len(words) > 1:
+            variables[words[0]] = words[1][:200]
+        yield name.lower(), words
+
+
+def _stated_version(directory: Path) -> str:
+    for name in ("VERSION", "VERSION.txt", "version.txt"):
+        if text := _read(directory / name).strip():
+            return text
+    metadata = _read(directory / "PKG-INFO") + _read(directory / "pyproject.toml")
+    stated = re.search(r'(?im)^version *[:=] *"?(\d\S*)', metadata)
+    return stated[1] if stated else ""
+
+
+def _licence(directory: Path) -> str | None:
+    files = sorted(path for path in directory.iterdir() if re.match(r"LICEN[CS]E|COPYING", path.name, re.IGNORECASE))
+    text = " ".join(_read(files[0]).split())[:3000] if files else ""
+    if stated := re.search(r"SPDX-License-Identifier: ([\w.+-]+)", text):
+        return stated[1]
+    return next((name for name, pattern in _LICENCES.items() if re.search(pattern, text, re.IGNORECASE)), None)
+
+
+def _dependencies(commands: list[tuple[str, list[str]]]) -> list[str]:
+    """The toolkit's libraries that are linked, and the packages that are required."""
+    used = set()
+    for name, words in commands:
+        if name == "find_package" and "REQUIRED" in words:
+            used.add(words[0].lower())
+        linked = name == "target_link_libraries"
+        used.update(word.lower().removeprefix("cuda::") for word in words[1:] if linked or word.startswith("CUDA::"))
+    stems = {re.sub(r"^(npp).*|(lt|w|3)?(_static.*)?$", r"\1", word) for word in used}
+    stems = {{"pkgconfig": "pkg-config", "nvtoolsext": "nvtx"}.get(stem, stem) for stem in stems}
+    return sorted(stems & known_dependencies().keys())
+
+
+def _cuda_switches(commands: list[tuple[str, list[str]]]) -> list[str]:
+    options = {words[0] for name, words in commands if name == "option" and words}
+    return sorted(
+        name for name in options if name.isascii() and _CUDA_SWITCH.fullmatch(name) and not _NEGATED.search(name)
+    )
+
+
+def _archs(commands: list[tuple[str, list[str]]]) -> list[str]:
+    """The project's own default, where it has just one and that is a plain list."""
+    lists = [words[1:] for name, words in commands if name == "set" and words[:1] == ["CMAKE_CUDA_ARCHITECTURES"]]
+    if len(lists) == 1:
+        with suppress(ValueError):
+            listed = ";".join(lists[0]).partition(";CACHE")[0].split(";")
+            return list(dict.fromkeys(parse_arch(arch).target for arch in listed))
+    return []

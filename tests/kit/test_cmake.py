@@ -1,0 +1,159 @@
+import re
+import threading
+from pathlib import Path
+
+import pytest
+
+from cukiln.kit import KitError, PlanError, stage
+from cukiln.kit.arch import Arch
+from cukiln.kit.cmake import recipe, replay, settings, split
+from cukiln.kit.cmake.memory import Budget
+from cukiln.kit.description import Description, Layout
+from cukiln.kit.process import KILLED, Outcome
+
+LAYOUT = Layout(Path("usr"), Path("usr/lib64"))
+
+
+def description(**options):
+    return Description("cmake", "x-cuda13.0", "1", "13.0", [], {}, options)
+
+
+def write(path, text=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def in_source_root(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("archs", "expected"),
+    [
+        ("86 75 90a", "75-real;86;90a-real"),
+        ("86-real", "86-real"),
+        ("75-virtual 80+PTX 100f", "75-virtual;80;100f-real"),
+    ],
+)
+def test_archs_in_cmakes_spelling(archs, expected):
+    assert settings.architectures([Arch.of(arch) for arch in archs.split()]) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "link", "expected"),
+    [
+        ("usr/lib64/libx.so", "libx.so.1", "devel"),
+        ("usr/lib64/libx.so", "libx-1.2.so", "devel"),
+        ("usr/lib64/libx.so", None, "runtime"),
+        ("usr/lib64/libx.so", "libother.so", "runtime"),
+        ("usr/lib64/libx.so.1", "libx.so.1.0", "runtime"),
+        ("usr/include/x/Core", None, "devel"),
+        ("usr/share/x/xConfig.cmake", None, "devel"),
+        ("usr/lib64/pkgconfig/x.pc", None, "devel"),
+        ("usr/lib64/libx.a", None, "devel"),
+        ("usr/share/man/man3/x.3", None, "devel"),
+        ("usr/share/man/man1/x.1", None, "runtime"),
+        ("usr/bin/include", None, "runtime"),
+    ],
+)
+def test_each_installed_file_finds_its_package(path, link, expected):
+    assert split.component(Path(path), link, static=False) == expected
+
+
+def test_static_libraries_get_their_own_package_on_request():
+    write(Path("root/usr/lib64/libx.a"))
+    split.split(Path("root"), static=True)
+    assert (stage.STAGE / "static/usr/lib64/libx.a").exists()
+
+
+@pytest.mark.parametrize(("files", "cause"), [([], "installed nothing"), (["libx.so"], "no static library")])
+def test_a_missing_install_is_named(files, cause):
+    for name in files:
+        write(Path("root/usr/lib64", name))
+    with pytest.raises(KitError, match=cause):
+        split.split(Path("root"), static=True)
+
+
+def test_a_wrong_subdirectory_gets_the_right_one_as_a_hint():
+    write(Path("cpp/CMakeLists.txt"))
+    with pytest.raises(PlanError, match="subdirectory to one of cpp"):
+        recipe.configure(description(subdirectory="."), LAYOUT, 1000)
+
+
+def test_the_file_list_owns_no_system_directory():
+    for name in ("usr/share/man/man1/x.1", "etc/x/x.conf", "usr/lib/libx.so"):
+        write(stage.STAGE / "runtime" / name)
+    stage.install(Path("root"), LAYOUT)
+    listed = Path(".kit/runtime.files").read_text().splitlines()
+    assert [line for line in listed if line.startswith("%")] == ['%dir "/etc/x"', '%config(noreplace) "/etc/x/x.conf"']
+
+
+def test_own_names_match_only_what_the_files_provide():
+    own = stage.own_names([Path("a/libx++.so.1"), Path("a/x.pc"), Path("a/x.h")])
+    hidden = re.compile(f"^({own})([( ]|$)").match
+    assert all(map(hidden, ["libx++.so.1()(64bit)", "pkgconfig(x) >= 1", "libcuda.so.1()(64bit)"]))
+    assert not any(map(hidden, ["libx++.so.12()(64bit)", "libxx.so.1()(64bit)", "libcudart.so.13()(64bit)", "x.h"]))
+
+
+def test_installed_settings_do_not_name_the_toolchain(monkeypatch):
+    monkeypatch.setattr(settings, "_own_root", lambda: (Path("/opt/c"), Path("/opt/c/x/sysroot")))
+    used = "/opt/c/targets/x86_64-linux/lib/libcublas.so;/opt/c/lib/libz.so;/opt/c/include"
+    config = write(Path("root/x.cmake"), f"{used};/opt/c/x/sysroot/usr/lib/libm.so;/opt/cuda")
+    settings.forget_toolchain(Path("root"), description(), LAYOUT)
+    assert config.read_text().split(";") == [
+        "/usr/local/cuda-13.0/targets/x86_64-linux/lib/libcublas.so",
+        "/usr/lib64/libz.so",
+        "/usr/include",
+        "/usr/lib64/libm.so",
+        "/opt/cuda",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "arch"),
+    [
+        ("/x/cicc --c++17 -arch compute_90a -m64 a.ii", "sm_90a"),
+        ("ptxas -arch=sm_86 -m64 a.ptx", "sm_86"),
+        ("g++ -D__CUDA_ARCH__=860 -D__CUDA_ARCH_LIST__=800,860 -E a.cu", "sm_86"),
+        ("g++ -D__CUDA_ARCH__=900 -D__CUDA_ARCH_FEAT_SM90_ALL -E a.cu", "sm_90a"),
+        ("g++ -D__CUDA_ARCH__=1000 -D__CUDA_ARCH_FAMILY_SPECIFIC__=1000 -E a.cu", "sm_100f"),
+        ("g++ -D__CUDA_ARCH_LIST__=800,860 -E a.cu", None),
+        ("g++ -D__CUDA_ARCH__=860 -c a.cudafe1.cpp", None),
+    ],
+)
+def test_only_device_stages_have_an_arch(command, arch):
+    assert replay.stage_arch(command.split()) == arch
+
+
+def test_a_large_compile_leaves_room_for_fewer(tmp_path):
+    budget = Budget(tmp_path)
+    budget.reset(8000)
+    assert budget.slots() == 8
+    budget.run(lambda: Outcome(0, memory=3000))
+    assert budget.slots() == 2
+    budget.run(lambda: Outcome(0, memory=9000))
+    assert budget.slots() == 1
+
+
+def test_a_compile_waits_while_the_memory_is_taken(tmp_path):
+    budget, started = Budget(tmp_path), threading.Event()
+    budget.reset(1000)
+    second = threading.Thread(target=budget.run, args=[lambda: started.set() or Outcome(0)])
+
+    def first():
+        second.start()
+        return Outcome(int(started.wait(0.3)))
+
+    assert budget.run(first).code == 0
+    second.join()
+    assert started.is_set()
+
+
+@pytest.mark.parametrize(("codes", "result"), [([KILLED, 0], 0), ([KILLED, KILLED], KILLED), ([1], 1)])
+def test_only_a_killed_compile_is_tried_again(tmp_path, codes, result):
+    budget, left = Budget(tmp_path), list(codes)
+    budget.reset(4000)
+    assert budget.run(lambda: Outcome(left.pop(0))).code == result
+    assert not left

@@ -1,0 +1,127 @@
+import gzip
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from yaml import BaseLoader, load
+
+from cukiln import load_matrix
+from cukiln.starter.draft import Draft
+
+LISTS = """
+# project(Wrong)
+set(V 2.4.1)
+PROJECT(Fast_FFT  # the name
+  VERSION ${V} DESCRIPTION "FFTs: fast (and #1)" HOMEPAGE_URL https://example.com/fft LANGUAGES CXX)
+option(FFT_USE_CUDA "Use CUDA (NVIDIA)" OFF)
+option(FFT_DISABLE_CUDA "" OFF)
+option(FFT_CUDA_DEBUG "" OFF)
+set(CMAKE_CUDA_ARCHITECTURES "70;80-real" CACHE STRING "")
+find_package(ZLIB REQUIRED)
+find_package(Git)
+add_subdirectory(src)
+"""
+LOG = """\
+INFO: Start(/results/fastfft-2.4.1-3.el9.src.rpm)  Config(epel-9-x86_64)
+ libcufft-devel-12-9  x86_64  11.4.1.4-1  cuda
++ /usr/lib/rpm/rpmuncompress -x /builddir/build/SOURCES/v2.4.1.tar.gz
++ /usr/bin/cmake -S . -B b -DCMAKE_INSTALL_PREFIX:PATH=/usr -DLIB_SUFFIX=64 -DUSE_CUDA:BOOL=ON '-DGPU_ARCHS=80;90' \
+'-DCMAKE_CUDA_ARCHITECTURES=80;90' '-DNOTE=a: "b" # c'
+-- The CUDA compiler identification is NVIDIA 12.9.86
++ /usr/bin/cmake --build b
+"""
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def init(cukiln):
+    def run(*arguments):
+        done = cukiln("init", *arguments)
+        assert done.exit_code == 0, done.output
+        return load_matrix()
+
+    return run
+
+
+def test_from_nothing(init):
+    assert init().package.recipe == "cutlass"
+
+
+def test_the_default_archs_suit_the_chosen_release(init):
+    cells = init("--cuda", "12.4", "--distro", "el8,f40").cells
+    assert [cell.id for cell in cells] == ["cu12.4-default-el8", "cu12.4-default-fedora-40"]
+    assert max(cells[0].archs).capability == 90
+
+
+@pytest.mark.parametrize("top", [".", "cpp"])
+def test_from_a_project(init, top):
+    Path(top, "src").mkdir(parents=True)
+    Path(top, "CMakeLists.txt").write_text(LISTS)
+    Path(top, "src/CMakeLists.txt").write_text(
+        "target_link_libraries(x CUDA::cufft CUDA::cublasLt_static CUDA::cudart)"
+    )
+    Path("COPYING").write_text("Permission is hereby granted,\nfree of charge")
+    matrix = init()
+    package, (cell,) = matrix.package, matrix.cells
+    assert (package.name, package.version, package.license) == ("fast_fft", "2.4.1", "MIT")
+    assert (package.summary, package.url) == ("FFTs: fast (and #1)", "https://example.com/fft")
+    assert (package.subdirectory or ".", package.dependencies) == (top, ("cublas", "cufft", "zlib"))
+    assert (cell.cuda, [str(arch) for arch in cell.archs]) == ("12.9", ["70", "80"])  # 13.0 dropped sm_70
+    assert cell.options.cmake == {"FFT_USE_CUDA": "ON"}
+    assert "# Check: no install() rule" in Path("matrix.yaml").read_text()
+
+
+def test_from_a_compressed_log(init):
+    Path("builder-live.log.gz").write_bytes(gzip.compress(LOG.encode()))
+    matrix = init("builder-live.log.gz")
+    package, (cell,) = matrix.package, matrix.cells
+    assert (package.name, package.version, package.source.path) == ("fastfft", "2.4.1", "v2.4.1.tar.gz")
+    assert (cell.id, len(cell.archs), package.dependencies) == ("cu12.9-default-el9", 2, ("cufft",))
+    assert cell.options.cmake == {"USE_CUDA": "ON", "GPU_ARCHS": "{archs}", "NOTE": 'a: "b" # c'}
+
+
+def test_a_clone_in_the_log_pins_the_source(init):
+    Path("log").write_text(f"{LOG}+ git clone --depth 1 https://example.com/a.git .\n+ git log\ncommit {'a' * 40}\n")
+    source = init("log").package.source
+    assert (source.git, source.commit) == ("https://example.com/a.git", "a" * 40)
+
+
+def test_from_the_copr_build_of_cutlass(init, shared_logs):
+    matrix = init(shared_logs / "field/copr-cutlass-3.5.log")
+    (cell,) = matrix.cells
+    assert (matrix.package.source.pypi, cell.id) == ("nvidia-cutlass==3.5.0.0", "cu12.6-default-fedora-42")
+    assert [arch.capability for arch in cell.archs] == [52, 61, 75, 86, 89, 90]
+
+
+@pytest.mark.parametrize("make", [lambda file: file.write_text("mine"), lambda file: file.symlink_to("elsewhere")])
+def test_it_never_overwrites(cukiln, make):
+    make(Path("matrix.yaml"))
+    done = cukiln("init")
+    assert (done.exit_code, "never overwrites" in done.stderr) == (2, True)
+    assert [path.read_text() for path in Path().iterdir() if path.exists()] in ([], ["mine"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--cuda", "13.0", "--archs", "61"], "dropped sm_61"),
+        (["--archs", "fast"], "not a compute capability"),
+        (["empty.log"], "names no RPM"),
+        (["missing.log"], "missing.log"),
+    ],
+)
+def test_bad_input_writes_nothing(cukiln, arguments, message):
+    Path("empty.log").touch()
+    done = cukiln("init", *arguments)
+    assert (done.exit_code, message in done.stderr, Path("matrix.yaml").exists()) == (2, True, False)
+
+
+@given(st.text(min_size=1).filter(str.isprintable) | st.text(" :#-.a{[,'\"", min_size=1), st.text())
+def test_text_stays_text(value, note):
+    package = {"summary": value, "targets": [value]}
+    assert load(Draft(package, notes=[note]).text(), BaseLoader)["package"] == package
