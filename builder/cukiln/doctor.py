@@ -47,7 +47,7 @@ def _try(name: str) -> Check:
 def _check_local() -> None:
     """Start the real sandbox, with a shell and nothing more. Only the first time needs the network."""
     if (platform.system(), platform.machine()) != ("Linux", CPU):
-        raise MachineError(f"the local back end needs Linux on {CPU}", "use the copr back end")
+        raise MachineError(f"the local back end needs Linux on {CPU}", "use a container or a virtual machine")
     try:
         with scratch_dir() as scratch:
             (scratch / "sh").symlink_to(f"{TOOLS_MOUNT}/bin/bash")

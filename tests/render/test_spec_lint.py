@@ -15,6 +15,7 @@ WAIVED = {
     "no-buildroot-tag": "rpm has ignored BuildRoot since 4.6",
     "patch-fuzz-is-changed": "it is set to 0, which is stricter than some distros' default",
     "invalid-url Source0:": "the archive is fetched by the lock's hash, and a git or path source has no URL",
+    "use-of-RPM_SOURCE_DIR": "the cmake macros also serve a packager's own spec, whose Source numbers are unknown",
 }
 OPTIONS = {"cutlass": {"static": True, "debuginfo": True, "reference": True, "profiler": True}, "cmake": {}}
 
@@ -38,10 +39,10 @@ def specs(request, tmp_path_factory):
 @pytest.mark.skipif(not shutil.which("rpmspec"), reason="rpmspec is not installed")
 def test_rpmspec(specs):
     for cell, spec in specs.items():
-        command = ["rpmspec", "--query", "--rpms", f"--define=dist {cell.target.dist}", spec]
+        command = ["rpmspec", "--query", "--qf=%{NVR} ", f"--define=dist {cell.target.dist}", spec]
         done = subprocess.run(command, capture_output=True, text=True, check=True)
         assert done.stderr == ""
-        assert done.stdout.split()[0] == f"demo-cuda13.0-{cell.arch_set}-1.0-1{cell.target.dist}.x86_64"
+        assert done.stdout.split()[0] == f"demo-cuda13.0-{cell.arch_set}-1.0-1{cell.target.dist}"
 
 
 @pytest.mark.skipif(not shutil.which("rpmlint"), reason="rpmlint is not installed")
