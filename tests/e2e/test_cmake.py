@@ -117,7 +117,7 @@ def test_a_narrow_variant_with_tests_repeats_its_bytes(project, build):
     edit(
         project / "CMakeLists.txt", "find_package(", "target_include_directories(helper PRIVATE include)\nfind_package("
     )
-    options = "options: {tests: true, skip_tests: gpu, debuginfo: true, nvcc_flags: -lineinfo}"
+    options = "options: {tests: true, skip_tests: gpu, debuginfo: true, nvcc_flags: -lineinfo -t2}"
     edit(project / "matrix.yaml", "archs: [80, 90]", f"archs: [80, 86]\n{options}")
     edit(project / "matrix.yaml", "name: gemm", "name: unlike-its-libraries")
     first, second = build("first") / CELL, build("second", "--no-cache") / CELL

@@ -127,6 +127,11 @@ def test_only_device_stages_have_an_arch(command, arch):
     assert replay.stage_arch(command.split()) == arch
 
 
+@pytest.mark.parametrize("threads", ["-t 4", "-t4", "-t=0", "--threads 4", "--threads=16"])
+def test_threads_are_dropped(threads):
+    assert replay.without_threads(f"nvcc {threads} -time t a.cu".split()) == ["nvcc", "-time", "t", "a.cu"]
+
+
 def test_a_large_compile_leaves_room_for_fewer(tmp_path):
     budget = Budget(tmp_path)
     budget.reset(8000)

@@ -35,6 +35,11 @@ def stage_arch(words: list[str]) -> str | None:
     return None
 
 
+def without_threads(command: list[str]) -> list[str]:
+    """With --threads, nvcc lists its stages with redirections. Ninja fills the cores anyway."""
+    return re.sub(r"\0(-t|--threads)[\0=]?\d+(?=\0|$)", "", "\0".join(command)).split("\0")
+
+
 def module_id(source: Path, output: str) -> str:
     """The name of a source's anonymous namespace. nvcc's own hashes the absolute path, and at times a process id."""
     name = re.sub(r"\W", "_", source.name, flags=re.ASCII)
@@ -58,7 +63,7 @@ def run(command: list[str], root: Path) -> Outcome:
     shutil.rmtree(directory, ignore_errors=True)
     directory.mkdir()
     try:
-        listing = processes.run([*command, "--dryrun", "--keep", "--keep-dir", directory])
+        listing = processes.run([*without_threads(command), "--dryrun", "--keep", "--keep-dir", directory])
         return listing if listing.code else _Replay(command, output, root).run(listing.output)
     finally:
         shutil.rmtree(directory)
