@@ -89,8 +89,8 @@ def refuse_impossible(cells: Sequence[Cell], backend: BackendName, extras: Extra
         raise InputError("--image needs the container back end, and --push needs --image")
     if refused := [f"{cell.id}: {reason}" for cell in cells if (reason := refusal(cell, backend))]:
         raise InputError("\n".join([f"the {backend} back end cannot build", *refused]))
-    if backend != "copr" and (platform.system(), platform.machine()) != ("Linux", CPU):
-        raise MachineError(f"the {backend} back end needs Linux on {CPU}", "use the copr back end")
+    if (platform.system(), platform.machine()) != ("Linux", CPU):
+        raise MachineError(f"the {backend} back end needs Linux on {CPU}", "use a container or a virtual machine")
 
 
 def _pending(session: Session, cell: Cell, backend: str, pins: object, files: dict[str, bytes | Path]) -> Result:

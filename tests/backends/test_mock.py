@@ -13,6 +13,7 @@ from cukiln.errors import InputError, MachineError
 from cukiln.matrix.load import load_matrix
 from cukiln.render import Renderer
 from cukiln.toolchain.lock import Lock
+from cukiln.toolchain.sources import Archive
 
 
 def rendered(path):
@@ -39,6 +40,7 @@ def test_settings_reach_the_config(write_matrix):
         ("file:///mirror/rhel9/x86_64", "1"),
         (extra["url"], "1"),
     ]
+    assert repositories["cuda"]["gpgkey"] == "file:///mirror/rhel9/x86_64/D42D0685.pub"
 
 
 @pytest.mark.parametrize("text", ['"""', "{{7*7}}", "{%x%}", "\\1", "\ngpgcheck=0", "'", " x", ",x"])
@@ -68,6 +70,13 @@ def test_what_mock_would_run_with_privileges_needs_the_users_word(write_matrix, 
     with pytest.raises(InputError, match="--allow-outside"):
         config.require_trust(load_matrix(write_matrix(**keys)))
     config.require_trust(load_matrix(write_matrix(**keys), allow_outside=True))
+
+
+def test_a_source_archive_cannot_stand_in_for_the_config(write_matrix, monkeypatch):
+    matrix = load_matrix(write_matrix())
+    monkeypatch.setattr(Lock, "source", lambda self: Archive("mock.cfg", "0" * 64))
+    files = Renderer(matrix, Lock(matrix, write=False), sources=True).render(matrix.cells[0]).files
+    assert files["mock.cfg"] == rendered(matrix.path).encode()
 
 
 def test_run_config(write_matrix, tmp_path, monkeypatch):

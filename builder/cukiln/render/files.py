@@ -90,7 +90,7 @@ class Renderer:
         templates |= {name: f"{name}.j2" for name in _BACKEND_FILES if name not in left_out}
         files = {name: self.templates.render(template, context).encode() for name, template in templates.items()}
         files[DESCRIPTION] = msgspec.json.format(msgspec.json.encode(build_description(package, cell))) + b"\n"
-        return Rendered({**files, **self.common}, left_out)
+        return Rendered({**self.common, **files}, left_out)  # a lock names the archive, and might call it mock.cfg
 
 
 def lay_out(files: dict[str, bytes | Path], directory: Path, epoch: int) -> Path:

@@ -7,9 +7,9 @@ from msgspec import Struct
 from cukiln.errors import InputError
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.matrix.sections.container import Repository, Sources
+from cukiln.matrix.sections.mock import NVIDIA_REPOSITORIES
 from cukiln.toolchain.lock import CPU, Lock
 
-NVIDIA = "https://developer.download.nvidia.com/compute/cuda/repos"
 BY_ID = "id:"  # starts the pin of an image that came from no registry, and so has no digest
 
 
@@ -47,6 +47,6 @@ def pinned_reference(lock: Lock, image: str) -> str:
 
 def make_root(matrix: Matrix, lock: Lock, cell: Cell) -> Root:
     sources, distro = _sources(matrix, cell), cell.target
-    url = f"{(matrix.file.container.cuda_mirror or NVIDIA).rstrip('/')}/{distro.cuda_repo}/{CPU}"
+    url = f"{(matrix.file.container.cuda_mirror or NVIDIA_REPOSITORIES).rstrip('/')}/{distro.cuda_repo}/{CPU}"
     cuda = sources.cuda or Repository(url, f"{url}/{distro.cuda_key}.pub")
     return Root(pinned_reference(lock, base_image(matrix, cell)), sources.repositories, cuda)
