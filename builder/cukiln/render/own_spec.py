@@ -17,6 +17,11 @@ def own_spec(matrix: Matrix) -> str:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text") from None
+    if odd := [name for name in matrix.package.patches if not re.fullmatch(r"(.*/)?\w[\w.+-]*\.(patch|diff)", name)]:
+        raise InputError(
+            f"{matrix.path}: beside your own spec a patch keeps its name, and {odd[0]!r} cannot",
+            "name it with letters, digits and . _ + -, ending in .patch or .diff",
+        )
     variants = {(cell.cuda, cell.arch_set) for cell in matrix.cells}
     if len(variants) > 1 and not re.search(r"(?im)^\s*(name|release)\s*:.*(\{\{|%)", _without_dist(text)):
         raise InputError(

@@ -13,7 +13,7 @@ from cukiln.starter.draft import Draft, package_name
 MAX_FILES = 2000
 MAX_BYTES = 1 << 20  # read of each file
 
-_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|#\[\[.*?(?:\]\]|\Z)|#[^\n]*', re.DOTALL)
+_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|#\[\[.*?(?:\]\]|\Z)|#[^\n]*', re.DOTALL)
 _COMMAND = re.compile(r'^[ \t]*(\w+)[ \t]*\(((?:"[^"]*+"|[^()"])*+)\)', re.MULTILINE)
 _CUDA_SWITCH = re.compile(r"(\w+_)?CUDA|(\w+_)?CUDA_(SUPPORT|ENABLED?)", re.IGNORECASE)
 _NEGATED = re.compile(r"(^|_)(NO|DISABLE|WITHOUT|SKIP)_", re.IGNORECASE)
