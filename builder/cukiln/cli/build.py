@@ -55,7 +55,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Build, audit and package cells. CELL is an id or a glob; without one, all are built."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     with live_progress() as progress:
         results = build_cells(
             matrix,

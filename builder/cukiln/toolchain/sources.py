@@ -6,7 +6,7 @@ import subprocess
 import tarfile
 from collections.abc import Iterable
 from pathlib import Path
-from shutil import copyfile
+from shutil import copyfile, move
 from typing import Annotated
 from urllib.parse import unquote, urlsplit
 
@@ -59,7 +59,7 @@ def obtain(matrix: Matrix, pinned: Archive | None = None) -> Archive:
                 "if you trust the new bytes, update sha256 in the matrix and run `cukiln lock --update`",
             )
         with replacing(archive.path) as partial:
-            file.rename(partial)
+            move(file, partial)
     return archive
 
 
