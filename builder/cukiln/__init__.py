@@ -9,17 +9,23 @@ if TYPE_CHECKING:
     from cukiln.pin import lock_matrix as lock_matrix
     from cukiln.plan import plan_kernels as plan_kernels
     from cukiln.render.write import render_cells as render_cells
+    from cukiln.report.compare import compare_runs as compare_runs
+    from cukiln.report.page.write import write_report as write_report
     from cukiln.result import read_result as read_result
+    from cukiln.verify.run import verify_cells as verify_cells
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "build_cells": "build",
+    "compare_runs": "report.compare",
     "load_matrix": "matrix.load",
     "lock_matrix": "pin",
     "plan_kernels": "plan",
     "read_result": "result",
     "render_cells": "render.write",
+    "verify_cells": "verify.run",
+    "write_report": "report.page.write",
 }
 
 

@@ -1,4 +1,4 @@
-"""Turn what a back end left into a cell's result directory: packages, logs per arch, audit, attestations, result.json."""
+"""Turn what a back end left into a cell's directory: packages, logs per arch, audit, attestations and result.json."""
 
 import shutil
 from pathlib import Path

@@ -4,7 +4,7 @@ const PAGE = 100;
 const $ = (selector) => document.querySelector(selector);
 const kernels = JSON.parse($("#kernel-data").textContent);
 const sorters = [...document.querySelectorAll("#kernel-table th button")];
-const numbers = new Intl.NumberFormat("en");
+const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const order = new Intl.Collator("en", { numeric: true });
 let limit = PAGE;
 

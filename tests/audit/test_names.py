@@ -9,6 +9,7 @@ NAMES = {
     "_ZN19_GLOBAL__N_1234abcd5sgemmEi": "sgemm",
     "_ZN18_INTERNAL_1234abcd4fillEPf": "fill",
     "__nv_static_27__5f9a1b2c_4_a_cu_1a2b3c4d__Z4fillPf": "fill",
+    "_ZN2ns3runIN2ns1AELNS_4KindE2EEEvv": "ns::run<A, 2>",
     "i": "i",
     "_Zbroken": "_Zbroken",
     "two\nlines": "two\nlines",

@@ -151,7 +151,7 @@ def test_markdown_fits_a_comment_and_counts_what_it_leaves_out(make):
     text = comparison_markdown(compare_runs(before, make.cell("b", [make.kernel(n, registers=99) for n in names])))
     assert 50_000 < len(text.encode()) < 65_536
     assert text.index("cutlass_lost") < text.index("**registers**")
-    assert f"Left out: {3000 - text.count('**registers**'):,} registers" in text
+    assert f"Left out: registers ({3000 - text.count('**registers**'):,})" in text
 
 
 def test_text_stays_text(make, cukiln):

@@ -15,6 +15,15 @@ def test_only_a_report_is_overwritten(make, cukiln):
     assert (done.exit_code, (run / "notes.html").read_text()) == (2, "mine")
 
 
+def test_an_interrupted_cell_is_not_passed_over(make, cukiln):
+    make.cell("out")
+    (make.cell("out", id="cu13.0-fat-el8") / "result.json").unlink()
+    cukiln("report", make.root / "out")
+    page = (make.root / "out/report.html").read_text(encoding="utf-8")
+    assert "1 of 2 cells built" in page
+    assert "interrupted: cu13.0-fat-el8" in page
+
+
 def test_a_linked_log_is_not_read(make, cukiln, tmp_path):
     cell = make.cell("out", findings=(Finding(kind="k", severity="note", text="t", line=1),))
     (tmp_path / "private").write_text("private words\n")

@@ -22,6 +22,7 @@ for symbol in sys.stdin.read().split():
 """
 _MANGLED = re.compile(r"(?:__nv_static_\w+?_)?(_Z[\w.$]+)", re.ASCII)
 _PER_BUILD = re.compile(r"\b_INTERNAL_\w+::")  # nvcc's namespace for static names holds a hash of the path
+_QUALIFIERS = re.compile(r"\b\w++::|\([\w:]++\)(?=-?\d)")  # namespaces, and the types of enumerators
 _CUTLASS_ENTRY = re.compile(r"cutlass::\w+<(cutlass\w+)>")
 
 
@@ -36,12 +37,14 @@ def signatures(symbols: Iterable[str]) -> dict[str, str]:
 
 
 def short_name(signature: str) -> str:
-    """Without the result and the parameters. A kernel of CUTLASS's library gets the name that its profiler uses."""
+    """Without result, parameters or the arguments' namespaces. CUTLASS's kernels get the names in its profiler."""
     name, depth = signature.removeprefix("void "), 0
     for at in range(len(name) - 1, 0, -1) if name.endswith(")") else ():
         depth += (name[at] == ")") - (name[at] == "(")
         if not depth:
             name = name[:at]
             break
-    entry = _CUTLASS_ENTRY.fullmatch(name)
-    return entry[1] if entry else name.replace("(anonymous namespace)::", "")
+    if entry := _CUTLASS_ENTRY.fullmatch(name):
+        return entry[1]
+    function, bracket, arguments = name.replace("(anonymous namespace)::", "").partition("<")
+    return function + bracket + _QUALIFIERS.sub("", arguments)

@@ -49,7 +49,7 @@ def arch_row(row: ArchComparison) -> tuple[str, ...]:
 
 
 def _tally(changes: Iterable[Change]) -> str:
-    return ", ".join(f"{count:,} {kind}" for kind, count in Counter(change.kind for change in changes).items())
+    return ", ".join(f"{kind} ({count:,})" for kind, count in Counter(change.kind for change in changes).items())
 
 
 def _left_out(changes: Sequence[Change]) -> list[str]:

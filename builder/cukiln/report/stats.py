@@ -64,7 +64,7 @@ def estimate_all(
     ]
     scores = [abs(b.mean - a.mean) / error for (a, b), error in zip(sides, errors, strict=True)]
     q_values = stats.false_discovery_control(2 * stats.t.sf(scores, freedoms))
-    margins = stats.t.ppf(0.975, freedoms) * errors
+    margins = stats.t.ppf(0.975, freedoms, scale=errors)
 
     estimates = []
     for (a, b), q, margin in zip(sides, q_values, margins, strict=True):

@@ -14,7 +14,7 @@ _OFTEN_UNPUBLISHED = re.compile(r"\.src\.rpm$|-debuginfo-|-dbgsym_")
 
 
 def failed_cell(result: Result, which: str) -> CellCheck:
-    why = "\n".join(filter(None, (f"the {which} failed: {result.error}", result.cause and result.cause.text)))
+    why = f"the {which} failed: {result.error}" + (f"\n{result.cause.text}" if result.cause else "")
     return CellCheck(cell=result.cell.id, status="failed", exit_code=result.exit_code, error=why)
 
 

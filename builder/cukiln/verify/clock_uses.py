@@ -20,7 +20,7 @@ _CODE = re.compile(r"\.(c|cc|cpp|cxx|cu|cuh|h|hh|hpp|hxx|inl|inc|in|cmake)$|CMak
 
 def clock_uses(archive: Path, patches: Sequence[Path]) -> tuple[ClockUse, ...]:
     """The patches' first. These are only leads, so an archive that cannot be read here yields none."""
-    found = []
+    found: list[ClockUse] = []
     with suppress(InputError), reading(archive):
         added = ((patch.name, re.sub(rb"(?m)^[^+\n].*", b"", patch.read_bytes())) for patch in patches)
         for name, text in chain(added, islice(_sources(archive), MAX_FILES)):

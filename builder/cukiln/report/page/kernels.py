@@ -41,7 +41,7 @@ def kernel_rows(cells: Iterable[BuiltCell]) -> list[Row]:
 def _compile_shares(cell: BuiltCell) -> dict[tuple[str, str], float]:
     """Kernels compile in batches, so each is charged an equal part of its batch's CPU time for the arch."""
     units = {unit.name: unit.kernels for unit in cell.result.plan.units} if cell.result.plan else {}
-    shares = {}
+    shares: dict[tuple[str, str], float] = {}
     for job in cell.result.timings:
         match job.label.split():
             case ["CUDA", arch, unit] if not job.cached and (kernels := units.get(unit)):

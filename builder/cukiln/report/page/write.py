@@ -20,6 +20,7 @@ from cukiln.report.page.kernels import kernel_rows
 from cukiln.report.page.plots import bench_view, effect_plot
 from cukiln.report.page.timeline import lay_out_jobs
 from cukiln.report.runs import BuiltCell, read_run
+from cukiln.result import RESULT
 
 REPORT = "report.html"
 _MARK = b'<meta name="generator" content="cukiln">'
@@ -34,7 +35,8 @@ def write_report(
     path = path / REPORT if path.is_dir() else path
     if (path.exists() or path.is_symlink()) and not _is_report(path):
         raise InputError(f"{path} was not written by cukiln, so it stays", "move it, or choose another --out")
-    page = _render(cells, read_run(Path(baseline)) if baseline else None)
+    unfinished = sorted(log.parent.name for log in Path(run).glob("*/build.log") if not log.with_name(RESULT).exists())
+    page = _render(cells, unfinished, read_run(Path(baseline)) if baseline else None)
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8")
@@ -49,9 +51,9 @@ def _is_report(path: Path) -> bool:
 
 
 def _duration(seconds: float) -> str:
-    if seconds < 120:
+    if seconds < 60:
         return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+    return f"{seconds / 60:.1f} min" if seconds < 3600 else f"{seconds / 3600:.1f} h"
 
 
 def _grid(cells: Sequence[BuiltCell]) -> dict[tuple[str, str], dict[str, BuiltCell]]:
@@ -64,7 +66,7 @@ def _grid(cells: Sequence[BuiltCell]) -> dict[tuple[str, str], dict[str, BuiltCe
     return grid
 
 
-def _render(run: dict[str, BuiltCell], baseline: dict[str, BuiltCell] | None) -> str:
+def _render(run: dict[str, BuiltCell], unfinished: list[str], baseline: dict[str, BuiltCell] | None) -> str:
     cells = list(run.values())
     comparison = compare_cells(baseline, run) if baseline else None
     script = (BUILT_IN / "report/page.js").read_text(encoding="utf-8")
@@ -76,6 +78,7 @@ def _render(run: dict[str, BuiltCell], baseline: dict[str, BuiltCell] | None) ->
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         cells=cells,
+        unfinished=unfinished,
         product=cells[0].result.name.rpartition("-cuda")[0] or cells[0].result.name,
         grid=_grid(cells),
         findings=findings_by_arch(cells),
