@@ -23,6 +23,7 @@ from cukiln.toolchain.lock import Lock
 
 GEMM = Path(__file__).parents[3] / "examples/gemm"
 BASE = "localhost/cukiln-test-base:12"
+MMDEBSTRAP = ["mmdebstrap", "--variant=apt", "--dpkgopt=force-unsafe-io", "bookworm"]
 CONTAINERS_CONF = """[containers]
 netns = "none"
 default_ulimits = ["nofile=20000:20000", "nproc=4096:4096"]
@@ -116,7 +117,7 @@ def engine():
         client = stack.enter_context(closing(docker.from_env(timeout=600)))
         if not (archive := os.environ.get("CUKILN_TEST_BASE_TAR")):
             archive = home / "base.tar"
-            made = subprocess.run(["mmdebstrap", "--variant=apt", "bookworm", archive], capture_output=True, text=True)
+            made = subprocess.run([*MMDEBSTRAP, archive], capture_output=True, text=True)
             if made.returncode:
                 pytest.skip(f"mmdebstrap cannot make a base image here: {made.stderr[-300:]}")
         client.api.import_image_from_file(str(archive), BASE, changes=["ENV PATH=/usr/sbin:/usr/bin:/sbin:/bin"])
@@ -181,16 +182,16 @@ def mirror(engine):
 
 @pytest.fixture(scope="module")
 def project(mirror, tmp_path_factory):
-    """Make a copy of the GEMM example for Debian 12; `script` stands in for its build."""
+    """Make a copy of the GEMM example for Debian 12; `script` stands in for one of its templates."""
 
-    def make(script=None, sources=f"image: {BASE!r}"):
+    def make(script=None, sources=f"image: {BASE!r}", template="build-deb.sh.j2"):
         root = shutil.copytree(GEMM, tmp_path_factory.mktemp("project") / "gemm", ignore=shutil.ignore_patterns("out"))
         text = (root / "matrix.yaml").read_text().partition("\ncuda:")[0]
         text += "\ncuda: [13.0]\narchs: [80]\ndistros: [debian-12]\n"
         text += f"container:\n  cuda_mirror: {mirror}\n  distros:\n    debian-12: {{{sources}}}\n"
         if script:
             (root / "templates").mkdir()
-            (root / "templates/build-deb.sh.j2").write_text(script)
+            (root / "templates" / template).write_text(script)
             text += "templates: templates\n"
         (root / "matrix.yaml").write_text(text)
         return root

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 from docker.types import Mount
 
@@ -19,13 +20,19 @@ def arguments(root, *more):
     return ["build", "-f", root / "matrix.yaml", "--out", root / "out", "--backend", "container", *more]
 
 
+def start(root, **options):
+    """A shell's background job inherits an ignored SIGINT, hence the reset."""
+    command = [sys.executable, "-m", "cukiln", *arguments(root)]
+    return subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options)
+
+
 def log_of(root):
     path = root / "out" / CELL / "build.log"
     return path.read_text() if path.exists() else ""
 
 
-def until(condition):
-    deadline = time.monotonic() + 600
+def until(condition, seconds=600):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
@@ -91,8 +98,7 @@ def test_the_build_is_offline_limited_and_sees_the_cache(cukiln, engine, project
 def test_what_it_writes_belongs_to_the_caller(cukiln, project):
     root = project("touch /build/rpm/mine; echo ready; until [ -e /build/rpm/go ]; do sleep 0.1; done; exit 1\n")
     cache = root.parent / "cache"
-    command = [sys.executable, "-m", "cukiln", *arguments(root)]
-    with subprocess.Popen(command, env={**os.environ, "CUKILN_CACHE": str(cache)}) as build:
+    with start(root, env={**os.environ, "CUKILN_CACHE": str(cache)}) as build:
         until(lambda: "ready" in log_of(root) or build.poll() is not None)
         (mine,) = cache.rglob("mine")
         owner = mine.stat().st_uid
@@ -120,7 +126,7 @@ def test_running_out_of_memory_has_its_own_message(cukiln, engine, project):
 @pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_no_container_outlives_cukiln(engine, project, how, code):
     root = project("echo ready; sleep 3600\n")
-    with subprocess.Popen([sys.executable, "-m", "cukiln", *arguments(root)]) as build:
+    with start(root) as build:
         until(lambda: "ready" in log_of(root) or build.poll() is not None)
         running = engine.api.containers()
         build.send_signal(how)
@@ -129,6 +135,21 @@ def test_no_container_outlives_cukiln(engine, project, how, code):
         until(lambda: not engine.api.containers(all=True))
     assert not engine.api.containers(all=True)
     assert not (root / "out" / CELL / "result.json").exists()
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_no_image_build_outlives_cukiln(project, how):
+    sleep = ["sleep", f"90.{os.getpid()}{how:d}"]
+    root = project(f"FROM {{{{ root.base }}}}\nRUN {' '.join(sleep)}\n", template="Containerfile.j2")
+
+    def sleeping():
+        return any(process.info["cmdline"] == sleep for process in psutil.process_iter(["cmdline"]))
+
+    with start(root) as build:
+        until(lambda: sleeping() or build.poll() is not None)
+        assert sleeping()
+        build.send_signal(how)
+    until(lambda: not sleeping(), seconds=60)
 
 
 def test_a_repository_with_the_wrong_key_is_refused(cukiln, project, mirror):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 from docker import DockerClient
-from docker.errors import NotFound
+from docker.errors import APIError
 from docker.models.containers import Container
 from docker.types import Mount
 
@@ -81,7 +81,7 @@ class Runner:
             container = self._create(box, argv, {_LOG: log, _REPORT: report})
             self._running.add(container)
             container.start()
-        with doing("follow a container"), suppress(NotFound):  # it removes itself
+        with doing("follow a container"), suppress(APIError):  # it may have removed itself already
             container.wait(timeout=None)
         try:
             with report.open("rb") as file:
