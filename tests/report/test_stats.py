@@ -37,7 +37,9 @@ def test_the_test_is_scipys_trimmed_t_test():
     noise = random.Random(3)
     before, after = ([noise.gauss(mean, spread) for _ in range(10)] for mean, spread in ((1, 0.02), (1.03, 0.04)))
     expected = stats.ttest_ind(*([*map(math.log, side)] for side in (before, after)), equal_var=False, trim=0.1)
-    assert estimate_all([(before, after)])[0].q == pytest.approx(expected.pvalue)
+    (found,) = estimate_all([(before, after)])
+    assert found.q == pytest.approx(expected.pvalue)
+    assert -math.log1p(found.low) == pytest.approx(expected.confidence_interval().high)
 
 
 def test_only_timings_need_scipy(monkeypatch):

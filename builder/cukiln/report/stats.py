@@ -54,7 +54,7 @@ def estimate_all(
     if not pairs:
         return []
     try:
-        from scipy import stats
+        from scipy import special, stats
     except ImportError:
         raise MachineError("comparing timings needs scipy", "pip install 'cukiln[stats]'") from None
     sides = [(_side(before), _side(after)) for before, after in pairs]
@@ -64,7 +64,7 @@ def estimate_all(
     ]
     scores = [abs(b.mean - a.mean) / error for (a, b), error in zip(sides, errors, strict=True)]
     q_values = stats.false_discovery_control(2 * stats.t.sf(scores, freedoms))
-    margins = stats.t.ppf(0.975, freedoms, scale=errors)
+    margins = special.stdtrit(freedoms, 0.975) * errors
 
     estimates = []
     for (a, b), q, margin in zip(sides, q_values, margins, strict=True):
