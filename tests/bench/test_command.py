@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -18,15 +19,24 @@ bench: %s
 """
 
 
-def test_without_a_gpu_it_exits_3_and_loads_nothing_heavy(tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "cukiln", "bench"]
+def test_without_a_gpu_it_exits_3_and_loads_only_the_wheels_that_the_manual_names(tmp_path):
+    script = """
+import atexit, sys
+before = set(sys.modules)
+atexit.register(lambda: print(*{name.partition(".")[0] for name in set(sys.modules) - before}))
+import cukiln.bench.trace, cukiln.cli
+cukiln.cli.main(["bench"])
+"""
     env = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.returncode == 3
     assert "error: no GPU" in done.stderr
-    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    manual = (Path(__file__).parents[2] / "docs/bench.md").read_text()
+    named = manual.split("cukiln-*.whl \\\n")[1].splitlines()[0].split()
+    homes = packages_distributions()
+    loaded = {home.lower() for module in done.stdout.split() for home in homes.get(module, [])}
     assert "msgspec" in loaded
-    assert not loaded & {"rattler", "docker", "nox", "jinja2", "requests", "rich", "scipy", "numpy", "psutil"}
+    assert loaded <= {*named, "cukiln", "typing_extensions"}  # msgspec uses the last only if it is there
 
 
 def test_right_kernels_pass_and_keep_a_sample_per_round(cukiln, built, calls, monkeypatch):
