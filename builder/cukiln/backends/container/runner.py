@@ -57,7 +57,8 @@ class Runner:
         with doing("ask the engine about itself"):
             self.info = client.info()
         modes = " ".join(self.info.get("SecurityOptions") or ())
-        self.rootless, self.remapped = "name=rootless" in modes, "name=userns" in modes
+        self.rootless = "name=rootless" in modes or bool(self.info.get("Rootless"))  # Docker's word, or Podman's
+        self.remapped = "name=userns" in modes
         # A rootless engine shows the calling user as root.
         uid, gid = (0, 0) if self.rootless else (os.getuid(), os.getgid())
         self.user = f"{uid}:{gid}"
