@@ -33,9 +33,14 @@ def test_a_sure_but_small_change_is_not_flagged_and_a_large_but_noisy_one_is_uns
     assert fast.low < fast.effect == pytest.approx(-0.1)
 
 
+def test_a_tiny_kernel_is_allowed_the_drift_of_a_launch():
+    tiny, large = estimate_all([([time] * 10, [time * 1.04] * 10) for time in (0.009, 0.09)])
+    assert (tiny.verdict, large.verdict) == ("unsure", "slower")
+
+
 def test_the_test_is_scipys_trimmed_t_test():
     noise = random.Random(3)
-    before, after = ([noise.gauss(mean, spread) for _ in range(10)] for mean, spread in ((1, 0.02), (1.03, 0.04)))
+    before, after = ([noise.gauss(mean, spread) for _ in range(10)] for mean, spread in ((1000, 20), (1030, 40)))
     expected = stats.ttest_ind(*([*map(math.log, side)] for side in (before, after)), equal_var=False, trim=0.1)
     (found,) = estimate_all([(before, after)])
     assert found.q == pytest.approx(expected.pvalue)

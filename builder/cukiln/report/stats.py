@@ -16,6 +16,7 @@ FDR = 0.01
 MIN_ROUNDS = 3
 _TRIM_EVERY = 7  # of this many rounds, the fastest and the slowest are set aside
 _NOISE_FLOOR = 5e-4  # equal samples come from the timer's steps, not from perfect knowledge
+_LAUNCH_DRIFT = 1e-4  # milliseconds; the cost of a launch wanders between runs, which no run's own rounds show
 
 
 class Estimate(NamedTuple):
@@ -32,6 +33,11 @@ class _Side(NamedTuple):
     mean: float
     variance: float  # of the mean
     freedom: int
+
+    @property
+    def drift(self) -> float:
+        """The variance that more rounds do not reduce."""
+        return (_LAUNCH_DRIFT / max(math.exp(self.mean), _LAUNCH_DRIFT)) ** 2
 
 
 def _side(samples: Sequence[float]) -> _Side:
@@ -58,9 +64,10 @@ def estimate_all(
     except ImportError:
         raise MachineError("comparing timings needs scipy", "pip install 'cukiln[stats]'") from None
     sides = [(_side(before), _side(after)) for before, after in pairs]
-    errors = [math.sqrt(a.variance + b.variance) for a, b in sides]
+    errors = [math.sqrt(a.variance + a.drift + b.variance + b.drift) for a, b in sides]
     freedoms = [
-        (a.variance + b.variance) ** 2 / (a.variance**2 / a.freedom + b.variance**2 / b.freedom) for a, b in sides
+        error**4 / (a.variance**2 / a.freedom + b.variance**2 / b.freedom)
+        for (a, b), error in zip(sides, errors, strict=True)
     ]
     scores = [abs(b.mean - a.mean) / error for (a, b), error in zip(sides, errors, strict=True)]
     q_values = stats.false_discovery_control(2 * stats.t.sf(scores, freedoms))

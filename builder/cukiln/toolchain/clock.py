@@ -22,4 +22,6 @@ def with_clock_ahead(sandbox: Sandbox, seconds: int, scratch: Path) -> Sandbox:
         outcome = Processes().run(sandbox.plus(write={_MOUNT: directory}, cwd=_MOUNT).command(command))
         if outcome.code:
             raise MachineError(f"cannot shift the sandbox's clock: {outcome.output.strip()}")
-    return sandbox.plus(read={_MOUNT: directory}, env={"LD_PRELOAD": f"{_MOUNT}/clock.so"})
+    # In its usual directory, ccache would take the files of running jobs for a year old, and remove them.
+    env = {"LD_PRELOAD": f"{_MOUNT}/clock.so", "CCACHE_TEMPDIR": "/tmp/ccache"}
+    return sandbox.plus(read={_MOUNT: directory}, env=env)
