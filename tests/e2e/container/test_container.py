@@ -138,7 +138,9 @@ def test_no_container_outlives_cukiln(engine, project, how, code):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_no_image_build_outlives_cukiln(project, how):
+def test_no_image_build_outlives_cukiln(engine, project, how):
+    if "Podman" in str(engine.version()):
+        pytest.skip("Podman lets the running step of an image build go on")
     sleep = ["sleep", f"90.{os.getpid()}{how:d}"]
     root = project(f"FROM {{{{ root.base }}}}\nRUN {' '.join(sleep)}\n", template="Containerfile.j2")
 
