@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import zstandard
 
 pytestmark = pytest.mark.e2e
 
@@ -123,6 +124,13 @@ def test_a_narrow_variant_with_tests_repeats_its_bytes(project, build):
     first, second = build("first") / CELL, build("second", "--no-cache") / CELL
     assert hashes(first) == hashes(second)
     assert len(hashes(first)) == 4
+
+    # Process ids may happen to repeat, so look for the names that would hold them.
+    (debuginfo,) = first.glob("*-debuginfo-*.rpm")
+    payload = debuginfo.read_bytes()
+    files = zstandard.ZstdDecompressor().decompressobj().decompress(payload[payload.index(zstandard.FRAME_HEADER) :])
+    assert b"/usr/src/cukiln/" in files
+    assert not re.search(rb"tmpxft|/build/rpm", files)
 
     log = (first / "build.log").read_text()
     assert "100% tests passed" in log

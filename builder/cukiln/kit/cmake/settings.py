@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from ..arch import Arch, with_default_ptx
-from ..description import Description, Layout, flags, tool
+from ..description import WORK, Description, Layout, flags, tool
 from ..stage import entries
 
 _TOOLKIT = "targets/x86_64-linux"
@@ -34,7 +34,7 @@ def initial_cache(description: Description, layout: Layout, launcher: str) -> st
 
 def _defaults(description: Description, layout: Layout, launcher: str) -> dict[str, str]:
     options, cxx = description.options, _located(tool("CXX", "g++"))
-    host_flags = [*flags("CXXFLAGS"), "-fno-lto", "-g1" if options["debuginfo"] else "-g0"]
+    host_flags = [*flags("CXXFLAGS"), "-fno-lto", "-g0"]
     # nvcc splits what it passes on at commas.
     passed_on = [f"-Xcompiler={word}" for flag in host_flags for word in _without_commas(flag)]
     link_flags = " ".join([*flags("LDFLAGS"), "-Wl,--build-id=sha1", "-Wl,--as-needed"])
@@ -59,7 +59,16 @@ def _defaults(description: Description, layout: Layout, launcher: str) -> dict[s
         "BUILD_SHARED_LIBS": "ON",
         "BUILD_TESTING": "ON" if options["tests"] else "OFF",
         **_search_paths(),
+        **(_debug_information() if options["debuginfo"] else {}),
     }
+
+
+def _debug_information() -> dict[str, str]:
+    """As a compile option. CMAKE_CUDA_FLAGS reach the device link too, which would record nvcc's temporary files."""
+    script = WORK / "debuginfo.cmake"
+    options = "$<$<COMPILE_LANGUAGE:C,CXX>:-g1> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-g1>"
+    script.write_text(f"add_compile_options({options})\n")
+    return {"CMAKE_PROJECT_INCLUDE": str(script.resolve())}
 
 
 def _located(program: str) -> str:
