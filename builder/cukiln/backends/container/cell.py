@@ -21,6 +21,8 @@ _LIST_PACKAGES = {
     "rpm": r"rpm -qa --qf 'package %{NAME}-%{VERSION}-%{RELEASE}.%{ARCH}\n'",
     "deb": r"dpkg-query --show --showformat 'package ${Package}_${Version}_${Architecture}\n'",
 }
+# Before and since rpm 4.20.
+_FIXED_TIMES = {"clamp_mtime_to_source_date_epoch": "1", "build_mtime_policy": "clamp_to_source_date_epoch"}
 # Arguments: Python, the source archive, the patches.
 _PLAN = f"""set -e; cd {TOP}; mkdir plan; cd plan; kit="$1 -B -s {INPUTS}/{KIT}"
 $kit unpack {INPUTS}/{DESCRIPTION} "{INPUTS}/$2"; shift 2
@@ -59,7 +61,7 @@ def build_cell(session: Session, runner: Runner, task: Task, builder: Builder, c
     if cell.target.format == "deb":
         command = deb_command(cores, for_compilers)
     else:
-        command = rpmbuild_command(spec_name(session.matrix), cell, cores, for_compilers)
+        command = rpmbuild_command(spec_name(session.matrix), cell, cores, for_compilers, _FIXED_TIMES)
     plan, label = None, f"PACKAGE {cell.id}"
     try:
         if recipe_for(session.matrix.package).has_steps:
