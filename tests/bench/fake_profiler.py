@@ -22,8 +22,10 @@ with open(f"{options['output']}.gemm.csv", "w", buffering=1) as rows:  # noqa: P
     for name in kernels:
         if not any(part in name for part in wanted) or any(part in name for part in ignored):
             continue
-        if "picky" in name or ("align8" in name and m % 8):
+        if "picky" in name or ("align8" in name and m % 8) or ("void" in name and "beta" in options):
             continue
+        if m * n > 10**10:
+            sys.exit("terminate called after throwing an instance of 'std::bad_alloc'")
         if "crash" in name or ("tires" in name and timing):
             rows.write(f"1,CUTLASS,gemm,{name},passed,success,{m},1,2,0.1")
             sys.exit("an illegal memory access was encountered")

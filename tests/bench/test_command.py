@@ -88,6 +88,19 @@ def test_a_kernel_that_was_not_checked_does_not_pass(cukiln, built, kernel, part
     assert not read_bench(cell).passed
 
 
+def test_a_kernel_without_c_is_checked_on_partial_tiles_too(cukiln, built):
+    cell = built("void")
+    assert cukiln("bench", "--rounds", 0).exit_code == 0
+    assert ("m=544 n=288 k=416", "passed") in {(one.problem, one.verdict) for one in read_bench(cell).measurements}
+
+
+def test_a_problem_too_large_for_the_gpu_is_not_the_kernels_fault(cukiln, built):
+    cell = built("a")
+    done = cukiln("bench", "--shape", "300000x300000x64")
+    assert (done.exit_code, "does not fit" in done.stdout) == (1, True)
+    assert read_bench(cell).verdicts() == {"a": "unchecked"}
+
+
 def test_the_host_reference_serves_small_problems_only(cukiln, built):
     built("hostonly")
     assert cukiln("bench", "--rounds", 0, "--shape", "256x256x256").exit_code == 0

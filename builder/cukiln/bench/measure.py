@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from cukiln.bench.install import Reach
 from cukiln.bench.model import Clocks, Measurement
 from cukiln.bench.problems import edge_problem, family_of_kernel, timed_problems
-from cukiln.bench.profiler import Profiler, Row
+from cukiln.bench.profiler import NO_MEMORY, Profiler, Row
 
 _HOST_FLOPS = 2**31  # the host references are plain loops on one core
+_RAN = ("passed", "unchecked")
 _DECLINED = Row("unsupported", "it declines this problem")
 
 
@@ -40,12 +41,13 @@ class Measurer:
             else:
                 families[family_of_kernel(kernel)].append(kernel)
         for family, kernels in families.items():
-            timed, ran = timed_problems(family, self._problems), set[str]()
-            for problem in dict.fromkeys([edge_problem(family), *timed]):
+            edge = edge_problem(family)
+            ran = set(self._check(kernels, f"{edge} beta=1"))
+            ran.update(self._check([name for name in kernels if name not in ran], edge))  # those without a C
+            for problem in timed_problems(family, self._problems):
                 rows = self._check(kernels, problem)
                 ran.update(rows)
-                if problem in timed:
-                    self._timed[problem] = [name for name in rows if rows[name].verdict in ("passed", "unchecked")]
+                self._timed[problem] = [name for name, row in rows.items() if row.verdict in _RAN and row != NO_MEMORY]
             for kernel in kernels:
                 if kernel not in ran and self._reach.is_native(kernel):
                     self._record(kernel, "", Row("unchecked", "it declines every problem; add a shape that it takes"))
@@ -53,7 +55,7 @@ class Measurer:
     def _check(self, kernels: list[str], problem: str) -> dict[str, Row]:
         rows = self._profiler.check(kernels, problem, "device")
         # Block-scaled GEMMs have a reference on the host only.
-        again = [name for name, row in rows.items() if row.verdict == "unchecked" and row.flops <= _HOST_FLOPS]
+        again = [name for name, row in rows.items() if row.verdict == "unchecked" and 0 < row.flops <= _HOST_FLOPS]
         rows |= self._profiler.check(again, problem, "host")
         for kernel in kernels:
             self._record(kernel, problem, rows.get(kernel, _DECLINED))

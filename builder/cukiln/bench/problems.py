@@ -8,20 +8,20 @@ from typing import NamedTuple
 class _Family(NamedTuple):
     names: str  # of the arguments that a problem may set
     default: str  # timed when no problem of this family is given
-    edge: str  # always checked and never timed: it has partial tiles, and reads C
+    edge: str  # always checked and never timed: it has partial tiles
 
 
 _FAMILIES = {
-    "gemm": _Family("m n k beta split_k_slices", "m=4096 n=4096 k=4096", "m=544 n=288 k=416 beta=1"),
+    "gemm": _Family("m n k beta split_k_slices", "m=4096 n=4096 k=4096", "m=544 n=288 k=416"),
     "conv2d": _Family(
         "n h w c k r s g pad_h pad_w stride_h stride_w dilation_h dilation_w beta",
         "conv2d n=32 h=56 w=56 c=128 k=128 r=3 s=3",
-        "conv2d n=2 h=17 w=15 c=64 k=64 r=3 s=3 beta=1",
+        "conv2d n=2 h=17 w=15 c=64 k=64 r=3 s=3",
     ),
     "conv3d": _Family(
         "n d h w c k t r s pad_d pad_h pad_w stride_d stride_h stride_w dilation_d dilation_h dilation_w beta",
         "conv3d n=4 d=16 h=28 w=28 c=128 k=128 t=3 r=3 s=3",
-        "conv3d n=2 d=5 h=9 w=7 c=64 k=64 t=3 r=3 s=3 beta=1",
+        "conv3d n=2 d=5 h=9 w=7 c=64 k=64 t=3 r=3 s=3",
     ),
 }
 

@@ -27,6 +27,9 @@ class Row(NamedTuple):
     flops: int = 0
 
 
+NO_MEMORY = Row("unchecked", "the problem does not fit in the GPU's free memory")
+
+
 class Profiler:
     def __init__(self, program: Path, libraries: Path, kernels: Sequence[str], scratch: Path) -> None:
         self.program, self.kernels, self.scratch = program, kernels, scratch
@@ -61,7 +64,8 @@ class Profiler:
             found, error = self._run(batch, [*arguments(problem), *options])
             failed = [name for name, row in found.items() if row.verdict == "failed"]
             if len(batch) == 1:
-                rows |= {batch[0]: Row("failed", error)} if error and not failed else found
+                lost = NO_MEMORY if "std::bad_alloc" in error else Row("failed", error)
+                rows |= {batch[0]: lost} if error and not failed else found
             elif error or failed:
                 sound = list(found)[: list(found).index(failed[0])] if failed else list(found)
                 rows |= {name: found[name] for name in sound}
