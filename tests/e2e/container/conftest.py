@@ -95,6 +95,7 @@ def start_docker(stack, home, _patch):
     dockerd = ["dockerd", f"--config-file={home}/daemon.json", f"--containerd={home}/c.sock", f"--pidfile={home}/pid"]
     dockerd += [f"--data-root={home}/data", f"--exec-root={home}/run", f"--host=unix://{home}/api.sock"]
     dockerd += ["--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false"]
+    stack.callback(subprocess.run, ["umount", home / "run/netns/default"], capture_output=True)  # dockerd leaves it
     stack.enter_context(daemon(dockerd, home / "api.sock", home / "log"))
 
 
