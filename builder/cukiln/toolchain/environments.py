@@ -13,7 +13,7 @@ TOOLS_MOUNT = "/opt/tools"
 COMPILERS_MOUNT = "/opt/compilers"
 
 _SHELL = ("bash", "coreutils", "diffutils", "file", "findutils", "gawk", "grep", "patch", "sed")
-TOOLS = ("rpm-tools=4.20", "python", "bubblewrap", "ccache", "tar", "gzip", "xz", "zstd", *_SHELL)
+TOOLS = ("rpm-tools=4.20", "python", "bubblewrap", "ccache", "pkg-config", "tar", "gzip", "xz", "zstd", *_SHELL)
 
 # The oldest glibc of any distro, and the newest libstdc++ that nearly all have: one compile serves them all.
 SYSROOT = "2.28"

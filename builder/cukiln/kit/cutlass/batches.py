@@ -9,40 +9,49 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ..steps import sha256
 
 
 class Cost(NamedTuple):
-    """Of one device step: for its headers, for each distinct shape, and for each kernel."""
+    """What one device step pays for."""
 
     headers: float
-    shape: float
+    shape: float  # each distinct tile, layout and schedule
+    staging: float  # each of those whose epilogue goes through shared memory
+    outputs: float  # each distinct width of C and D in such an epilogue
     kernel: float
 
     def of(self, names: Sequence[str]) -> float:
-        return self.headers + self.shape * len({_likeness(name)[-2] for name in names}) + self.kernel * len(names)
+        keys = [(_likeness(name), "nosmem" not in name) for name in names]
+        shapes = len({key[1] for key, _ in keys})
+        staged, outputs = (len({key[level] for key, staging in keys if staging}) for level in (1, 2))
+        return sum(price * count for price, count in zip(self, (1, shapes, staged, outputs, len(names))))
 
 
-# (CPU seconds, MiB) by the start of the kernel's name; the first match counts.
+# (CPU seconds, MiB) by kernel name; the first match counts. The later releases, whose headers cost more, leave the
+# instruction's shape out of their CuTe kernels' names.
 COSTS = {
-    "cutlass3x": (Cost(3.0, 6.5, 1.4), Cost(800, 600, 45)),
-    "": (Cost(2.2, 0.4, 0.9), Cost(400, 25, 20)),
+    r"cutlass3x_sm\d+_[a-z]+_[a-z]\d+x\d+x": (Cost(3, 4, 1, 6, 1.4), Cost(800, 560, 100, 450, 35)),
+    r"cutlass3x": (Cost(12, 8, 5, 6, 2), Cost(1400, 500, 800, 450, 60)),
+    r"": (Cost(2.2, 0.4, 0, 0, 0.9), Cost(400, 25, 0, 0, 20)),
 }
-MAX_SECONDS = 90
-MAX_MEMORY = 4200
+MAX_SECONDS = 100
+MAX_MEMORY = 5000  # so that any batch fits a machine with 6 GB
 
 _TILE = re.compile(r"_\d+x\d+(?:x\d+)?_")
 _WIDTHS = {r"bf16": "f16", r"e\dm\d": "f8", r"u8": "s8", r"[st]f?32": "f32"}
 
 
+@cache
 def _likeness(name: str) -> list[str]:
-    """Ever finer keys: kernels that share more of them share more templates. The last but one is the shape."""
+    """Ever finer keys: kernels that share more of them share more templates."""
     tile = _TILE.search(name)
     head, tail = (name[: tile.start()], name[tile.start() :]) if tile else (name, "")
     if not name.startswith("cutlass3x"):
-        operation = re.sub(r"^cutlass_[a-z]+_(?:\w+?_)??[a-z]{1,2}(\d*(?:gemm|[a-z]+))", r"\1", head).split("_")[0]
+        operation = re.sub(r"^cutlass_[a-z]+_(?:[a-z]+\d+_)?[a-z]{1,2}(?=\d)", "", head).split("_")[0]
         return [operation, operation + tail, name]
     outputs = "" if "nosmem" in tail else "_".join(head.split("_")[-2:])
     for spelling, width in _WIDTHS.items():
@@ -52,7 +61,7 @@ def _likeness(name: str) -> list[str]:
 
 def estimate(names: Sequence[str]) -> tuple[float, int]:
     """CPU seconds and MiB to compile these kernels together, for one arch."""
-    seconds, memory = next(costs for start, costs in COSTS.items() if names[0].startswith(start))
+    seconds, memory = next(costs for pattern, costs in COSTS.items() if re.match(pattern, names[0]))
     return seconds.of(names), int(memory.of(names))
 
 
