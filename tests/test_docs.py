@@ -54,8 +54,12 @@ def test_the_tutorial_works_with_an_installed_wheel(tmp_path):
     """The wheel is installed apart from the checkout, and shadows it."""
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path / "site", ROOT]
     subprocess.run(pip, check=True)
-    project = shutil.copytree(ROOT / "examples/gemm", tmp_path / "gemm", ignore=shutil.ignore_patterns("matrix.*", "out"))
+    project = shutil.copytree(
+        ROOT / "examples/gemm", tmp_path / "gemm", ignore=shutil.ignore_patterns("matrix.*", "out")
+    )
     run = f"import sys; sys.path.insert(0, {str(tmp_path / 'site')!r}); import cukiln.cli; assert 'site' in cukiln.cli.__file__"
     for line in "".join(blocks(ROOT / "docs/tutorial.md", "sh")).splitlines():
-        subprocess.run([sys.executable, "-c", f"{run}; cukiln.cli.main()", *shlex.split(line)[1:]], cwd=project, check=True)
+        subprocess.run(
+            [sys.executable, "-c", f"{run}; cukiln.cli.main()", *shlex.split(line)[1:]], cwd=project, check=True
+        )
     assert list(project.glob("out/*/*.x86_64.rpm"))
