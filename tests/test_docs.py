@@ -57,7 +57,8 @@ def test_the_tutorial_works_with_an_installed_wheel(tmp_path):
     project = shutil.copytree(
         ROOT / "examples/gemm", tmp_path / "gemm", ignore=shutil.ignore_patterns("matrix.*", "out")
     )
-    run = f"import sys; sys.path.insert(0, {str(tmp_path / 'site')!r}); import cukiln.cli; assert 'site' in cukiln.cli.__file__"
+    run = f"import sys; sys.path.insert(0, {str(tmp_path / 'site')!r}); import cukiln.cli"
+    run += "; assert cukiln.cli.__file__.startswith(sys.path[0])"
     for line in "".join(blocks(ROOT / "docs/tutorial.md", "sh")).splitlines():
         subprocess.run(
             [sys.executable, "-c", f"{run}; cukiln.cli.main()", *shlex.split(line)[1:]], cwd=project, check=True
