@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cukiln.backends.local_package import CXXFLAGS
 from cukiln.kit.arch import Arch, with_default_ptx
 from cukiln.kit.cutlass import graph
 from cukiln.kit.machine import usable_memory
@@ -21,6 +20,7 @@ from cukiln.kit.scheduler import Job, Scheduler
 from cukiln.matrix.model import Matrix
 from cukiln.render import Renderer
 from cukiln.render.files import lay_out
+from cukiln.render.flags import CXXFLAGS
 from cukiln.schedule.workspace import INPUTS, ROOT, Workspace
 from cukiln.toolchain import environments
 from cukiln.toolchain.lock import Lock
