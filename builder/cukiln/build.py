@@ -128,6 +128,7 @@ def _up_to_date(directory: OutDir, pending: Result) -> Result | None:
 
 def _task(session: Session, cell: Cell, files: dict[str, bytes | Path], directory: OutDir) -> Task:
     directory.remove([RESULT])
+    directory.sweep()
     directory.write({LOG: b""})
     packages = session.scratch / "packages" / cell.id
     packages.mkdir(parents=True)

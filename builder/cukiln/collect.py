@@ -9,6 +9,7 @@ from cukiln.attest import attestations
 from cukiln.audit import audit
 from cukiln.audit.cell import dead_kernel_severity
 from cukiln.backends.base import Done, Session
+from cukiln.bench.model import BENCH
 from cukiln.errors import BuildError, CukilnError
 from cukiln.files import file_sha256, write_json
 from cukiln.logs import analyze, split_by_arch
@@ -41,7 +42,8 @@ def collect(done: Done, pending: Result, out: OutDir, session: Session) -> Resul
     split_by_arch(task.log, logs, [*(arch.name for arch in cell.archs), *promoted])
     files: dict[str, bytes | Path] = {path.name: path for path in packages}
     files |= {f"logs/{path.name}": path for path in logs.iterdir()}
-    out.remove(out.owned - {*files, task.log.name})
+    # What an earlier build made goes. What `render` and `bench` wrote stays.
+    out.remove(out.owned - {*files, task.log.name, BENCH, *(path.name for path in task.inputs.iterdir())})
     out.write(files)
     result = msgspec.structs.replace(
         pending,

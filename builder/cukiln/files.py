@@ -11,6 +11,7 @@ import msgspec
 
 from cukiln.errors import InputError
 
+PARTIAL = ".cukiln-{}.part"
 Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
 _T = TypeVar("_T")
 
@@ -32,7 +33,7 @@ def digest(*values: object) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path` if the block succeeds."""
-    partial = path.with_name(f".cukiln-{uuid.uuid4().hex}.part")
+    partial = path.with_name(PARTIAL.format(uuid.uuid4().hex))
     try:
         yield partial
         partial.replace(path)

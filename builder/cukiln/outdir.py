@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cukiln.errors import InputError
-from cukiln.files import replacing
+from cukiln.files import PARTIAL, replacing
 
 MANIFEST = ".cukiln-files"
 LOCK = ".cukiln-lock"
@@ -61,6 +61,11 @@ class OutDir:
                 (self.path / name).unlink(missing_ok=True)
             self.owned -= gone
             self._save()
+
+    def sweep(self) -> None:
+        """Remove the partial files of a killed run. Only for the run that holds this directory."""
+        for partial in self.path.rglob(PARTIAL.format("[0-9a-f]" * 32)):
+            partial.unlink()
 
     def _save(self) -> None:
         with replacing(self._manifest) as partial:

@@ -2,12 +2,16 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from cukiln import build_cells, load_matrix
+from cukiln.errors import InputError
+from cukiln.matrix.facts import Toolkit
+from cukiln.matrix.model import Cell
 from cukiln.render.templates import rpm_text
 from cukiln.toolchain.conda import tool_prefix
 
@@ -33,6 +37,26 @@ def test_only_what_is_new_is_compiled(mini, tmp_path, cold):
     more_cells = build(["_a", "_b"], archs={"fat": "75 80", "ampere": "80"}, distros=["el9", "f43"])[1:]
     assert ({result.status for result in more_cells}, compiled(more_cells)) == ({"ok"}, set())
     assert len(compiled(build(["_a", "_b", "_c"], archs={"fat": "75 80"}))) == 1
+
+
+def test_a_build_keeps_the_files_that_render_wrote(cukiln, mini, tmp_path):
+    for command in ("render", "build"):
+        assert cukiln(command, "-f", mini(), "--out", tmp_path / "out").exit_code == 0
+    assert (tmp_path / "out/cu13.0-default-el9/cutlass.spec").exists()
+
+
+def test_without_user_namespaces_the_error_says_how_to_get_them(mini, tmp_path):
+    forbid = [tool_prefix("bubblewrap") / "bin/bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns"]
+    build = [sys.executable, "-m", "cukiln", "build", "-f", mini(), "--out", tmp_path / "out"]
+    run = subprocess.run([*forbid, *build], capture_output=True, text=True, check=False)
+    assert run.returncode == 3
+    assert "sysctl -w kernel.apparmor_restrict_unprivileged_userns=0" in run.stderr
+
+
+def test_a_toolkit_newer_than_the_data_is_asked_for_its_archs(mini, tmp_path, monkeypatch):
+    monkeypatch.setattr(Cell, "toolkit", Toolkit("13.0", None, 15))
+    with pytest.raises(InputError, match=r"nvcc 13.0 has no sm_130"):
+        build_cells(load_matrix(mini(archs="80 130")), out=tmp_path / "out")
 
 
 def test_a_failed_cell_shows_its_error_and_spares_the_others(cukiln, mini, tmp_path):

@@ -39,7 +39,8 @@ def _outcome(result: Result) -> str:
         return "FAILED"
     parts = ["ok", f"{len(result.packages)} packages"]
     if result.plan:
-        parts.append(f"{sum(len(unit.kernels) for unit in result.plan.units):,} kernels")
+        count = sum(len(unit.kernels) for unit in result.plan.units)
+        parts.append(f"{count:,} kernel{'s' * (count > 1)}")
     if result.audit:
         parts.append(" ".join(totals.arch for totals in result.audit.archs))
     return "  ".join(parts)
