@@ -87,8 +87,8 @@ class Graph:
             self._inputs,
             f"HOST {name}",
             needs=[devices[top].key],
-            seconds=5 + 0.5 * len(unit.kernels),
-            memory=800 + 25 * len(unit.kernels),
+            seconds=4 + 0.4 * unit.seconds,
+            memory=600 + unit.memory // 4,
             kind=f"host {binary}",
         )
         parts = {str(arch): str(step.output) for arch, step in devices.items()}
