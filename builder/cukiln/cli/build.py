@@ -1,5 +1,4 @@
 import re
-import signal
 import sys
 from pathlib import Path
 
@@ -7,6 +6,7 @@ import click
 
 from cukiln.backends.base import Extras
 from cukiln.build import build_cells
+from cukiln.cli.interrupt import interruptible
 from cukiln.cli.options import backend_option, cells_argument, locked_option, matrix_option, out_option
 from cukiln.cli.output import json_option, print_json
 from cukiln.matrix.model import Matrix
@@ -55,9 +55,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Build, audit and package cells. CELL is an id or a glob; without one, all are built."""
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
-    with live_progress() as progress:
+    with interruptible(), live_progress() as progress:
         results = build_cells(
             matrix,
             cells,
