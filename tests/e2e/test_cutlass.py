@@ -77,7 +77,9 @@ def test_another_user_elsewhere_gets_the_same_bytes(project, sandbox, tmp_path, 
 def test_the_source_package_rebuilds_with_rpmbuild_alone(project, sandbox, tmp_path):
     run(
         sandbox.plus(write={"/home": tmp_path}, env={"HOME": "/home"}),
-        "rpmbuild --rebuild --nodeps -D '_prefix /usr' -D '_tmppath /tmp' /out/*.src.rpm",
+        # conda-forge's rpm looks for its prefix and for binutils where a distro's has them.
+        "rpmbuild --rebuild --nodeps -D '_prefix /usr' -D '_tmppath /tmp' -D '__strip strip' -D '__objdump objdump' "
+        "/out/*.src.rpm",
     )
 
     def kernels(paths):
