@@ -7,6 +7,9 @@ import argparse
 import json
 import sys
 import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +21,18 @@ from cukiln.audit import audit
 from cukiln.kit.arch import Arch
 from cukiln.kit.machine import usable_cores
 from cukiln.kit.process import Processes
-from cukiln.matrix.model import Matrix
+from cukiln.matrix.model import Cell, Matrix
 from cukiln.result import Result
+
+ROUNDS = 2
+
+
+class Piece(NamedTuple):
+    """A part of A's or B's work, and the round in which it runs."""
+
+    turn: int
+    label: str
+    run: Callable[[], Cost]
 
 
 class Scenario(NamedTuple):
@@ -63,67 +76,91 @@ def check_same_code(objects: Path, result: Result) -> str:
     return f"SASS equal to A's: {same} of the {len(shared)} kernel and arch pairs that both hold; C holds {len(pairs)}"
 
 
-def run(scenario: Scenario, count: int, seed: int, batches: list[int], cores: int, work: Path) -> None:
-    file = work / "matrix.yaml"
-    matrix = write_matrix(file, scenario, [], [])
-    upstream = Upstream(matrix, work, cores)
-    widest = upstream_archs(matrix.cells[0].archs)
+def sampled(scenario: Scenario, count: int, seed: int, cores: int, file: Path) -> Upstream:
+    """Write the matrix of a sample, and unpack the source for A and B."""
+    upstream = Upstream(write_matrix(file, scenario, [], []), file.parent, cores)
+    widest = upstream_archs(upstream.matrix.cells[0].archs)
     upstream.generate("default", widest)
     sample = draw(upstream.kernels("default"), count, seed)
     names = [kernel.stem for kernel in sample]
     upstream.generate("probe", widest, names)  # a filter also selects longer names
     ignore = sorted({kernel.stem for kernel in upstream.kernels("probe")} - set(names))
-    matrix = write_matrix(file, scenario, names, ignore)
-    compilers = upstream.with_compilers()
-    print(
-        f"{len(names)} kernels of {len({k.parent for k in sample})} families, seed {seed}, {cores} cores",
-        flush=True,
-    )
+    upstream.matrix, upstream.filters = write_matrix(file, scenario, names, ignore), (names, ignore)
+    print(f"{len(names)} kernels of {len({k.parent for k in sample})} families, seed {seed}, {cores} cores", flush=True)
+    return upstream
 
-    costs: dict[str, Cost] = {}
 
-    def record(label: str, cost: Cost) -> None:
-        costs[label] = cost
-        print(f"{label:28} {cost.wall:7.1f} s wall {cost.cpu:7.1f} s CPU {cost.memory:6} MiB", flush=True)
+def cell_by_cell(upstream: Upstream, batches: list[int]) -> Iterator[Piece]:
+    """B on a matrix, with one sccache per batch size."""
 
-    command = [sys.executable, "-m", "cukiln", "build", "-f", file, "--out", work / "out", "--no-cache", "-j", cores]
-    record("C cukiln", Cost.of(Processes().run(command)))
-    result = read_result(work / "out" / matrix.cells[0].id)
+    def build(cell: Cell, batch: int) -> Cost:
+        name = f"{cell.id}-{batch}"
+        sandbox = upstream.with_compilers(cell.target.gcc_for(cell.toolkit), ["sccache"])
+        generator = upstream.generate(name, cell.archs, *upstream.filters)
+        commands = upstream.commands(name, f"{name}-objects", cell.archs, batch)
+        return generator.plus(upstream.compile_with_sccache(sandbox, commands, f"sccache-{batch}"))
+
+    for index, cell in enumerate(upstream.matrix.cells):
+        for batch in batches:
+            turn = index * ROUNDS // len(upstream.matrix.cells)
+            yield Piece(turn, f"B unity of {batch}, sccache", partial(build, cell, batch))
+
+
+def one_cell(upstream: Upstream, batches: list[int]) -> Iterator[Piece]:
+    compilers, targets = upstream.with_compilers(), upstream_archs(upstream.matrix.cells[0].archs)
+    generator = upstream.generate("sample", targets, *upstream.filters)
+    recipes = {f"B unity of {batch}": upstream.commands("sample", f"B{batch}", targets, batch) for batch in batches}
+    recipes["A one nvcc run per file"] = [
+        ([*command, "--time", f"A/{files[0].stem}.csv"], files)
+        for command, files in upstream.commands("sample", "A", targets, 1)
+    ]
+    for label, commands in recipes.items():
+        yield Piece(0, label, lambda: generator)
+        for turn in range(ROUNDS):
+            yield Piece(turn, label, partial(upstream.compile, compilers, commands[turn::ROUNDS]))
+
+
+def floor(upstream: Upstream, result: Result) -> float:
     assert result.plan
-    if sorted(kernel for unit in result.plan.units for kernel in unit.kernels) != sorted(names):
-        raise SystemExit("the filters did not select exactly the sample; try another seed")
+    targets = upstream_archs(upstream.matrix.cells[0].archs)
+    seconds = 0.0
+    for unit in result.plan.units:
+        live = {arch.target for arch in targets if arch.capability in {Arch.of(a).capability for a in unit.archs}}
+        seconds += sum(device_seconds(upstream.root / "A" / f"{name}.csv", live) for name in unit.kernels)
+    return seconds
 
-    if len(matrix.cells) > 1:
-        for batch in batches:
-            total = Cost()
-            for cell in matrix.cells:
-                name = f"{cell.id}-{batch}"
-                sandbox = upstream.with_compilers(cell.target.gcc_for(cell.toolkit), ["sccache"])
-                total = total.plus(upstream.generate(name, cell.archs, names, ignore))
-                commands = upstream.commands(name, f"{name}-objects", cell.archs, batch)
-                total = total.plus(upstream.compile_with_sccache(sandbox, commands, f"sccache-{batch}"))
-            record(f"B unity of {batch}, sccache", total)
-    else:
-        targets = upstream_archs(matrix.cells[0].archs)
-        generator = upstream.generate("sample", targets, names, ignore)
-        for batch in batches:
-            commands = upstream.commands("sample", f"B{batch}", targets, batch)
-            record(f"B unity of {batch}", generator.plus(upstream.compile(compilers, commands)))
-        commands = [([*c, "--time", f"A/{f[0].stem}.csv"], f) for c, f in upstream.commands("sample", "A", targets, 1)]
-        record("A one nvcc run per file", generator.plus(upstream.compile(compilers, commands)))
-        live = {k: {Arch.of(a).capability for a in unit.archs} for unit in result.plan.units for k in unit.kernels}
-        floor = sum(
-            device_seconds(
-                upstream.root / "A" / f"{name}.csv", {a.target for a in targets if a.capability in live[name]}
-            )
-            for name in names
-        )
-        device = sum(timing.cpu_seconds for timing in result.timings if timing.label.startswith("CUDA"))
-        print(f"floor: cicc and ptxas on the live pairs, within A: {floor:.1f} s; C's device steps: {device:.1f} s CPU")
-        print(check_same_code(upstream.root / "A", result))
-    ours = costs.pop("C cukiln")
-    for label, cost in costs.items():
+
+def show(label: str, cost: Cost) -> Cost:
+    print(f"{label:32} {cost.wall:7.1f} s wall {cost.cpu:7.1f} s CPU {cost.memory:6} MiB", flush=True)
+    return cost
+
+
+def run(scenario: Scenario, count: int, seed: int, batches: list[int], cores: int, work: Path) -> None:
+    """A shared machine's speed drifts, so C runs before, between and after the rounds of the others."""
+    file = work / "matrix.yaml"
+    upstream = sampled(scenario, count, seed, cores, file)
+    cells = upstream.matrix.cells
+    upstream.with_compilers()  # downloads are not timed
+    pieces = list((one_cell if len(cells) == 1 else cell_by_cell)(upstream, batches))
+    ours, theirs = Cost(), defaultdict[str, Cost](Cost)
+    for turn in range(ROUNDS + 1):
+        out = work / f"out-{turn}"
+        command = [sys.executable, "-m", "cukiln", "build", "-f", file, "--out", out, "--no-cache", "-j", cores]
+        ours = ours.plus(show("  C", Cost.of(Processes().run(command))))
+        result = read_result(out / cells[0].id)
+        assert result.plan
+        if sorted(name for unit in result.plan.units for name in unit.kernels) != sorted(upstream.filters[0]):
+            raise SystemExit("the filters did not select exactly the sample; try another seed")
+        for piece in (piece for piece in pieces if piece.turn == turn):
+            theirs[piece.label] = theirs[piece.label].plus(show(f"  {piece.label}", piece.run()))
+
+    ours = show("C cukiln, mean", Cost(ours.wall / (ROUNDS + 1), ours.cpu / (ROUNDS + 1), ours.memory))
+    for label, cost in theirs.items():
+        show(label, cost)
         print(f"{label} / C: {cost.wall / ours.wall:.2f}x wall, {cost.cpu / ours.cpu:.2f}x CPU")
+    if len(cells) == 1:
+        print(f"floor: cicc and ptxas on the live pairs, within A: {floor(upstream, result):.1f} s")
+        print(check_same_code(upstream.root / "A", result))
 
 
 def main() -> None:

@@ -5,9 +5,8 @@ Neither links nor packages, and neither builds the reference operations.
 
 import csv
 import shlex
-import time
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +51,7 @@ class Upstream:
     def __init__(self, matrix: Matrix, directory: Path, cores: int) -> None:
         self.matrix, self.cores, self.root = matrix, cores, directory / "source"
         self.lock, self.processes = Lock(matrix), Processes()
+        self.filters: tuple[list[str], list[str]] = [], []  # the sample's kernels, and those to ignore
         files = Renderer(matrix, self.lock, sources=True).render(matrix.cells[0]).files
         tools = environments.install_tools(self.lock.environment(environments.TOOLS))
         sandbox = Sandbox(tools, read={INPUTS: lay_out(files, directory / "inputs", self.lock.epoch)})
@@ -101,16 +101,16 @@ class Upstream:
         return commands
 
     def compile(self, sandbox: Sandbox, commands: list[tuple[list[str], list[Path]]]) -> Cost:
-        """Longest first, as cukiln does."""
+        """Longest first. The wall time leaves out idle cores at the end, which a whole library hardly has."""
         jobs = [
             Job(command[-1], partial(self.processes.run, sandbox.command(command)), seconds=_weight(files), memory=4000)
             for command, files in commands
         ]
-        started = time.monotonic()
         costs = [
             Cost.of(outcome) for _, outcome in Scheduler(jobs, self.cores, usable_memory()).run(self.processes.stop)
         ]
-        return Cost(time.monotonic() - started, sum(cost.cpu for cost in costs), max(cost.memory for cost in costs))
+        total = reduce(Cost.plus, costs)
+        return total._replace(wall=total.wall / self.cores)
 
     def compile_with_sccache(self, sandbox: Sandbox, commands: list[tuple[list[str], list[Path]]], cache: str) -> Cost:
         """The server runs the compilers, so all commands share one sandbox with it."""
