@@ -5,6 +5,7 @@ python benchmarks/build_speed.py cutlass-3.5 --kernels 40 --seed 7
 
 import argparse
 import json
+import shutil
 import sys
 import tempfile
 from collections import defaultdict
@@ -91,14 +92,16 @@ def sampled(scenario: Scenario, count: int, seed: int, cores: int, file: Path) -
 
 
 def cell_by_cell(upstream: Upstream, batches: list[int]) -> Iterator[Piece]:
-    """B on a matrix, with one sccache per batch size."""
+    """B on a matrix, with one sccache per batch size. Every cell builds at the same path, or sccache would miss."""
 
     def build(cell: Cell, batch: int) -> Cost:
-        name = f"{cell.id}-{batch}"
         sandbox = upstream.with_compilers(cell.target.gcc_for(cell.toolkit), ["sccache"])
-        generator = upstream.generate(name, cell.archs, *upstream.filters)
-        commands = upstream.commands(name, f"{name}-objects", cell.archs, batch)
-        return generator.plus(upstream.compile_with_sccache(sandbox, commands, f"sccache-{batch}"))
+        generator = upstream.generate("cell", cell.archs, *upstream.filters)
+        commands = upstream.commands("cell", "objects", cell.archs, batch)
+        cost = generator.plus(upstream.compile_with_sccache(sandbox, commands, f"sccache-{batch}"))
+        for name in ("cell", "objects"):
+            shutil.rmtree(upstream.root / name)
+        return cost
 
     for index, cell in enumerate(upstream.matrix.cells):
         for batch in batches:

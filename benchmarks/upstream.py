@@ -120,7 +120,7 @@ class Upstream:
         script = (
             "SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 sccache & until [ -S /tmp/sccache ]; do sleep 0.05; done; "
             f"xargs -d '\\n' -n 1 -P {self.cores} sh -c < {listing.name}; "
-            "status=$?; sccache --stop-server; wait; exit $status"
+            f"status=$?; sccache --stop-server >> {cache}.statistics; wait; exit $status"
         )
         environment = {"SCCACHE_DIR": f"{ROOT}/{cache}", "SCCACHE_SERVER_UDS": "/tmp/sccache"}
         return Cost.of(self.processes.run(sandbox.plus(env=environment).command(["sh", "-c", script])))
