@@ -208,3 +208,56 @@ third set:
   ok-rpm-nested: {write: {a.spec: "Name: a\nFrob: 1"}, check: "! rpmbuild -bb a.spec"}
   ok-pytest-errors: {write: {test_errors.py: "import logging\ndef test_error(): logging.error('cannot connect: No such file or directory')"}, run: "pytest -v -o log_cli=1"}
   ok-git-noise: {write: {a.c: "int main(){}", Makefile: "V:=$(shell git describe; frobtool)\na: a.c"}, run: make}
+fourth set:
+  nvcc-device-global: {write: {a.cu: "int n;\n__global__ void k(int*p){int unused;*p=n;}"}, run: "nvcc -arch=sm_80 -c a.cu", expect: 'error: identifier "n"'}
+  nvcc-kernel-return: {write: {a.cu: "__global__ int k(){return 1;}", Makefile: "all: b.o a.o\nb.o: ; echo 'int error;' | gcc -xc -c - -o b.o\na.o: a.cu ; nvcc -c a.cu"}, run: make, expect: 'a.cu\(1\): error'}
+  nvcc-parameter-space: {write: {a.cu: "struct B{char c[40000];};\n__global__ void k(B b,char*p){*p=b.c[*p];}"}, run: "nvcc -arch=sm_80 -c a.cu", expect: '(?i)error.*parameter'}
+  nvcc-ptxas-option: {write: {a.cu: "__global__ void k(){}"}, run: "nvcc -Xptxas --frob -c a.cu", expect: 'ptxas fatal'}
+  nvcc-recursive-lambda: {write: {a.cu: "template<int N> struct F{static const int v=F<N+1>::v;};\n__global__ void k(int*p){*p=F<0>::v;}"}, run: "nvcc -c a.cu", expect: 'error: excessive recursion'}
+  ok-nvcc-host-option: {write: {a.cu: "int main(){}", CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t CUDA)\nadd_library(t a.cu)\ntarget_compile_options(t PRIVATE -fno-plt)"}, run: "cmake -B b -G Ninja -DCMAKE_CUDA_ARCHITECTURES=80 && ninja -C b -v"}
+  nvlink-twice: {write: {a.cu: "__device__ int v;\n__global__ void a(){v=1;}", b.cu: "__device__ int v;\n__global__ void b(){v=2;}"}, run: "nvcc -arch=sm_80 -dc a.cu b.cu && nvcc -arch=sm_80 -dlink a.o b.o", expect: 'nvlink error'}
+  cmake-cache-moved: {write: {a/CMakeLists.txt: "project(t NONE)", b/CMakeLists.txt: "project(t NONE)"}, run: "cmake -S a -B o && cmake -S b -B o", expect: 'CMake Error'}
+  cmake-generator-expression: {write: {a.c: "int main(){}", CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t C)\ninclude(CheckIncludeFile)\ncheck_include_file(frob.h F)\nadd_executable(t a.c)\ntarget_compile_options(t PRIVATE $<FROB:1>)"}, run: "cmake -B b", expect: 'CMake Error'}
+  cmake-custom-command: {write: {gen.py: "open('table.csv')", CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t C)\nadd_custom_command(OUTPUT g.c COMMAND python3 ${CMAKE_SOURCE_DIR}/gen.py)\nadd_library(t g.c)"}, build: "cmake -B b && cmake --build b", expect: '^FileNotFoundError'}
+  cmake-pkg-check: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t C)\nfind_package(PkgConfig)\npkg_check_modules(A quux)\nfind_package(Frob REQUIRED)"}, build: "cmake -B b", expect: 'CMake Error'}
+  ctest-timeout: {write: {CMakeLists.txt: "cmake_minimum_required(VERSION 3.20)\nproject(t NONE)\nenable_testing()\nadd_test(quick true)\nadd_test(slow sleep 9)"}, run: "cmake -B b && ctest --test-dir b --timeout 1", expect: '\*\*\*Timeout'}
+  ninja-two-rules: {write: {build.ninja: "rule t\n  command = touch $out\nbuild a: t\nbuild a: t"}, run: ninja, expect: 'ninja: error'}
+  ninja-missing-input: {write: {build.ninja: "rule t\n  command = touch $out\nbuild a: t libfrob.a"}, build: ninja, expect: 'ninja: error'}
+  gcc-narrowing: {write: {a.cc: "[[deprecated]] int f();\nint g(){return f();}\nchar c[]={300};", Makefile: "a.o: a.cc"}, build: make, expect: 'error: narrowing'}
+  gcc-concept: {write: {a.cc: "#include <algorithm>\n#include <list>\nvoid f(std::list<int>&l){std::ranges::sort(l);}"}, run: "g++ -std=c++20 -c a.cc", expect: 'a.cc:3:\d+: error'}
+  gcc-march: {write: {a.c: "int main(){}", Makefile: "CFLAGS=-march=armv8-a\na: a.c"}, build: make, expect: 'cc1: error'}
+  gcc-intrinsic: {write: {a.c: "#include <immintrin.h>\nvoid f(__m256i*a){*a=_mm256_add_epi32(*a,*a);}"}, run: "gcc -O2 -c a.c", expect: 'error: inlining failed'}
+  ld-hidden: {write: {a.c: "__attribute__((visibility(\"hidden\"))) int f(void);\nint g(){return f();}"}, build: "gcc -shared -fPIC a.c", expect: 'undefined reference'}
+  ld-option: {write: {a.c: "int main(){}", Makefile: "LDFLAGS=-Wl,-dead_strip_dylibs,--frob\na: a.c"}, run: make, expect: 'ld: (unrecognized|Error)'}
+  ld-no-index: {write: {a.c: "int f(){return 0;}", m.c: "int f();int main(){return f();}"}, run: "gcc -c a.c && ar rcS liba.a a.o && gcc m.c liba.a", expect: 'archive has no index'}
+  loader: {write: {a.c: "int f(){return 0;}", m.c: "int f();int main(){return f();}"}, build: "gcc -shared -fPIC a.c -o liba.so && gcc m.c -L. -la -o m", check: ./m, expect: 'error while loading shared'}
+  sanitizer: {write: {a.c: "#include <stdlib.h>\nint main(){char*p=malloc(1);free(p);return *p;}", Makefile: "check: ; gcc -g -w -fsanitize=address a.c && ./a.out"}, run: make, expect: 'ERROR: AddressSanitizer'}
+  cxx-terminate: {write: {a.cc: "#include <stdexcept>\nint main(){throw std::runtime_error(\"no table\");}"}, build: "g++ a.cc", check: ./a.out, expect: 'terminate called'}
+  make-include: {write: {Makefile: "include config.mk\nall: ; true"}, build: make, expect: 'config.mk: No such file'}
+  make-shell-syntax: {write: {Makefile: "all: ; for f in a b; do echo $$f"}, build: make, expect: '(?i)syntax error'}
+  make-not-executable: {write: {gen.sh: "echo", Makefile: "all: ; ./gen.sh"}, build: make, expect: 'Permission denied'}
+  script-interpreter: {write: {configure: "#!/usr/bin/env frobsh"}, build: "chmod +x configure\n./configure", expect: 'env: .frobsh'}
+  rust-borrow: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'\nedition='2021'", src/main.rs: "use std::fmt;\nfn main(){let a=vec![1];let b=a;println!(\"{:?}{:?}\",a,b);}"}, build: cargo build --offline, expect: '^error\[E0382'}
+  rust-too-old: {write: {Cargo.toml: "[package]\nname='t'\nversion='0.1.0'\nedition='2021'\nrust-version='9.0'", src/main.rs: "fn main(){}"}, run: cargo build --offline, expect: '^error'}
+  java-exception-type: {write: {A.java: "class A{void f(){Thread.sleep(1);}}"}, build: javac A.java, expect: 'A.java:1: error'}
+  node-module: {write: {package.json: '{"scripts":{"build":"node b.js"}}', b.js: "require('frob')"}, run: npm run build, expect: 'Error: Cannot find module'}
+  tcl: {write: {a.tcl: "puts starting\npackage require frob", Makefile: "all: ; tclsh a.tcl"}, run: make, expect: "can't find package"}
+  perl-strict: {write: {gen.pl: "use strict;\nprint $x;", Makefile: "all: ; perl gen.pl"}, build: make, expect: 'Global symbol'}
+  python-encoding: {write: {gen.py: "print('reading')\nb'\\xff'.decode()", Makefile: "all: ; python3 gen.py"}, build: make, expect: '^UnicodeDecodeError'}
+  pip-hash: {write: {r.txt: "six==1.16.0 --hash=sha256:0000000000000000000000000000000000000000000000000000000000000000"}, run: "pip download -r r.txt", expect: 'DO NOT MATCH THE HASHES'}
+  pip-python-version: {write: {pyproject.toml: "[project]\nname='t'\nversion='1'\nrequires-python='>=9'"}, run: "pip install --target d .", expect: 'requires a different Python'}
+  mypy: {write: {a.py: "x: int = 'a'"}, check: "mypy a.py", expect: 'a.py:1: error'}
+  rpm-checksum: {write: {a: "x", sums: "0000000000000000000000000000000000000000000000000000000000000000  a"}, prep: "sha256sum -c sums", expect: '^a: FAILED'}
+  rpm-xz: {write: {a.xz: "<html>"}, prep: "xz -d a.xz", expect: 'format not recognized'}
+  rpm-doc: {files: "%doc NEWS", expect: 'cannot stat'}
+  ok-rpm-changelog: {files: "%changelog\n* yesterday"}
+  rpm-glob: {install: "touch %{buildroot}/a.so.2", files: "/a.so.1*", expect: '^error: File not found'}
+  rpm-dependency-token: {head: "Requires: frob => ", expect: '^error: line'}
+  dpkg-control: {write: {p/DEBIAN/control: "Package: t\nVersion: one"}, run: "dpkg-deb -b p", expect: 'dpkg-deb: error'}
+  git-branch: {run: "git init -q a && git -C a -c user.name=a -c user.email=a commit --allow-empty -m a && git clone -b v9 a b", expect: '^fatal'}
+  ok-feature-probes: {write: {p.sh: "for h in stdio frob; do echo \"#include <$h.h>\" | gcc -xc -E - >/dev/null && echo \"$h: yes\" || echo \"$h: no\"; done"}, build: "sh p.sh"}
+  ok-cmake-warning: {write: {a.c: "int main(){}", CMakeLists.txt: "project(t C)\nfind_package(Frob)\nadd_executable(error_test a.c)"}, run: "cmake -B b -G Ninja && ninja -C b"}
+  ok-nvcc-spills: {write: {a.cu: "__global__ void k(float*p){float a[99];for(int i=0;i<99;i++)a[i]=p[i];*p=a[(int)*p];}"}, run: "nvcc -arch=sm_80 -Xptxas -v -c a.cu"}
+  ok-node-test: {write: {a.test.js: "require('node:test')('throws an Error',()=>{require('assert').throws(()=>{throw Error('x')})})"}, run: node --test}
+  ok-rpm-warnings: {head: "# %{name}", install: "touch %{buildroot}/a\nln -s /a %{buildroot}/b", files: "/a\n/a\n/b"}
+  ok-gcc-analyzer: {write: {a.c: "#include <stdlib.h>\nvoid error(){char*p=malloc(1);free(p);free(p);}"}, run: "gcc -fanalyzer -c a.c"}

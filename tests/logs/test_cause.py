@@ -46,6 +46,8 @@ FAILED = {
     "other jobs' noise": f"FAILED: a\n>KeyError: 1\n{FILLER}\nls: a: No such file or directory\nninja: build stopped",
     "no word of failure": f"gcc -c a.c\n>{ERROR}\n    1 | int a = x;",
     "long notes and no word of failure": f">{ERROR}\n" + "a.h:1:1: note: candidate\n" * 300,
+    "an error's own detail to the end": "reading\n>error: cannot parse a.toml\n\nCaused by:\n  the version is too new",
+    "a script that node gave up on": ">Error: no module\n    at f (a.js:1:1) {\n  code: 1\n}\n\nNode.js v20.1.0",
     "an unknown last line": "fetching\n>the mirror refused us, aborting",
     "cut off after a job": f">{ERROR}\nmake[2]: *** [a.o] Error 1\n[ 12%] Building CXX obj",
 }
@@ -55,6 +57,7 @@ SUCCEEDED = {
     "a retried download": "Error: Failed to download metadata for repo 'a'\nretrying\nComplete!",
     "ignored by make": f"{ERROR}\nmake: [Makefile:2: all] Error 1 (ignored)",
     "the build went on": f"{ERROR}\n[ 50%] Building C object b.o",
+    "indented progress after an error": "error: no cache yet\n  CC a.o\n  LD a",
     "quoted errors": "+ echo 'a: No space left on device'\n   12 | puts(\"undefined reference to\");",
     "names with error in them": "Installing libgpg-error-1.50\n-- Installing: /usr/include/error_metrics.h\n0 errors",
     "noise after the verdict": "Wrote: /RPMS/a-1.noarch.rpm\nrm: cannot remove 'a': Permission denied",

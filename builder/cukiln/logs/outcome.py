@@ -7,11 +7,12 @@ from cukiln.logs.guess import CONVINCING, likeliest
 from cukiln.logs.model import Result
 from cukiln.logs.rules import RuleSet
 from cukiln.logs.rules.schema import Tier
-from cukiln.logs.text import body
+from cukiln.logs.text import body, indent
 from cukiln.logs.timeline import Timeline
 
 # With no word of failure, an error counts only this many lines from the end.
 TAIL: dict[Tier, int] = {"decisive": 40, "test": 40, "direct": 40, "indirect": 12, "nearby": 1}
+DETAIL = 40  # lines that may be indented under any error
 LONG_DIAGNOSTIC = 2000  # lines of notes that may follow a compiler's error
 
 _WENT_ON = re.compile(
@@ -29,7 +30,8 @@ def outcome(rules: RuleSet, timeline: Timeline, *, is_document: bool) -> Result:
     if last is None or timeline.verdict == "failed" or timeline.ended_at is not None:
         return timeline.verdict
     for tier, run in timeline.step.before.items():
-        if _ends_in(tier, last, timeline.rows - run.last_row - 1, is_document):
+        following = timeline.rows - run.last_row - 1
+        if _ends_in(tier, last, following, is_document) or _ends_under(run.first.indent, last, following):
             return "failed"
     if timeline.verdict == "unknown" and not is_document and not last.flat:
         opening = timeline.step.opening
@@ -37,6 +39,17 @@ def outcome(rules: RuleSet, timeline: Timeline, *, is_document: bool) -> Result:
         if final and final[1] >= CONVINCING:
             return "failed"
     return timeline.verdict
+
+
+def _ends_under(depth: int, last: Block, following: int) -> bool:
+    """Whether all that follows an error is its own detail: lines indented under it, and headings like `Caused by:`."""
+    if not 0 < following <= DETAIL:
+        return False
+    lines = [line for line in map(last.line, last.around(last.end, following, 0)[:-1]) if body(line)]
+    details = [indent(line) > depth and not _WENT_ON.match(body(line)) for line in lines]
+    return any(details) and all(
+        detail or body(line).endswith(b":") for detail, line in zip(details, lines, strict=True)
+    )
 
 
 def _ends_in(tier: Tier, last: Block, following: int, is_document: bool) -> bool:

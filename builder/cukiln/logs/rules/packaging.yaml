@@ -129,7 +129,7 @@ rules:
   cause: indirect
   when: ["not in gzip format", "does not look like a tar archive", "Unexpected EOF in archive", "File format not recognized",
          "did NOT match", "unexpected end of file", "is not a bzip2 file", "End-of-central-directory", "hecksum mismatch",
-         "does not match expected value"]
+         "does not match expected value", "DO NOT MATCH THE HASHES"]
   match: '^(?!\S+: (?:line )?\d+: )(?!\S*(?:strip|objdump|objcopy|nm): )'
   hint: The source file is damaged or is not what the build expects. Download it again, and compare its checksum.
   example: "gzip: stdin: not in gzip format"

@@ -67,8 +67,8 @@ rules:
           "BUILD FAILED", "Error compiling objects", "npm ERR! code", "npm error code", "rake aborted!", "Backend subprocess",
           "did NOT complete", "Not all dependencies satisfied", "Some packages could not be found", "Execution halted",
           "Transaction failed", "Rpm transaction failed", "evaluation failed", "Error: command ",
-          "dh_auto_", "*** Error code", "Failed to import: "],
-   match: '^subprocess\.CalledProcessError|\S*(?:Compile|Link|Exec)Error: command|(?:ERROR: )?Failed (?:building|to build) |error: metadata-gen|(?:\[INFO\] )?BUILD FAIL|RuntimeError: Error compiling objects|npm (?:ERR!|error) code|rake aborted|ERROR Backend|\S+ Build did NOT|Not all dependencies|Error: Some packages|Execution halted|(?:Rpm t|T)ransaction failed|evaluation failed|dh_auto_\w+: error|\*\*\* Error code \d+$|Failed to import: '}
+          "dh_auto_", "*** Error code", "Failed to import: ", "Node.js v"],
+   match: '^subprocess\.CalledProcessError|\S*(?:Compile|Link|Exec)Error: command|(?:ERROR: )?Failed (?:building|to build) |error: metadata-gen|(?:\[INFO\] )?BUILD FAIL|RuntimeError: Error compiling objects|npm (?:ERR!|error) code|rake aborted|ERROR Backend|\S+ Build did NOT|Not all dependencies|Error: Some packages|Execution halted|(?:Rpm t|T)ransaction failed|evaluation failed|dh_auto_\w+: error|\*\*\* Error code \d+$|Failed to import: |Node\.js v[\d.]+$'}
 - {kind: make-waits, role: waiting, when: ["*** Waiting for unfinished"], example: "make: *** Waiting for unfinished jobs...."}
 # rpmbuild prints this on stdout, so under mock it can come before the errors.
 - {kind: rpmbuild-failed, role: verdict, when: ["RPM build errors"], match: '^RPM build errors', example: "RPM build errors:"}
