@@ -155,20 +155,33 @@ def test_a_remote_cache_serves_another_machine(project, right, package_hashes, t
     assert package_hashes(project.out) == right["hashes"]
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(mini, tmp_path, warm_downloads, package_hashes):
+@pytest.fixture
+def tls(tmp_path):
+    """The key and certificate of every party, which also signs itself."""
+    pem = tmp_path / "party.pem"
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-keyout", "-"]
+    pem.write_bytes(subprocess.check_output(request))
+    return str(pem)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(mini, tmp_path, warm_downloads, package_hashes, tls):
     import distributed
 
     project = Project(mini(archs="75 80 86"), warm_downloads(tmp_path / "cache"))
     project.build("--no-cache", "--out", str(tmp_path / "local"))
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
-    with distributed.LocalCluster(n_workers=0, processes=True, **options) as cluster:
+    files = dict.fromkeys(("tls_ca_file", "tls_scheduler_cert", "tls_client_cert"), tls)
+    security = distributed.Security(require_encryption=True, **files)
+    settings = {f"DASK_DISTRIBUTED__COMM__TLS__{name}": tls for name in ("CA_FILE", "CLIENT__CERT", "CLIENT__KEY")}
+    with distributed.LocalCluster(n_workers=0, processes=True, security=security, **options) as cluster:
         command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--no-nanny"]
         command += ["--host=127.0.0.1", "--nthreads=1", "--no-dashboard"]
+        command += [f"--tls-{name}={tls}" for name in ("ca-file", "cert", "key")]
         caches = [warm_downloads(tmp_path / f"worker{n}") for n in (0, 1)]
         workers = [subprocess.Popen(command, env=os.environ | {"CUKILN_CACHE": str(cache)}) for cache in caches]
         try:
             cluster.wait_for_workers(2)
-            build = project.start("--scheduler", cluster.scheduler_address)
+            build = project.start("--scheduler", cluster.scheduler_address, **settings)
             while not list(caches[0].glob("*/scratch/run-*/workspace/.kit/tmp*")):  # the first worker is compiling
                 assert build.poll() is None, build.communicate()[0]
                 time.sleep(0.02)
