@@ -133,6 +133,7 @@ def test_dnf_picks_the_right_variant(cukiln, project, keys, url, tmp_path):
 
     # Signatures count: with another key, nothing installs.
     publish("fat")
+    machine.dnf("clean", "metadata")  # dnf counts its cache's age in whole seconds
     (tmp_path / "other-key").write_text(output("gpg", "--armor", "--export", "second@"))
     machine.dnf(f"--setopt=gemm.gpgkey=file://{tmp_path}/other-key", "install", FAT, fails_with="GPG check FAILED")
     machine.dnf("install", application)
