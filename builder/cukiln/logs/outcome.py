@@ -41,11 +41,15 @@ def outcome(rules: RuleSet, timeline: Timeline, *, is_document: bool) -> Result:
     return timeline.verdict
 
 
+def _tail(last: Block, count: int) -> list[bytes]:
+    return [last.line(start) for start in last.around(last.end, count, 0)[:-1]]
+
+
 def _ends_under(depth: int, last: Block, following: int) -> bool:
     """Whether all that follows an error is its own detail: lines indented under it, and headings like `Caused by:`."""
     if not 0 < following <= DETAIL:
         return False
-    lines = [line for line in map(last.line, last.around(last.end, following, 0)[:-1]) if body(line)]
+    lines = [line for line in _tail(last, following) if body(line)]
     details = [indent(line) > depth and not _WENT_ON.match(body(line)) for line in lines]
     return any(details) and all(
         detail or body(line).endswith(b":") for detail, line in zip(details, lines, strict=True)
@@ -56,7 +60,7 @@ def _ends_in(tier: Tier, last: Block, following: int, is_document: bool) -> bool
     """Whether the lines after an error are still about it."""
     if following > (LONG_DIAGNOSTIC if tier == "direct" else TAIL[tier]):
         return False
-    lines = [last.line(start) for start in last.around(last.end, following, 0)[:-1]]
+    lines = _tail(last, following)
     if any(_WENT_ON.match(body(line)) for line in lines):
         return False
     return following <= TAIL[tier] or is_document or any(_DIAGNOSTIC.search(body(line)) for line in lines[-3:])
