@@ -14,6 +14,18 @@ from . import KitError
 
 KILLED = 128 + signal.SIGKILL  # how the kernel ends a process that takes too much memory
 
+# Kills its process group when its input closes: at a stop, or however this process ends. Killing the program alone
+# would leave its children, and bubblewrap's --die-with-parent misses a sandbox that is still starting.
+_TETHER = """
+exec 3<&0 </dev/null 2>/dev/null
+{ read -r _ <&3; kill -s KILL 0; } >/dev/null &
+(exec "$@" 2>&1 3<&-)
+code=$?
+kill -s KILL $!
+wait
+exit $code
+"""
+
 
 class Outcome(NamedTuple):
     code: int
@@ -27,8 +39,10 @@ class Outcome(NamedTuple):
 class Processes:
     """The programs of one run. Safe to share between threads."""
 
-    def __init__(self) -> None:
-        self._running: set[subprocess.Popen[bytes]] = set()
+    def __init__(self, tethered: bool = True) -> None:
+        """Each program gets a session of its own, without a terminal. If not `tethered`, it is never killed."""
+        self._prefix = ["/bin/sh", "-c", _TETHER, "sh"] if tethered else []
+        self._tethers: set[IO[bytes]] = set()
         self._lock = threading.Lock()
         self.stopped = threading.Event()
 
@@ -39,20 +53,21 @@ class Processes:
             if self.stopped.is_set():
                 return Outcome(128 + signal.SIGINT)
             process = subprocess.Popen(
-                [str(word) for word in argv],
-                stdin=subprocess.DEVNULL,
+                [*self._prefix, *map(str, argv)],
+                stdin=subprocess.PIPE,
                 stdout=log or subprocess.PIPE,
                 stderr=subprocess.STDOUT,
+                start_new_session=True,
                 **options,
             )
-            self._running.add(process)
+            assert process.stdin
+            self._tethers.add(process.stdin)
         with process:
             output = process.stdout.read() if process.stdout else b""
-            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)  # the pid stays ours until it leaves the set
-            with self._lock:
-                self._running.remove(process)
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = code = os.waitstatus_to_exitcode(status)
+            with self._lock:
+                self._tethers.remove(process.stdin)
         return Outcome(
             128 - code if code < 0 else code,
             output.decode(errors="replace"),
@@ -65,8 +80,8 @@ class Processes:
     def stop(self) -> None:
         with self._lock:
             self.stopped.set()
-            for process in self._running:
-                os.kill(process.pid, signal.SIGKILL)
+            for tether in self._tethers:
+                tether.close()
 
 
 def check(argv: Sequence[object], **options: Any) -> None:

@@ -46,20 +46,12 @@ class Sandbox:
         )
 
     def command(self, argv: Sequence[object]) -> list[object]:
-        """As process 1, the command takes all its children with it, and their use of CPU and memory is counted."""
+        """For `Processes.run`, which keeps it from the user's terminal and can end it at any moment.
+
+        As process 1, the command takes all its children with it, and their use of CPU and memory is counted.
+        """
         line: list[object] = [self.tools / "bin/bwrap", "--unshare-all", "--unshare-user", "--die-with-parent"]
-        line += [
-            "--as-pid-1",
-            "--new-session",
-            "--cap-drop",
-            "ALL",
-            "--uid",
-            1000,
-            "--gid",
-            1000,
-            "--hostname",
-            "cukiln",
-        ]
+        line += ["--as-pid-1", "--cap-drop", "ALL", "--uid", 1000, "--gid", 1000, "--hostname", "cukiln"]
         line += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--clearenv"]
         for path in filter(os.path.exists, _HOST_LIBRARIES):
             line += ["--ro-bind", path, path]

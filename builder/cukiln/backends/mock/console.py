@@ -19,7 +19,7 @@ class Terminals:
     """Gives each program a controlling terminal. Safe to share between threads."""
 
     def __init__(self) -> None:
-        self._processes = Processes()
+        self._processes = Processes(tethered=False)
         self._masters: set[IO[bytes]] = set()
         self._lock = threading.Lock()
 
@@ -30,11 +30,11 @@ class Terminals:
             command = ["sh", "-c", 'exec "$@" <"$0"', os.ttyname(slave_fd), *argv]
             with self._lock:
                 self._masters.add(master)
-            return self._processes.run(command, log, start_new_session=True)
+            return self._processes.run(command, log)
 
     def hang_up(self) -> None:
         with self._lock:
-            self._processes.stopped.set()
+            self._processes.stop()
             for master in self._masters:
                 master.close()
 
