@@ -16,6 +16,8 @@ FAILED = {
     "a passing test's error": f"{ERROR}\nPASS: one\n>FAIL: two\n{MAKE}",
     "the first failed suite": ">--- FAIL: TestA\nFAIL\tpkg\nBUILD SUCCESSFUL\n--- FAIL: TestB\nFAIL\tother",
     "a silent command": f"+ ls a\nls: a: No such file or directory\n>+ grep -q x b\n{BAD_EXIT}",
+    "a silent comparison": f"+ cd a\n>+ '[' 1.1 = 1.2 ']'\n{BAD_EXIT}",
+    "a count of errors": f">de.po:5: the entries end differently\nmsgfmt: found 1 fatal error\n{MAKE}",
     "a deferred exit": f"+ make\n>{ERROR}\n{MAKE}\n+ rm -r tmp\n+ exit 1\n{BAD_EXIT}",
     "a parallel success": f">{ERROR}\n-- Build files have been written to: /dep\n{MAKE}",
     "the line just above make's": f"doc.h:1:1: error: bad link\n{FILLER}\n>sh: bison: command not found\n{MAKE}",

@@ -27,12 +27,13 @@ _SIGNS = [
     (re.compile(_WORD % rb"warning|note|deprecated|ignor(?:ed|ing)|skipp(?:ed|ing)|info|hint|debug|help"), -4.0),
     (re.compile(rb"(?i)\b(?:0|no) (?:errors?|fail)|(?:errors?|fail\w{0,4}) ?[:=] *0\b|^-- (?:Perf|Look|Could)"), -6.0),
 ]
-# Lines that are never the reason: progress, compiler commands, stack frames and the words of wrappers.
+# Lines that are never the reason: progress, compiler commands, stack frames, counts and the words of wrappers.
 _CHATTER = re.compile(
     rb"\W*$|\[ *\d+(?:%|/\d+)\]|g?make(?:\[\d+\])?: (?:Entering|Leaving|Nothing|\*\*\* Waiting)|libtool: (?:comp|link)"
     rb"|(?:Start|Finish)(?:\(\w+\))?: |INFO: |RPM build |Child return code|Traceback |at [\w.$/<>]+ ?\(|Executing"
     rb"|cd \S+ &&|\S*(?:cc|\+\+|clang) +-|Bad exit status|compilation terminated|ninja: Entering"
     rb"|BEGIN failed|Compilation failed in|tar: E(?:xiting|rror is not)|[\d.]++%$"
+    rb"|(?:\S+: )?(?:[fF]ound )?\d+ (?:fatal )?errors?(?: found)?\.?$"
 )
 
 

@@ -18,6 +18,11 @@ rules:
          ": Syntax error: ", "bad substitution", "Bad substitution"]
   hint: A quote or bracket is not closed. Outside a script, look at the spec's %(...) macros, which then expand to nothing.
   example: "sh: -c: line 1: unexpected EOF while looking for matching `\"'"
+- kind: unset-variable
+  cause: nearby
+  when: [": unbound variable", ": parameter not set", ": parameter null or not set"]
+  hint: The script needs this variable. Export it, or give it a default with ${NAME:-value}.
+  example: "ci.sh: line 4: TARGET_ARCH: unbound variable"
 - kind: crash
   cause: direct
   when: ["ERROR: AddressSanitizer", "panic: ", "Fatal Python error", "[BUG] ", "A fatal error has been detected"]

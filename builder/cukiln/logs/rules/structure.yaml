@@ -11,7 +11,7 @@ rules:
 
 # Commands that only report or pass on a failure do not start a step of their own.
 - {kind: traced-command, role: command, when: ["+ "], example: "+ make -j4",
-   match: '^\+ (?!(?:\S*/)?(?:exit|false|cat|tail|head|echo|printf|return|kill|wait|popd|true|set|trap|:|dmesg|xargs|find|jobs)(?: |$)|\w+=\d*$|.?\[.? \d|test \d|for |\d|- )[\w/.''-]'}
+   match: '^\+ (?!(?:\S*/)?(?:exit|false|cat|tail|head|echo|printf|return|kill|wait|popd|true|set|trap|:|dmesg|xargs|find|jobs)(?: |$)|\w+=\d*$|.?\[.? \d+ |test \d+ |for |\d|- )[\w/.''-]'}
 - {kind: container-step, role: command, when: ["STEP ", "Step ", "##[group]Run ", "] RUN "], example: "STEP 2/4: RUN make",
    match: '^(?:STEP|Step) \d+/\d+ ?:|##\[group\]Run |\[[\w -]*\d+/\d+\] RUN '}
 - {kind: file-list, role: command, when: ["Processing files: "], match: '^Processing files: ',

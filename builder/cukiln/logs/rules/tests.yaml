@@ -59,8 +59,8 @@ rules:
   example: "---- tests::sum stdout ----"
 - kind: test-failure
   cause: test
-  when: ["Failed test", "not ok "]
-  match: '^(?:# +Failed test|not ok \d)(?!.*# *(?:TODO|SKIP))'
+  when: ["Failed test", "not ok ", "Looks like you planned"]
+  match: '^(?:# +Failed test|# Looks like you planned|not ok \d)(?!.*# *(?:TODO|SKIP))'
   hint: Run this test alone with prove -v, or the project's TAP runner.
   example: "#   Failed test 'adds up'"
 - kind: test-failure

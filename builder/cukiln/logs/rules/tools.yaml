@@ -18,7 +18,7 @@ rules:
   fallback: true
   when: ["CMake Error at", "CMake Error in"]
   match: '^CMake Error (?:at|in) '
-  then: '^(?!By not providing|has asked CMake|asked CMake|this project has|CMAKE_MODULE_PATH|.*but CMake did not find|.*did not find one|one\.$|\(\w+\):$|\S+ ?\(\w+\):$)\S'
+  then: '^(?!By not providing|has asked CMake|asked CMake|this project has|CMAKE_MODULE_PATH|.*but CMake did not find|.*did not find one|one\.$|\(\w+\):$|\S+ ?\(\w+\):$|The CMAKE_\w+:$|/\S+$)\S'
   hint: Install what the message asks for, or set the option that it names, and configure in a clean directory.
   example: "CMake Error at CMakeLists.txt:4 (find_package):"
 - kind: cmake-error
@@ -76,7 +76,8 @@ rules:
 - kind: perl-error
   cause: direct
   when: ["Can't locate object method", "Can't call method", "Undefined subroutine", "Global symbol \"", "Can't load '",
-         "syntax error at ", "--this is only "]
+         "syntax error at ", "--this is only ", "Can't use '", "Can't use string (", "Can't use an undefined value",
+         "Can't modify ", "not allowed while \"strict", "is not exported by the ", " is now forbidden at "]
   hint: The script does not fit this Perl or the installed modules. Check their versions in BuildRequires.
   example: Can't locate object method "new" via package "Tiny" at t/a.t line 1.
 - kind: unsupported-java-release
