@@ -1,4 +1,5 @@
 import signal
+import subprocess
 import sys
 import threading
 
@@ -112,3 +113,28 @@ def test_cgroup_limits_are_read(tmp_path, monkeypatch, membership, files):
     monkeypatch.setattr(machine, "CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
     assert (machine.usable_cores(), machine.usable_memory()) == (1, 900)
+
+
+INTERRUPTED = """
+import faulthandler, random, signal
+from cukiln.kit.process import Outcome
+from cukiln.kit.scheduler import Job, Scheduler
+
+faulthandler.dump_traceback_later(60, exit=True)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+rng, interrupts = random.Random(1), 0
+while interrupts < 500:
+    outcomes = Scheduler([Job("", lambda: Outcome(0)) for _ in range(100)], 4, 1000).run(lambda: None)
+    next(outcomes)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-5, 1e-3))
+        list(outcomes)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    except KeyboardInterrupt:
+        interrupts += 1
+    outcomes.close()
+"""
+
+
+def test_an_interrupt_at_any_moment_leaves_no_thread_waiting():
+    subprocess.run([sys.executable, "-c", INTERRUPTED], check=True)

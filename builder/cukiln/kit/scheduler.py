@@ -5,8 +5,9 @@ from __future__ import annotations
 import bisect
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from queue import SimpleQueue
 
 from .process import KILLED, Outcome
 
@@ -37,6 +38,15 @@ def needed_by(goals: Iterable[Job]) -> list[Job]:
     return list(order)
 
 
+def _work(todo: SimpleQueue[Job | None], done: SimpleQueue[tuple[Job, Outcome | BaseException]]) -> None:
+    while job := todo.get():
+        try:
+            done.put((job, job.run()))
+        except BaseException as error:
+            done.put((job, error))
+    todo.put(None)  # for the next thread
+
+
 class Scheduler:
     """A failed job takes the goals above it with it, and work that only they needed is dropped."""
 
@@ -54,30 +64,41 @@ class Scheduler:
         self.rank = {job: rank for rank, job in enumerate(self.ranked)}
         self.unmet = {job: len(job.needs) for job in self.jobs}
         self.ready = sorted(self.rank[job] for job in self.jobs if not job.needs)
-        self.running: dict[Future[Outcome], Job] = {}
+        self.running: set[Job] = set()
         self.alone: set[Job] = set()
         self.correction: dict[str, float] = defaultdict(lambda: 1.0)
 
     def run(self, stop: Callable[[], None]) -> Generator[tuple[Job, Outcome], None, None]:
         """Yield each job as it ends. `stop` must end the running ones; it is called when the run is cut short."""
-        with ThreadPoolExecutor(self.cores + self.elsewhere) as pool:
+        # Ctrl-C inside a future's or a pool's own code can leave a lock held for good. These queues are safe from that.
+        todo: SimpleQueue[Job | None] = SimpleQueue()
+        done: SimpleQueue[tuple[Job, Outcome | BaseException]] = SimpleQueue()
+        threads = min(self.cores + self.elsewhere, len(self.jobs)) or 1
+        with ThreadPoolExecutor(threads) as pool:
             try:
+                for _ in range(threads):
+                    pool.submit(_work, todo, done)
                 while self.ready or self.running:
                     while job := self._next():
-                        self.running[pool.submit(job.run)] = job
-                    for future in wait(self.running, return_when=FIRST_COMPLETED).done:
-                        ended, outcome = self.running.pop(future), future.result()
-                        if self._settle(ended, outcome):
-                            yield ended, outcome
+                        self.running.add(job)
+                        todo.put(job)
+                    ended, outcome = done.get()
+                    self.running.remove(ended)
+                    if isinstance(outcome, BaseException):
+                        raise outcome
+                    if self._settle(ended, outcome):
+                        yield ended, outcome
             except BaseException:
                 stop()
                 raise
+            finally:
+                todo.put(None)
 
     def _memory(self, job: Job) -> float:
         return float("inf") if job in self.alone else job.memory * self.correction[job.kind]
 
     def _next(self) -> Job | None:
-        here = [job for job in self.running.values() if job.cores]
+        here = [job for job in self.running if job.cores]
         cores = self.cores - sum(job.cores for job in here)
         memory = self.memory - sum(map(self._memory, here))
         elsewhere = self.elsewhere - (len(self.running) - len(here))
