@@ -21,11 +21,9 @@ from cukiln.progress import Progress
 from cukiln.render import Renderer
 from cukiln.render.files import lay_out
 from cukiln.render.variant import variant_name
-from cukiln.result import RESULT, CellInfo, PackageFile, Result, read_result
+from cukiln.result import LOG, RESULT, CellInfo, PackageFile, Result, read_result
 from cukiln.schedule.shards import take_shard
 from cukiln.toolchain.lock import CPU, Lock
-
-LOG = "build.log"
 
 
 def build_cells(

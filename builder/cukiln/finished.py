@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from cukiln.build import LOG
 from cukiln.errors import BuildError, InputError
 from cukiln.files import file_sha256
-from cukiln.result import RESULT, PackageFile, Result, read_result
+from cukiln.result import LOG, RESULT, PackageFile, Result, read_result
 
 
 class Finished(NamedTuple):

@@ -13,6 +13,7 @@ from cukiln.logs.model import Cause
 
 FORMAT = 1
 RESULT = "result.json"
+LOG = "build.log"
 
 
 class CellInfo(Struct, frozen=True):
@@ -86,6 +87,16 @@ class Result(Struct, frozen=True, kw_only=True):
     cause: Cause | None = None
     findings: tuple[Finding, ...] = ()  # from the log
     audit: Audit | None = None
+
+
+def cells_in(path: Path) -> list[Path]:
+    """`path` if it is a cell's directory, or else the cells directly inside it."""
+    return [path] if (path / RESULT).is_file() else sorted(file.parent for file in path.glob(f"*/{RESULT}"))
+
+
+def unfinished_in(path: Path) -> list[Path]:
+    """The cells directly inside `path` whose build was cut short. They have a log and no result."""
+    return sorted(log.parent for log in path.glob(f"*/{LOG}") if not log.with_name(RESULT).exists())
 
 
 def read_result(directory: Path) -> Result:

@@ -47,3 +47,15 @@ def test_a_directory_with_nothing_to_check(cukiln, tmp_path):
     assert "holds no package" in cukiln("audit", tmp_path).stderr
     (tmp_path / "result.json").write_text("{}")
     assert "cannot read" in cukiln("audit", tmp_path).stderr
+
+
+def test_a_run_with_an_unfinished_cell_does_not_pass(cukiln, make_deb, tmp_path):
+    done, cut_short = tmp_path / "out/done", tmp_path / "out/cut-short"
+    done.mkdir(parents=True)
+    make_deb({"usr/include/x.h": b""}).rename(done / "x.deb")
+    (done / "result.json").write_text('{"cell": {}, "recipe": "cmake"}')
+    assert cukiln("audit", tmp_path / "out").exit_code == 0
+    cut_short.mkdir()
+    (cut_short / "build.log").touch()
+    run = cukiln("audit", tmp_path / "out")
+    assert (run.exit_code, str(cut_short) in run.stderr, "no findings" in run.stdout) == (1, True, True)

@@ -7,8 +7,6 @@ import msgspec
 from cukiln.audit.limits import reading
 from cukiln.findings import Severity
 
-RESULT = "result.json"
-
 
 class Expected(msgspec.Struct, frozen=True):
     archs: tuple[str, ...] = ()
@@ -26,12 +24,7 @@ def dead_kernel_severity(recipe: str) -> Severity:
     return "error" if recipe == "cutlass" else "warning"
 
 
-def cells_in(path: Path) -> list[Path]:
-    """`path` if it is a cell's directory, or else the cells directly inside it."""
-    return [path] if (path / RESULT).is_file() else sorted(file.parent for file in path.glob(f"*/{RESULT}"))
-
-
-def read_cell(directory: Path) -> tuple[Expected, Severity]:
-    with reading(directory / RESULT):
-        result = msgspec.json.decode((directory / RESULT).read_bytes(), type=_Result)
+def read_expected(result_file: Path) -> tuple[Expected, Severity]:
+    with reading(result_file):
+        result = msgspec.json.decode(result_file.read_bytes(), type=_Result)
     return result.cell, dead_kernel_severity(result.recipe)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from cukiln.audit.cell import cells_in
 from cukiln.bench.gpu import Device
 from cukiln.bench.install import ENABLE, Reach, install, packages_to_run
 from cukiln.bench.measure import Measurer
@@ -17,7 +16,7 @@ from cukiln.errors import CukilnError, InputError, MachineError
 from cukiln.files import write_json
 from cukiln.matrix.sections.bench import Bench
 from cukiln.outdir import OutDir, holding
-from cukiln.result import RESULT, Result, read_result
+from cukiln.result import RESULT, Result, cells_in, read_result
 
 MAX_TRACED = 16  # shapes taken from a trace
 

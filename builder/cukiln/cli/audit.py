@@ -7,11 +7,12 @@ import click
 import msgspec
 
 from cukiln.audit import Audit, audit
-from cukiln.audit.cell import Expected, cells_in, read_cell
+from cukiln.audit.cell import Expected, read_expected
 from cukiln.audit.view import audit_lines
 from cukiln.cli.output import json_option, print_json
 from cukiln.errors import BuildError
 from cukiln.findings import SEVERITIES, Severity
+from cukiln.result import RESULT, cells_in, unfinished_in
 
 
 @click.command("audit")
@@ -32,7 +33,8 @@ def command(
     """Check the GPU and host code inside packages.
 
     PATH is an RPM, deb, wheel, library, object, cubin or directory. Each cell's directory is checked against its
-    own result.json; all other paths are checked together. Exits 1 if a finding is an error.
+    own result.json; all other paths are checked together. Exits 1 if a finding is an error, or a run has an
+    unfinished cell.
     """
 
     def run(group: list[Path], expected: Expected, severity: Severity) -> Audit:
@@ -44,7 +46,7 @@ def command(
             cuda=expected.cuda,
         )
 
-    audits = {str(cell): run([cell], *read_cell(cell)) for path in paths for cell in cells_in(path)}
+    audits = {str(cell): run([cell], *read_expected(cell / RESULT)) for path in paths for cell in cells_in(path)}
     if loose := [path for path in paths if not cells_in(path)]:
         audits[", ".join(map(str, loose))] = run(loose, Expected(), "error")
 
@@ -52,6 +54,8 @@ def command(
         print_json(_combined(audits))
     else:
         click.echo("\n\n".join("\n".join(audit_lines(name, one, list_kernels)) for name, one in audits.items()))
+    if unfinished := [str(cell) for path in paths if path not in loose for cell in unfinished_in(path)]:
+        raise BuildError(f"not audited, as the build did not finish: {', '.join(unfinished)}", "run `cukiln build`")
     if not all(one.passed for one in audits.values()):
         sys.exit(BuildError.exit_code)
 

@@ -4,13 +4,12 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from cukiln.audit.cell import cells_in
 from cukiln.audit.model import Kernel
 from cukiln.audit.names import signatures
 from cukiln.bench.model import read_bench
 from cukiln.errors import InputError
 from cukiln.findings import Finding
-from cukiln.result import RESULT, read_result
+from cukiln.result import RESULT, cells_in, read_result
 
 
 class BuiltCell:

@@ -7,10 +7,9 @@ from typing import Protocol
 from urllib.parse import quote, urljoin
 from xml.parsers import expat
 
-from cukiln.audit.cell import cells_in
 from cukiln.errors import InputError
 from cukiln.logs import streams
-from cukiln.result import RESULT, Result, read_result
+from cukiln.result import RESULT, Result, cells_in, read_result
 
 _SUFFIXES = (".rpm", ".deb")
 
