@@ -94,10 +94,5 @@ def cells_in(path: Path) -> list[Path]:
     return [path] if (path / RESULT).is_file() else sorted(file.parent for file in path.glob(f"*/{RESULT}"))
 
 
-def unfinished_in(path: Path) -> list[Path]:
-    """The cells directly inside `path` whose build was cut short. They have a log and no result."""
-    return sorted(log.parent for log in path.glob(f"*/{LOG}") if not log.with_name(RESULT).exists())
-
-
 def read_result(directory: Path) -> Result:
     return read_versioned(directory / RESULT, Result, FORMAT, "build the cell again")

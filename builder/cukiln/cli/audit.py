@@ -12,7 +12,8 @@ from cukiln.audit.view import audit_lines
 from cukiln.cli.output import json_option, print_json
 from cukiln.errors import BuildError
 from cukiln.findings import SEVERITIES, Severity
-from cukiln.result import RESULT, cells_in, unfinished_in
+from cukiln.finished import cell_directories
+from cukiln.result import RESULT, cells_in
 
 
 @click.command("audit")
@@ -54,7 +55,8 @@ def command(
         print_json(_combined(audits))
     else:
         click.echo("\n\n".join("\n".join(audit_lines(name, one, list_kernels)) for name, one in audits.items()))
-    if unfinished := [str(cell) for path in paths if path not in loose for cell in unfinished_in(path)]:
+    started = [cell for path in paths if path not in loose for cell in cell_directories(path)]
+    if unfinished := [str(cell) for cell in started if not (cell / RESULT).exists()]:
         raise BuildError(f"not audited, as the build did not finish: {', '.join(unfinished)}", "run `cukiln build`")
     if not all(one.passed for one in audits.values()):
         sys.exit(BuildError.exit_code)
