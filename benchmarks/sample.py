@@ -48,11 +48,18 @@ def _whole_family(files: list[Path], _size: int, rng: random.Random) -> list[Pat
 
 
 def draw(files: list[Path], count: int, seed: int) -> list[Path]:
+    """Blackwell has most of a default set that includes it. It gets a third of the sample."""
+    rng = random.Random(seed)
+    blackwell = [file for file in files if int(file.parts[-3]) >= 100]
+    sample = _by_share(blackwell, count // 3, rng) if blackwell else []
+    return sample + _by_share(sorted({*files} - {*blackwell}), count - len(sample), rng)
+
+
+def _by_share(files: list[Path], count: int, rng: random.Random) -> list[Path]:
     """Each GPU generation gets its share of the count, by largest remainder.
 
     The oldest gets at least one, so that every arch has a kernel.
     """
-    rng = random.Random(seed)
     strata = _grouped(files, _stratum)
     shares = {name: count * len(members) / len(files) for name, members in strata.items()}
     quotas = {name: int(share) for name, share in shares.items()}

@@ -8,6 +8,7 @@ import pytest
 
 from cukiln import load_matrix
 from cukiln.audit import audit
+from cukiln.kit.engine.shared_headers import END_OF_HEADERS
 from cukiln.kit.engine.store import Store, unbundle
 from cukiln.kit.process import Processes
 from cukiln.render.files import kit_archive
@@ -141,6 +142,39 @@ def test_only_what_changes_is_compiled_again(tree):
     assert build(80, 90) == ["sm_90"]
     tree.write({"early/factor.h": "#define FACTOR 3\n"})
     assert build(80) == ["sm_80"]
+
+
+HEADER = """#include <cstdio>
+namespace { __device__ int calls; }
+template <class T> __global__ void fill(T *p) { p[calls++] = T(7); }
+template <class T> void launch(T *p) { fill<<<1, 1>>>(p); }
+"""
+
+
+def test_sources_with_the_same_headers_share_their_translation_for_the_host(sandbox, tmp_path):
+    endings = {
+        "f": "void f(float *p) { launch(p); }",
+        "d": "void d(double *p) { launch(p); }",
+        "own": "__global__ void mine() {}\nvoid own(int *p) { mine<<<1, 1>>>(); launch(p); }",
+    }
+    shared, apart = trees = [Tree(sandbox, tmp_path / name) for name in ("shared", "apart")]
+    for tree, end in zip(trees, (END_OF_HEADERS, ""), strict=True):
+        tree.write(
+            {f"{name}.cu": f'#include "h.h"\n{end}\n{text}\n' for name, text in endings.items()} | {"h.h": HEADER}
+        )
+        tree.run("for name in f d own; do nvcc -arch=sm_80 -O2 -c $name.cu -o $name.o; done")
+    for name in endings:
+        assert (shared.source / f"{name}.o").read_bytes() == (apart.source / f"{name}.o").read_bytes(), name
+
+    def translations(tree):
+        entries = [entry for entry in map(Store(tree.cache).get, tree.stored()) if b"\n" in entry]
+        return sum(name.endswith(".cpp") for entry in entries for name in unbundle(entry)[1])
+
+    assert (translations(shared), translations(apart)) == (2, 3)
+    before = (shared.source / "f.o").read_bytes()
+    shared.run("nvcc -arch=sm_90 -O2 -c f.cu -o f.o; nm f.o > symbols; nvcc -arch=sm_80 -O2 -c f.cu -o f.o")
+    assert " T _Z1fPf" in (shared.source / "symbols").read_text()  # with the preprocessor's run remembered
+    assert (shared.source / "f.o").read_bytes() == before
 
 
 def test_code_that_reads_the_list_of_archs_is_compiled_for_each_list(tree):

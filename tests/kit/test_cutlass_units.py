@@ -1,5 +1,6 @@
 """From generated kernels to batches, and from a batch to smaller ones."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from cukiln.kit.cutlass import tree, units
 from cukiln.kit.cutlass.catalog import nearest
 from cukiln.kit.cutlass.generate import Kernel
 from cukiln.kit.description import Description
+from cukiln.kit.engine.shared_headers import END_OF_HEADERS
 
 
 def kernel(name, *headers):
@@ -20,6 +22,8 @@ def kernel(name, *headers):
 @pytest.fixture
 def select(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    tree.LIBRARY.mkdir(parents=True)
+    (tree.LIBRARY / "conv_operation_3x.hpp").touch()
 
     def batches(*kernels):
         monkeypatch.setattr(units, "chosen_kernels", lambda description: kernels)
@@ -45,7 +49,6 @@ def test_only_kernels_whose_headers_go_together_share_a_batch(select):
     ("header", "mended"), [("", True), ("op_args.problem_count = arguments->problem_count;", False)]
 )
 def test_a_grouped_gemm_is_mended_where_the_library_forgets_its_groups(select, header, mended):
-    tree.LIBRARY.mkdir(parents=True)
     (tree.LIBRARY / "gemm_operation.h").write_text(header)
     text = 'manifest.append(new GemmGroupedOperation<\n    cutlass::gemm::device::GemmGrouped<g>\n  >("g"));'
     (batch,) = select(kernel("g")._replace(text=text), kernel("h"))
@@ -53,6 +56,29 @@ def test_a_grouped_gemm_is_mended_where_the_library_forgets_its_groups(select, h
     assert (text not in source) == mended
     assert ("struct Counted : cutlass::gemm::device::GemmGrouped<g> {" in source) == mended
     assert ('GemmGroupedOperation<Counted>("g"));' in source) == mended
+
+
+@pytest.mark.parametrize(("call", "mended"), [("", True), ("UpdateFusionArgs<T>::update_(a, b);", False)])
+def test_a_convolution_is_mended_where_the_library_forgets_alpha_and_beta(select, call, mended):
+    header = f"struct UpdateFusionArgs {{ Status update_(); }};\n{call}\nout_args.mainloop.ptr_A = a;"
+    (tree.LIBRARY / "conv_operation_3x.hpp").write_text(header)
+    _, batch = sorted(select(kernel("cutlass3x_sm90_c", "conv_operation_3x.hpp")), key=lambda unit: unit.kernels)
+    (included,) = set(re.findall(r'#include "(.*)"', Path(batch.source).read_text()))
+    assert (included != "conv_operation_3x.hpp") == mended
+    if mended:
+        copy = Path(batch.source).with_name(included).read_text()
+        assert 0 < copy.index("::update_(scalars, in_args)") < copy.index("ptr_A")
+
+
+def test_the_host_sees_the_same_headers_in_all_batches_of_older_kernels(select):
+    made = select(
+        kernel("a", "gemm_operation.h"),
+        kernel("b", "conv2d_operation.h")._replace(min_capability=90, max_capability=90),
+    )
+    starts = [Path(unit.source).read_text().partition(END_OF_HEADERS)[0] for unit in made]
+    assert len(starts) == 2
+    assert starts[0] == starts[1]
+    assert all(f'#include "{name}_operation.h"' in starts[0] for name in ("gemm", "conv2d"))
 
 
 def test_halving_a_batch_ends_at_each_kernel_alone(select):
@@ -64,7 +90,9 @@ def test_halving_a_batch_ends_at_each_kernel_alone(select):
 
     leaves = smallest(batch)
     assert sorted(leaf.kernels for leaf in leaves) == [[], *([name] for name in names)]  # the first: the reductions
-    assert "".join(Path(leaf.source).read_text() for leaf in leaves) == Path(batch.source).read_text()
+    whole, *parts = (Path(unit.source).read_text().split(f"{END_OF_HEADERS}\n#endif\n") for unit in (batch, *leaves))
+    assert {start for start, _ in parts} == {whole[0]}
+    assert "".join(kernels for _, kernels in parts) == whole[1]
     assert all(leaf.archs == batch.archs and leaf.seconds < batch.seconds for leaf in leaves)
 
 

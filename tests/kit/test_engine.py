@@ -12,7 +12,7 @@ import pytest
 from cukiln.kit.engine import listing, preprocessed
 from cukiln.kit.engine.broker import SOCKET, Broker, Cell, command_line
 from cukiln.kit.engine.budget import Budget
-from cukiln.kit.engine.client import Action, Client, Demand
+from cukiln.kit.engine.client import Action, Client, Demand, Product
 from cukiln.kit.engine.store import Store, sha256
 from cukiln.kit.process import KILLED, Outcome, measured
 
@@ -169,6 +169,21 @@ def test_an_action_runs_once(act):
     first, second = act("cp in out; echo $$"), act("cp in out; echo $$")
     assert (first.files, first.cached, second.files, second.cached) == ({"out": b"x"}, False, {"out": b"x"}, True)
     assert first.outcome.output == second.outcome.output
+
+
+@pytest.mark.parametrize("recurs", [True, False])
+def test_with_no_store_only_an_action_that_recurs_is_kept(tmp_path, monkeypatch, recurs):
+    monkeypatch.chdir(tmp_path)
+    broker, runs = Broker(Budget(2, 1000), None), []
+
+    def run(work, is_waiting):
+        runs.append(work)
+        return Product(Outcome(0), {"out": b"x"})
+
+    with broker.serving(tmp_path, Cell("toolchain", run)):
+        ask = partial(Client(SOCKET).act, Action(["true"], {}, {}, ["out"]), Demand("", 1, recurs=recurs), dict)
+        assert ask().files == ask().files == {"out": b"x"}
+    assert len(runs) == (1 if recurs else 2)
 
 
 def test_nothing_is_stored_under_the_name_of_other_inputs(act):

@@ -110,19 +110,26 @@ def forecast(names: Sequence[str], archs: Sequence[Arch]) -> tuple[float, int, i
     return seconds * (scale.device * len(archs) + scale.host), memory, size
 
 
-def form_batches(names: Sequence[str]) -> list[list[str]]:
-    """Halve by successive bits of the likeness hashes until each part fits.
+def _fits(names: Sequence[str]) -> bool:
+    seconds, memory = _cost(names)
+    return seconds <= MAX_SECONDS and memory <= MAX_MEMORY
 
-    No cut depends on a count or a position, so a new kernel changes only the batch that it falls in.
+
+def form_batches(names: Sequence[str]) -> list[list[str]]:
+    """Halve by successive bits of the likeness hashes until each part fits, and join the halves' smallest batches.
+
+    No cut depends on a count or a position, so a new kernel changes only its own batch and a few small ones.
     """
     bits = {name: "".join(f"{int(sha256(key)[:16], 16):064b}" for key in _likeness(name)) for name in names}
-    batches, pending = [], [sorted(names, key=lambda name: bits[name])]
-    while pending:
-        part = pending.pop()
-        seconds, memory = _cost(part)
-        if len(part) == 1 or (seconds <= MAX_SECONDS and memory <= MAX_MEMORY):
-            batches.append(part)
-            continue
+
+    def divide(part: list[str]) -> list[list[str]]:
+        if len(part) == 1 or _fits(part):
+            return [part]
         bit = next(index for index, (low, high) in enumerate(zip(bits[part[0]], bits[part[-1]])) if low != high)
-        pending += [[name for name in part if bits[name][bit] == value] for value in "10"]
-    return batches
+        low, high = (divide([name for name in part if bits[name][bit] == value]) for value in "01")
+        first, second = min(low, key=_cost), min(high, key=_cost)
+        if not _fits(first + second):
+            return low + high
+        return [first + second, *(batch for batch in low + high if batch is not first and batch is not second)]
+
+    return divide(sorted(names, key=lambda name: bits[name]))

@@ -17,10 +17,13 @@ from typing import Any
 from .. import PlanError
 from ..arch import Arch
 from ..description import WORK, Description
+from ..pool import as_finished
 from ..steps import remembered, sha256, tree_digest
 from . import tree
 from .generate import Kernel, generate, list_details, list_names, matches
 from .targets import Targets, instruction, needs
+
+_AT_ONCE = 3  # a run can take 1 GB
 
 
 def _runs(archs: list[Arch]) -> list[list[str]]:
@@ -41,6 +44,15 @@ def _ask(action: Callable[..., None], **arguments: Any) -> Any:
         return json.loads(remembered(action, arguments, tree_digest(tree.GENERATOR.glob("*.py"))))
 
 
+def _ask_each(action: Callable[..., None], description: Description, **more: Any) -> list[tuple[list[str], Any]]:
+    """The archs and the answer of each of a cell's runs, which go side by side."""
+    runs = _runs(description.archs)
+    answers = as_finished(
+        lambda run: _ask(action, archs=run, cuda=description.cuda, **more), runs, _AT_ONCE, lambda: None
+    )
+    return sorted(answers, key=lambda answer: runs.index(answer[0]))
+
+
 def chosen_kernels(description: Description) -> list[Kernel]:
     """What the generator makes for any of the archs, by kind of operation and then by capability, as upstream."""
     options = description.options
@@ -48,8 +60,7 @@ def chosen_kernels(description: Description) -> list[Kernel]:
     kernels: dict[str, Kernel] = {}
     made_for: dict[int, set[str]] = {}
     idle = {*filters["kernels"], *filters["ignore"]}
-    for archs in _runs(description.archs):
-        result = _ask(generate, archs=archs, cuda=description.cuda, **filters)
+    for archs, result in _ask_each(generate, description, **filters):
         idle.intersection_update(result["unmatched"])
         for fields in result["kernels"]:
             kernels.setdefault(fields[0], Kernel(*fields[:-1]))
@@ -105,10 +116,10 @@ def all_kernels(description: Description) -> list[dict[str, Any]]:
     targets = Targets.of(description)
     runs_on: dict[object, bool] = {}
     groups: dict[tuple[int, str, str, str], dict[str, None]] = {}
-    for run in _runs(description.archs):
+    for run, details in _ask_each(list_details, description):
         capabilities = [Arch.of(arch).capability for arch in run]
         archs = [arch for arch in description.archs if arch.capability in capabilities]
-        for name, (operation, types, limits) in _ask(list_details, archs=run, cuda=description.cuda).items():
+        for name, (operation, types, limits) in details.items():
             kernel = Kernel(name, "", limits[0], limits[1], limits[2], "")
             if (key := (*run, needs(kernel))) not in runs_on:
                 runs_on[key] = not archs or bool(targets.choose(kernel, archs))

@@ -9,7 +9,8 @@ from pkgutil import get_data
 from ..description import WORK
 from ..steps import sha256, write_once
 from . import glue, tree
-from .units import Unit, write_source
+from .tree import write_source
+from .units import Unit
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _REGISTRATION = re.compile(r"\b\w+\s*<[^;{}]*>\s*\(manifest\);")

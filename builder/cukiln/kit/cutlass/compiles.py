@@ -18,7 +18,8 @@ from ..nvcc import gencode, toolkit_options
 from ..pool import as_finished
 from ..process import INTERRUPTED, KILLED, Outcome, Processes
 from . import checking, glue, tree
-from .units import Selection, Unit, halves, whole_file, write_source
+from .tree import write_source
+from .units import Selection, Unit, halves, whole_file
 
 OBJECTS = WORK / "objects"
 MAX_NAMED = 5  # a bad flag fails every kernel, and to try each would take long

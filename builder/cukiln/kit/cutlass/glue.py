@@ -53,20 +53,6 @@ SOURCE_OPERAND = """problem_.beta.data(),
       gemm_desc.C.layout,
       gemm_desc.C.element == library::NumericTypeID::kVoid ? ptr_D : ptr_C,"""
 
-# Up to 3.7, the library's grouped GEMM forgets its number of groups when it is run. It then launches nothing, and
-# reports success. This replaces the start of such a kernel's registration; \1 is the kernel's operator.
-COUNTED_GROUPS = r"""struct Counted : \1 {
-    Status initialize(Arguments const &given, void *workspace, cudaStream_t stream) {
-      groups = given.problem_count, blocks = given.threadblock_count;
-      return \1::initialize(given, workspace, stream);
-    }
-    Status update(Arguments given) {
-      given.problem_count = groups, given.threadblock_count = blocks;
-      return \1::update(given);
-    }
-    int groups, blocks;
-  };
-  manifest.append(new GemmGroupedOperation<Counted>("""
 
 # CUTLASS 3.5 calls the driver directly. Looking the call up late lets programs link and start without a driver.
 DRIVER_CALLS = """#include <cuda.h>

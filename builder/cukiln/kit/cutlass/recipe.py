@@ -15,8 +15,8 @@ from ..process import check
 from ..stage import place
 from . import glue, tree
 from .compiles import Compiler, abi_version, list_compiles
-from .tree import arrange
-from .units import select, write_source
+from .tree import arrange, write_source
+from .units import select
 
 __all__ = ["arrange", "build", "plan"]
 

@@ -7,6 +7,8 @@ import shutil
 from pathlib import Path
 
 from .. import PlanError
+from ..description import WORK
+from ..steps import sha256, write_once
 
 GENERATOR = Path("python/cutlass_library")
 LIBRARY = Path("tools/library/src")
@@ -37,6 +39,5 @@ def special_targets() -> set[str]:
     return {"90a", *(target.lower() for target in re.findall(r"define CUTLASS_ARCH_MMA_SM(\d+[AF])_ENABLED", text))}
 
 
-def forgets_groups() -> bool:
-    """Whether this release's grouped GEMM leaves the number of groups out of the arguments that it runs with."""
-    return "arguments->problem_count" not in (LIBRARY / "gemm_operation.h").read_text(encoding="utf-8")
+def write_source(stem: str, suffix: str, text: str) -> str:
+    return str(write_once(WORK / "units" / f"{stem}-{sha256(text)[:10]}{suffix}", text))

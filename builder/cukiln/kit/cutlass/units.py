@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import PlanError
 from ..arch import Arch, with_default_ptx
-from ..description import WORK, Description
-from ..steps import sha256, write_once
-from . import glue, tree
+from ..description import Description
+from ..engine.shared_headers import END_OF_HEADERS
 from .batches import estimate, form_batches
 from .catalog import chosen_kernels
 from .generate import Kernel
+from .mends import mended
 from .targets import Targets, needs
+from .tree import write_source
 
 # The split-K reductions, which Manifest::initialize always registers, ride along with kernels that run everywhere.
 _REDUCTIONS = Kernel("reduction_device", "core", 50, 1024, 0, '#include "reduction/reduction_device.cu"\n')
 _PART = re.compile(r'(?m)^(?=#line 1 "generated/(.+)\.cu"$)')
-_GROUPED = re.compile(r"manifest\.append\(new GemmGroupedOperation<\s*([\w:]+<\w+>)\s*>\(")
 _DIRECTIVE = re.compile(r"\n[ \t]*((?:#[ \t]*(?:include|define|undef|pragma)|using namespace)\b.*)")
 # The headers of the kernels that came before CuTe. They compile together in either order, which a test checks.
-COMPATIBLE = {
+COMPATIBLE = [
     f'#include "{header}.h"'
     for headers in (
         "cutlass/cutlass cutlass/library/library cutlass/library/manifest library_internal cutlass/numeric_types",
@@ -34,7 +35,8 @@ COMPATIBLE = {
         "cutlass/gemm/kernel/default_gemm_grouped",
     )
     for header in headers.split()
-}
+]
+_FOR_REDUCTIONS = '#include "reduction/reduction_operation.h"'
 
 
 class Unit(NamedTuple):
@@ -52,19 +54,12 @@ class Selection(NamedTuple):
     promoted: list[dict[str, Any]]
 
 
-def write_source(stem: str, suffix: str, text: str) -> str:
-    return str(write_once(WORK / "units" / f"{stem}-{sha256(text)[:10]}{suffix}", text))
-
-
 def whole_file(description: Description, source: Path, seconds: float, memory: int) -> Unit:
     return Unit(str(source), with_default_ptx(description.archs), [], seconds, memory)
 
 
 def _source(kernel: Kernel) -> str:
-    if kernel.is_3x:
-        return kernel.text
-    text = re.sub(r'#include "\w+_3x\.hpp"', "", kernel.text)
-    return _GROUPED.sub(glue.COUNTED_GROUPS, text) if _GROUPED.search(text) and tree.forgets_groups() else text
+    return mended(kernel.text if kernel.is_3x else re.sub(r'#include "\w+_3x\.hpp"', "", kernel.text))
 
 
 def _prelude(kernel: Kernel) -> tuple[str, ...]:
@@ -73,11 +68,19 @@ def _prelude(kernel: Kernel) -> tuple[str, ...]:
     Each then sees the same headers, in the same order, as in a file of its own; all else in its source bears its name.
     """
     lines = tuple(_DIRECTIVE.findall("\n" + _source(kernel)))
-    return () if not kernel.is_3x and COMPATIBLE.issuperset(lines) else lines
+    return () if not kernel.is_3x and set(lines).issubset(COMPATIBLE) else lines
 
 
-def _batch(parts: dict[str, str], archs: list[Arch]) -> Unit:
-    source = write_source("batch", ".cu", "".join(parts.values()))
+def _headers(prelude: tuple[str, ...]) -> str:
+    """The start of a batch. The host sees all headers first, so the engine translates them once for many batches."""
+    includes = [*takewhile(lambda line: "include" in line, prelude)] or [
+        f"#if __has_include({line.split()[1]})\n{line}\n#endif" for line in (*COMPATIBLE, _FOR_REDUCTIONS)
+    ]
+    return "".join(f"{line}\n" for line in ("#ifndef __CUDA_ARCH__", *includes, END_OF_HEADERS, "#endif"))
+
+
+def _batch(start: str, parts: dict[str, str], archs: list[Arch]) -> Unit:
+    source = write_source("batch", ".cu", start + "".join(parts.values()))
     return Unit(source, archs, [name for name in parts if name != _REDUCTIONS.name], *estimate(list(parts)))
 
 
@@ -85,10 +88,10 @@ def halves(unit: Unit) -> list[Unit]:
     """A batch as two smaller ones, to find the kernels that make it fail. There are none if it cannot be divided."""
     if not unit.kernels:
         return []
-    _, *fields = _PART.split(Path(unit.source).read_text(encoding="utf-8"))
+    start, *fields = _PART.split(Path(unit.source).read_text(encoding="utf-8"))
     parts = list(zip(fields[::2], fields[1::2]))
     middle = len(parts) // 2
-    return [_batch(dict(half), unit.archs) for half in (parts[:middle], parts[middle:])] if middle else []
+    return [_batch(start, dict(half), unit.archs) for half in (parts[:middle], parts[middle:])] if middle else []
 
 
 def _batches(alike: list[list[Kernel]], targets: Targets, requested: list[Arch]) -> list[Unit]:
@@ -103,10 +106,10 @@ def _batches(alike: list[list[Kernel]], targets: Targets, requested: list[Arch])
                 part = f'#line 1 "generated/{kernel.name}.cu"\n{_source(kernel)}\n'
                 place.setdefault(prelude, {})[kernel.name] = part
     return [
-        # The reductions go last, so that no kernel sees their headers.
-        _batch({name: parts[name] for name in sorted(batch, key=_REDUCTIONS.name.__eq__)}, list(archs))
+        # The reductions go last, so that no kernel's device code sees their headers.
+        _batch(_headers(prelude), {one: parts[one] for one in sorted(batch, key=_REDUCTIONS.name.__eq__)}, list(archs))
         for (archs, _), place in places.items()
-        for parts in place.values()
+        for prelude, parts in place.items()
         for batch in form_batches(list(parts))
     ]
 

@@ -132,7 +132,7 @@ class Broker:
     def __init__(self, budget: Budget, store: Store | None) -> None:
         self.budget, self.store = budget, store
         self._turns: dict[str, threading.Lock] = {}
-        self._failed: dict[str, Product] = {}
+        self._known: dict[str, Product] = {}  # failures, and products that recur
 
     @contextmanager
     def serving(self, directory: Path, cell: Cell) -> Iterator[None]:
@@ -172,8 +172,8 @@ class Broker:
             raise KitError("an action's files must have plain names")
         key = key_of(cell.toolchain, action)
         with self._turns.setdefault(key, threading.Lock()):  # a call that wants the same waits, and finds it stored
-            if key in self._failed:
-                return self._failed[key]
+            if key in self._known:
+                return self._known[key]
             if self.store and (stored := self.store.get(key)):
                 messages, files = unbundle(stored)
                 return Product(Outcome(0, messages), files, cached=True)
@@ -184,8 +184,10 @@ class Broker:
             product = cell.run(Work(key, action, inputs, demand), is_waiting)
             if not product.outcome.code and self.store:
                 self.store.put(key, bundle(product.outcome.output, product.files))
-            elif product.outcome.code not in (0, INTERRUPTED):
-                self._failed[key] = product
+            if product.outcome.code not in (0, INTERRUPTED):
+                self._known[key] = product
+            elif demand.recurs and not product.outcome.code:
+                self._known[key] = Product(Outcome(0, product.outcome.output), product.files, cached=True)
             return product
 
     def run_here(self, top: Path, start: Start, work: Work, is_waiting: Callable[[], bool]) -> Product:
@@ -195,5 +197,5 @@ class Broker:
 
 
 def _demand(fields: list[Any]) -> Demand:
-    kind, memory, seconds, since = fields
-    return Demand(str(kind), int(memory), float(seconds), float(since))
+    kind, memory, seconds, since, recurs = fields
+    return Demand(str(kind), int(memory), float(seconds), float(since), bool(recurs))

@@ -21,6 +21,7 @@ class Demand(NamedTuple):
     memory: int  # MiB
     seconds: float = 0.0  # of the whole call, where a planner knows them: long calls go first
     since: float = 0.0  # when the call began: then the older ones do
+    recurs: bool = False  # other calls will want the same product
 
 
 class Action(NamedTuple):

@@ -161,5 +161,5 @@ class Memo:
 def _engine_digest() -> str:
     """Another release of the engine may make other bytes of the same call."""
     read = __spec__.loader.get_data  # type: ignore[union-attr]
-    names = ("call", "listing", "memo", "pipeline", "preprocessed", "preload")
+    names = ("call", "listing", "memo", "pipeline", "preprocessed", "preload", "shared_headers")
     return sha256(b"".join(read(str(Path(__file__).with_name(f"{name}.py"))) for name in names))

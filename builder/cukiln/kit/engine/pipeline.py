@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..description import SOURCE_ROOT, flags
 from ..process import Outcome, measured
-from . import preload, preprocessed
+from . import preload, preprocessed, shared_headers
 from .client import Action, Client, Demand
 from .listing import COMPILE, HOST, OTHER, PREPROCESS, Listing, NotUnderstood, Stage, after
 from .memo import ARCH_LIST, Memo, Paths, Reading, Tracer
@@ -30,6 +30,7 @@ CHECK = re.compile(r"/CMakeScratch/TryCompile-\w+|/cmTC_\w+|/CompilerIdCUDA")
 _PYTHON_TAG = re.compile(r"(?:(?<![^\W_])(?:cpython-|cp)3|(?<=linux-x86_64-)3\.)\d+t?(?=.*/)")
 _SEARCH_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
 _OF_A_PYTHON = re.compile(r"/python3\.\d+t?(/|$)")
+_LATE_COLLECTION = "--param=ggc-min-heapsize=1000000"  # KiB; GCC spends a tenth of its time on garbage
 _NAMES_SOURCE = ("--orig_src_file_name", "--orig_src_path_name")
 
 
@@ -54,6 +55,7 @@ class Part:
         self.digest, self.is_compact = "", False
         self.given: bytes | None = None
         self.text = b""
+        self.rest = ""  # the plain C++ that its user is not given
 
 
 class Pipeline:
@@ -237,12 +239,12 @@ class Pipeline:
         cwd = cwd if has_lines or _has_debug(words) or "-fworking-directory" in words else CHECK.sub("", cwd)
         exact, for_any_list = (self.memo.key(cwd, some, has_lines) for some in (words, rest))
         if known := self.memo.recall(for_any_list) or self.memo.recall(exact):
-            (part.digest, part.is_compact, messages), _, part.reading = known
+            (part.digest, part.is_compact, part.rest, messages), _, part.reading = known
             return Outcome(0, self.paths.real(messages))
         outcome = self._really_preprocess(part)
         if not outcome.code:
             reads_list = ARCH_LIST in part.reading.macros or any(ARCH_LIST in word for word in rest)
-            facts = [part.digest, part.is_compact, self.paths.portable(outcome.output)]
+            facts = [part.digest, part.is_compact, part.rest, self.paths.portable(outcome.output)]
             self.memo.note(exact if reads_list else for_any_list, part.reading, facts, {})
         return outcome
 
@@ -251,9 +253,11 @@ class Pipeline:
         is_macro = [word.startswith(("-D", "-Wp,")) or last == "-D" for last, word in zip(["", *words], words)]
         return [word if keep else self.paths.portable(word) for word, keep in zip(words, is_macro)]
 
+    def _user(self, part: Part) -> Part:
+        return next(one for one in self.parts if one.needs[:1] == [part] and one.stage.kind in _ACTIONS)
+
     def _has_line_info(self, part: Part) -> bool:
-        user = next(one for one in self.parts if one.needs[:1] == [part] and one.stage.kind in _ACTIONS)
-        return any(re.fullmatch(r"-g|--?debug.*|--?generate-line-info", word) for word in user.stage.words)
+        return any(re.fullmatch(r"-g|--?debug.*|--?generate-line-info", word) for word in self._user(part).stage.words)
 
     def _really_preprocess(self, part: Part) -> Outcome:
         outcome = self._start(part, part.stage.words)
@@ -267,6 +271,9 @@ class Pipeline:
             file.unlink()
             part.is_compact = bool(part.stage.arch) and not has_lines and preprocessed.can_compact(part.text)
             part.given = preprocessed.compact(part.text) if part.is_compact else part.text
+            if not part.stage.arch and not has_lines and "--device-c" not in self._user(part).stage.words:
+                part.given, rest = shared_headers.split(part.text, part.source)
+                part.rest = os.fsdecode(rest)
             part.digest = sha256(part.given)
         return outcome
 
@@ -282,8 +289,13 @@ class Pipeline:
             file = next(file for file in need.stage.writes if file in words)
             return self._act(part, words, {file: Path(file).read_bytes()}, part.stage.writes)
         words = [word for word in words if word != "--gen_module_id_file"]
-        inputs = {str(after(words, "--module_id_file_name")): self._module_id(part).encode()}
+        module_id = shared_headers.MODULE_ID if need.rest else self._module_id(part)
+        inputs = {str(after(words, "--module_id_file_name")): module_id.encode()}
         outcome = self._act(part, words, inputs, part.stage.writes, (need, partial(self._given, need)))
+        if need.rest and not outcome.code:
+            code, stub = Path(part.stage.writes[0]), str(after(words, "--stub_file_name"))
+            names = self._module_id(part), _ARCH_IN_NAME.sub("", stub)
+            code.write_bytes(shared_headers.joined(code.read_bytes(), os.fsencode(need.rest), *names))
         if need.is_compact and outcome.output:
             self._given(need)
             outcome = outcome._replace(output=preprocessed.with_real_lines(outcome.output, need.text))
@@ -318,7 +330,7 @@ class Pipeline:
         program, *options = [word for word in part.stage.words if not word.startswith("-D__CUDA_ARCH")]
         cwd = [f"-fdebug-prefix-map=/proc/self/cwd={CHECK.sub('', str(Path.cwd()))}"] if _has_debug(options) else []
         to_assembly = ({"-c": "-S", target: assembly}.get(word, word) for word in self._less_unseen(options))
-        words = [program, "-D__CUDA_ARCH__=900", *cwd, *to_assembly]
+        words = [program, "-D__CUDA_ARCH__=900", _LATE_COLLECTION, *cwd, *to_assembly]
         outcome = self._act(part, words, inputs, [assembly])
         if outcome.code:
             return outcome
@@ -353,15 +365,16 @@ class Pipeline:
         if part.stage.kind == "cudafe++":
             stub = str(after(words, "--stub_file_name"))
             names[stub] = _ARCH_IN_NAME.sub("", stub)
+        if is_shared := bool(deferred and deferred[0].rest):
+            names = shared_headers.neutral([*names, *(str(after(words, option)) for option in _NAMES_SOURCE)])
         files = {names[file]: data for file, data in inputs.items()}
         digests = {name: sha256(data) for name, data in files.items()}
         late = {names[deferred[0].stage.writes[0]]: deferred[1]} if deferred else {}
         digests |= dict.fromkeys(late, deferred[0].digest if deferred else "")
         command = [names.get(word) or self.paths.portable(word) for word in words]
         action = Action(command, self._action_environment(), digests, [names[file] for file in outputs])
-        product = self.client.act(
-            action, self._demand(part.stage.kind), lambda: {**files, **{name: get() for name, get in late.items()}}
-        )
+        demand = self._demand(part.stage.kind)._replace(recurs=is_shared)
+        product = self.client.act(action, demand, lambda: {**files, **{name: get() for name, get in late.items()}})
         for file in outputs:
             if names[file] in product.files:
                 Path(file).write_bytes(product.files[names[file]])

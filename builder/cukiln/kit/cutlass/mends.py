@@ -1,0 +1,46 @@
+"""Mend the faults of some releases' operations, which start the kernels. No GPU code changes."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from . import tree
+
+_GROUPED = re.compile(r"manifest\.append\(new GemmGroupedOperation<\s*([\w:]+<\w+>)\s*>\(")
+# Up to 3.7, the library's grouped GEMM forgets its number of groups when it is run. It then launches nothing, and
+# reports success. This replaces the start of such a kernel's registration; \1 is the kernel's operator.
+_COUNTED_GROUPS = r"""struct Counted : \1 {
+    Status initialize(Arguments const &given, void *workspace, cudaStream_t stream) {
+      groups = given.problem_count, blocks = given.threadblock_count;
+      return \1::initialize(given, workspace, stream);
+    }
+    Status update(Arguments given) {
+      given.problem_count = groups, given.threadblock_count = blocks;
+      return \1::update(given);
+    }
+    int groups, blocks;
+  };
+  manifest.append(new GemmGroupedOperation<Counted>("""
+
+_CONVOLUTION = "conv_operation_3x.hpp"
+# In 3.5.0, the operation of the CuTe convolutions has a helper that passes on alpha and beta, and never calls it.
+_FIRST_ARGUMENT = "out_args.mainloop.ptr_A ="
+_SCALARS = """auto &scalars = out_args.epilogue.thread;
+    Status passed = UpdateFusionArgs<std::decay_t<decltype(scalars)>>::update_(scalars, in_args);
+    if (passed != Status::kSuccess) return passed;
+    """
+
+
+def mended(source: str) -> str:
+    """A kernel's source. The headers tell whether it has a fault, so a patch that removes one is respected."""
+    if _GROUPED.search(source) and "arguments->problem_count" not in _header("gemm_operation.h"):
+        return _GROUPED.sub(_COUNTED_GROUPS, source)
+    if _CONVOLUTION in source and "UpdateFusionArgs" in (text := _header(_CONVOLUTION)) and "::update_(" not in text:
+        copy = tree.write_source("convolution", ".hpp", text.replace(_FIRST_ARGUMENT, _SCALARS + _FIRST_ARGUMENT))
+        return source.replace(_CONVOLUTION, Path(copy).name)
+    return source
+
+
+def _header(name: str) -> str:
+    return (tree.LIBRARY / name).read_text(encoding="utf-8")

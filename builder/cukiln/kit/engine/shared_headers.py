@@ -1,0 +1,35 @@
+"""Let sources with the same headers share one run of cudafe++, which turns CUDA into C++ for the host.
+
+A planner puts END_OF_HEADERS into a source. If all that follows is plain C++, it needs no translation: cudafe++ gets
+the headers alone, under a name that is the same for every source, and the rest is put back for the host compiler.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+END_OF_HEADERS = "struct kit_end_of_headers;"
+SOURCE, STUB, MODULE_ID = "kit-headers.cu", "kit-headers.c", "_00000000_14_kit_headers_cu_00000000"
+_CUDA = re.compile(rb"__attribute__|<<<")  # __device__ and its like are attributes by now
+
+
+def split(text: bytes, source: str) -> tuple[bytes, bytes]:
+    """The part of a preprocessed source that cudafe++ must see, and the rest."""
+    headers, end, rest = text.partition(END_OF_HEADERS.encode())
+    if not end or _CUDA.search(rest):
+        return text, b""
+    return headers.replace(b'"%s"' % os.fsencode(source), b'"%s"' % SOURCE.encode()) + end + b"\n", rest
+
+
+def neutral(files: list[str]) -> dict[str, str]:
+    """A name for each of cudafe++'s files that tells nothing of the source. Their suffixes differ."""
+    return {file: str(Path(SOURCE).with_suffix(Path(file).suffix)) for file in files}
+
+
+def joined(translated: bytes, rest: bytes, module_id: str, stub: str) -> bytes:
+    """What cudafe++ would have made of the whole source."""
+    translated = translated.replace(MODULE_ID.encode(), module_id.encode())
+    headers, end, stubs = translated.partition(END_OF_HEADERS.encode())
+    return b"".join([headers, end, rest, stubs.replace(STUB.encode(), os.fsencode(stub))])
