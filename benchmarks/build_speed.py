@@ -44,7 +44,7 @@ class Scenario(NamedTuple):
 
 SCENARIOS = {
     "cutlass-3.5": Scenario("3.5.0.0", "12.6", {"fat": "52;61;75;86;89;90a"}, ["el9"]),
-    "cutlass-4.2": Scenario("4.2.0.0", "13.0", {"fat": "75;86;89;90a;100a;120"}, ["el9"]),
+    "cutlass-4.2": Scenario("4.2.0.0", "13.0", {"fat": "75;86;89;90a;100a;120a"}, ["el9"]),
     "matrix": Scenario(
         "3.5.0.0", "12.6", {"fat": "75;86;89;90a", "recent": "89;90a"}, ["el9", "debian-12", "fedora-39"]
     ),
@@ -62,15 +62,10 @@ def write_matrix(path: Path, scenario: Scenario, kernels: list[str], ignore: lis
     return load_matrix(path)
 
 
-def upstream_archs(archs: tuple[Arch, ...]) -> list[Arch]:
-    """Upstream gets the `a` target wherever its CuTe kernels need one."""
-    return [arch._replace(suffix="a") if arch.capability >= 90 else arch for arch in archs]
-
-
 def sampled(scenario: Scenario, count: int, seed: int, cores: int, file: Path) -> Upstream:
     """Write the matrix of a sample, and unpack the source for A and B."""
     upstream = Upstream(write_matrix(file, scenario, [], []), file.parent, cores)
-    widest = upstream_archs(upstream.matrix.cells[0].archs)
+    widest = upstream.matrix.cells[0].archs
     upstream.generate("default", widest)
     sample = draw(upstream.kernels("default"), count, seed)
     names = [kernel.stem for kernel in sample]
@@ -94,19 +89,22 @@ def cell_by_cell(upstream: Upstream, batches: list[int]) -> Iterator[Piece]:
         return cost
 
     for index, cell in enumerate(upstream.matrix.cells):
-        for batch in batches:
+        for batch in set(batches) - {1}:
             turn = index * ROUNDS // len(upstream.matrix.cells)
             yield Piece(turn, f"B unity of {batch}, sccache", partial(build, cell, batch))
 
 
 def one_cell(upstream: Upstream, batches: list[int]) -> Iterator[Piece]:
-    compilers, targets = upstream.with_compilers(), upstream_archs(upstream.matrix.cells[0].archs)
+    compilers, targets = upstream.with_compilers(), upstream.matrix.cells[0].archs
     generator = upstream.generate("sample", targets, *upstream.filters)
-    recipes = {f"B unity of {batch}": upstream.commands("sample", f"B{batch}", targets, batch) for batch in batches}
-    recipes["A one nvcc run per file"] = [
-        ([*command, "--time", f"A/{files[0].stem}.csv"], files)
-        for command, files in upstream.commands("sample", "A", targets, 1)
-    ]
+    recipes = {
+        f"B unity of {size}": upstream.commands("sample", f"B{size}", targets, size) for size in batches if size > 1
+    }
+    if 1 in batches:
+        recipes["A one nvcc run per file"] = [
+            ([*command, "--time", f"A/{files[0].stem}.csv"], files)
+            for command, files in upstream.commands("sample", "A", targets, 1)
+        ]
     for label, commands in recipes.items():
         yield Piece(0, label, lambda: generator)
         for turn in range(ROUNDS):
@@ -115,7 +113,7 @@ def one_cell(upstream: Upstream, batches: list[int]) -> Iterator[Piece]:
 
 def floor(upstream: Upstream, result: Result) -> float:
     assert result.plan
-    targets = upstream_archs(upstream.matrix.cells[0].archs)
+    targets = upstream.matrix.cells[0].archs
     seconds = 0.0
     for unit in result.plan.units:
         live = {arch.target for arch in targets if arch.capability in {Arch.of(a).capability for a in unit.archs}}
@@ -146,7 +144,7 @@ def run(scenario: Scenario, count: int, seed: int, batches: list[int], cores: in
     for label, cost in theirs.items():
         show(label, cost)
         print(f"{label} / C: {cost.wall / ours.wall:.2f}x wall, {cost.cpu / ours.cpu:.2f}x CPU")
-    if len(cells) == 1:
+    if len(cells) == 1 and 1 in batches:
         print(f"floor: cicc and ptxas on the live pairs, within A: {floor(upstream, result):.1f} s")
         print(same_code(sorted((upstream.root / "A").glob("*.o")), result))
 
@@ -156,7 +154,9 @@ def main() -> None:
     parser.add_argument("scenario", choices=SCENARIOS)
     parser.add_argument("--kernels", type=int, default=40)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--batch", type=int, nargs="+", default=[UNITY_BATCH], help="unity batch sizes to try")
+    parser.add_argument(
+        "--batch", type=int, nargs="+", default=[1, UNITY_BATCH], help="files per nvcc run: 1 is A, any other a B"
+    )
     parser.add_argument("-j", type=int, default=usable_cores())
     parser.add_argument("--keep", type=Path, help="work in this new directory and keep it")
     args = parser.parse_args()
