@@ -53,7 +53,7 @@ class Pip:
         self.roots = {cell.id: self._root(cell) for cell in source.matrix.cells}
 
     def _root(self, cell: Cell) -> Sandbox:
-        root = toolchain_of(self.session, cell).install(self.work)
+        root = toolchain_of(self.session.lock, cell).install(self.work)
         root = PythonRoots(self.session).pin(cell).added_to(root, self.session, self.work / cell.id)
         archs = architectures(list(cell.archs))
         env = {"TORCH_CUDA_ARCH_LIST": torch_arch_list(list(cell.archs)), "CUDAARCHS": archs, "FORCE_CUDA": "1"}

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import msgspec
 
 from cukiln.backends.base import Session
+from cukiln.backends.local.root import toolchain_of
 from cukiln.backends.local.worker import Toolchain
 from cukiln.backends.workspace import ROOT, open_workspace
 from cukiln.common.cache import scratch_dir
@@ -41,8 +42,7 @@ class Prober:
         return self._lock
 
     def toolchain(self, matrix: Matrix) -> Toolchain:
-        lock, compilers = self._lock_for(matrix), environments.root_specs(matrix, matrix.cells[0])
-        return Toolchain(lock.environment(environments.TOOLS), lock.environment(compilers))
+        return toolchain_of(self._lock_for(matrix), matrix.cells[0])
 
     def ask(self, matrix: Matrix) -> Answer:
         """Ask about the matrix's first cell."""

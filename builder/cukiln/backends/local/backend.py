@@ -49,7 +49,7 @@ class Local:
         return [*self._toolchain(cell), *for_python]
 
     def _toolchain(self, cell: Cell) -> Toolchain:
-        return toolchain_of(self.session, cell)
+        return toolchain_of(self.session.lock, cell)
 
     def run(self, tasks: Sequence[Task]) -> Generator[Done, None, None]:
         session = self.session

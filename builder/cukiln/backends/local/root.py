@@ -12,6 +12,7 @@ from cukiln.render.rpm_macros import distro_macros, install_scripts
 from cukiln.toolchain import compile_cache, environments
 from cukiln.toolchain.build_root import with_distro_layout
 from cukiln.toolchain.environments import COMPILERS_MOUNT, TOOLS_MOUNT
+from cukiln.toolchain.lockfile import Lock
 from cukiln.toolchain.sandbox import Sandbox
 
 BROKER = "broker"  # the directory of the broker's socket, in a cell's home
@@ -29,9 +30,9 @@ _MACROS = {
 }
 
 
-def toolchain_of(session: Session, cell: Cell) -> Toolchain:
-    compilers = environments.root_specs(session.matrix, cell)
-    return Toolchain(session.lock.environment(environments.TOOLS), session.lock.environment(compilers))
+def toolchain_of(lock: Lock, cell: Cell) -> Toolchain:
+    compilers = environments.root_specs(lock.matrix, cell)
+    return Toolchain(lock.environment(environments.TOOLS), lock.environment(compilers))
 
 
 def rpm_macros(matrix: Matrix, cell: Cell) -> dict[str, str]:
@@ -52,7 +53,7 @@ def cell_sandbox(session: Session, task: Task, root: Sandbox, home: Path, top: P
     """
     (home / BROKER).mkdir(parents=True)
     engine = {"KIT_ENGINE": f"{_ENGINE}/{broker.SOCKET}", "KIT_NVCC": _REAL_NVCC}
-    engine |= compile_cache.environment(toolchain_of(session, task.cell).id)
+    engine |= compile_cache.environment(toolchain_of(session.lock, task.cell).id)
     (home / "nvcc").write_text(service.script(f"{TOOLS_MOUNT}/bin/python3", f"{INPUTS}/{KIT}", _NVCC, **engine))
     (home / "nvcc").chmod(0o755)
     real = root.read[COMPILERS_MOUNT] / "bin/nvcc"

@@ -19,6 +19,7 @@ from typing import TypeVar
 
 from cukiln.backends.shell.base import OpenRoot
 from cukiln.errors import MachineError
+from cukiln.kit.engine.broker import listen_at
 
 MOUNT = "/build/terminal"
 _INSIDE = Path(__file__).with_name("inside.py")
@@ -62,12 +63,7 @@ def _is_interactive() -> bool:
 
 def _listen(directory: Path, until: ExitStack) -> socket.socket:
     (directory / _SOCKET).unlink(missing_ok=True)
-    server = until.enter_context(socket.socket(socket.AF_UNIX))
-    descriptor = os.open(directory, os.O_RDONLY)  # a socket's path may have only 107 bytes
-    until.callback(os.close, descriptor)
-    server.bind(f"/proc/self/fd/{descriptor}/{_SOCKET}")
-    server.listen()
-    return server
+    return until.enter_context(listen_at(directory / _SOCKET))
 
 
 def _in_thread(job: Callable[..., _T], *arguments: object) -> Future[_T]:

@@ -59,7 +59,7 @@ def run_limited(session: Session, sandbox: Sandbox, argv: Sequence[str], seconds
 
 def installed_prefixes(session: Session, cell: Cell) -> tuple[Path, Path]:
     """The prefixes of the tools and of the compilers."""
-    pins = toolchain_of(session, cell)
+    pins = toolchain_of(session.lock, cell)
     tools = environments.once_per_run(session.scratch, environments.install_tools, pins.tools)
     return tools, environments.once_per_run(session.scratch, environments.install_compilers, pins.compilers)
 

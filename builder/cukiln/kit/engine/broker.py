@@ -88,6 +88,19 @@ class Cell(NamedTuple):
 
 
 @contextmanager
+def listen_at(path: Path) -> Iterator[socket.socket]:
+    """A listening socket. It is bound through its directory's descriptor, since its path may have only 107 bytes."""
+    with socket.socket(socket.AF_UNIX) as listener:
+        descriptor = os.open(path.parent, os.O_RDONLY)
+        try:
+            listener.bind(f"/proc/self/fd/{descriptor}/{path.name}")
+        finally:
+            os.close(descriptor)
+        listener.listen(socket.SOMAXCONN)
+        yield listener
+
+
+@contextmanager
 def _serving(directory: Path, answer: Callable[[socket.socket, BufferedIOBase], None]) -> Iterator[None]:
     closed = threading.Event()
 
@@ -101,13 +114,7 @@ def _serving(directory: Path, answer: Callable[[socket.socket, BufferedIOBase], 
             with suppress(OSError):
                 threading.Thread(target=handle, args=[listener.accept()[0]], daemon=True).start()
 
-    with socket.socket(socket.AF_UNIX) as listener:
-        descriptor = os.open(directory, os.O_RDONLY)  # a socket's path may have only 107 bytes
-        try:
-            listener.bind(f"/proc/self/fd/{descriptor}/{SOCKET}")
-        finally:
-            os.close(descriptor)
-        listener.listen(socket.SOMAXCONN)
+    with listen_at(directory / SOCKET) as listener:
         (accepting := threading.Thread(target=accept, daemon=True)).start()
         try:
             yield
