@@ -194,6 +194,17 @@ def test_kernels_lists_by_arch_operation_and_types(cukiln, matrix):
     assert {group["arch"] for group in others} == {"sm_103a"}
 
 
+def test_a_kernel_that_fits_no_gpu_is_neither_listed_nor_silently_dropped(cukiln, matrix, tmp_path):
+    """The first needs 126 KiB of shared memory, and is only for sm_89, which has 99."""
+    too_large, fitting = (
+        f"cutlass_tensorop_s16864spgemm_e5m2_{tile}_tn_align16" for tile in ("64x128_128x6", "128x64_128x3")
+    )
+    assert {too_large, fitting} & {name for group in list_kernels(matrix) for name in group.kernels} == {fitting}
+    result = cukiln("plan", "--kernels", "-f", write(tmp_path, kernels=[too_large, fitting], archs="89").path)
+    assert result.exit_code == 2
+    assert too_large in result.stderr
+
+
 def test_a_filter_that_matches_nothing_suggests_the_nearest_names(cukiln, matrix):
     result = cukiln("kernels", "-f", matrix.path, "simt_sgem_128x128_8x2_tt")
     assert result.exit_code == 2

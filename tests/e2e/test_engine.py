@@ -177,6 +177,13 @@ def test_sources_with_the_same_headers_share_their_translation_for_the_host(sand
     assert (shared.source / "f.o").read_bytes() == before
 
 
+def test_a_source_that_the_host_compiler_takes_only_after_translation_is_translated_whole(tree):
+    rest = "void f(float *p) { launch(p + __nv_is_extended_device_lambda_closure_type(int)); }"
+    tree.write({"h.h": HEADER, "f.cu": f'#include "h.h"\n{END_OF_HEADERS}\n{rest}\n'})
+    assert "error" not in tree.run("nvcc -arch=sm_80 -c f.cu -o f.o")
+    assert tree.kernels("f.o")
+
+
 def test_code_that_reads_the_list_of_archs_is_compiled_for_each_list(tree):
     tree.write({"late/factor.h": "template <int... N> constexpr int sum = (N + ...);\n"})
     tree.write({"a.cu": SOURCE.replace("FACTOR", "sum<__CUDA_ARCH_LIST__>")})

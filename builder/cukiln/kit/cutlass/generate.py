@@ -70,7 +70,7 @@ def _run_generator(
     vars(importlib.import_module("library"))["SubstituteTemplate"] = _substitute
     manifest_class = importlib.import_module("manifest").Manifest
     upstream = manifest_class.filter
-    manifest_class.filter = lambda manifest, operation: keep(operation, lambda: upstream(manifest, operation))
+    manifest_class.filter = lambda manifest, one: _fits_a_gpu(one) and keep(one, lambda: upstream(manifest, one))
     script = str(GENERATOR / "generator.py")
     sys.argv = [script, "--architectures", ";".join(archs), "--cuda-version", cuda, *more]
     sys.argv += ["--log-level", "warning", "--disable-cutlass-package-imports"]
@@ -81,6 +81,15 @@ def _limits(operation: Any) -> tuple[int, int, int]:
     tile = operation.tile_description
     shared_memory = importlib.import_module("library").CalculateSmemUsage(operation)
     return tile.minimum_compute_capability, tile.maximum_compute_capability, shared_memory
+
+
+def _fits_a_gpu(operation: Any) -> bool:
+    """The generator describes a few kernels that need more shared memory than their one GPU has, and makes none."""
+    capability = operation.tile_description.minimum_compute_capability
+    if capability >= 90 or capability != operation.tile_description.maximum_compute_capability:
+        return True
+    needed = _limits(operation)[2]
+    return bool(needed <= importlib.import_module("library").SharedMemPerCC.get(capability, needed))
 
 
 def generate(

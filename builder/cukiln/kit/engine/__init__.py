@@ -7,6 +7,8 @@ the *stages* that it lists (`listing.py`), which run side by side (`pipeline.py`
     cicc, ptxas, cudafe++, host compile     are *actions*: all that they read is handed to them
     fatbinary, assemble, link               are short, and run in place
 
+Sources that a planner has marked share one cudafe++ for their headers (`shared_headers.py`).
+
 The *broker* (`broker.py`) serves the calls of all files and cells. It keeps them within one budget of cores and memory,
 and it runs each action once, here or on another machine, and stores the result under a hash of the action. No project
 writes to that store, so projects can share it. What only the project can vouch for, which of its files gave which

@@ -259,7 +259,7 @@ class Pipeline:
     def _has_line_info(self, part: Part) -> bool:
         return any(re.fullmatch(r"-g|--?debug.*|--?generate-line-info", word) for word in self._user(part).stage.words)
 
-    def _really_preprocess(self, part: Part) -> Outcome:
+    def _really_preprocess(self, part: Part, whole: bool = False) -> Outcome:
         outcome = self._start(part, part.stage.words)
         if not outcome.code:
             file, has_lines = Path(part.stage.writes[0]), self._has_line_info(part)
@@ -271,10 +271,10 @@ class Pipeline:
             file.unlink()
             part.is_compact = bool(part.stage.arch) and not has_lines and preprocessed.can_compact(part.text)
             part.given = preprocessed.compact(part.text) if part.is_compact else part.text
-            if not part.stage.arch and not has_lines and "--device-c" not in self._user(part).stage.words:
+            rest = b""
+            if not (whole or part.stage.arch or has_lines or "--device-c" in self._user(part).stage.words):
                 part.given, rest = shared_headers.split(part.text, part.source)
-                part.rest = os.fsdecode(rest)
-            part.digest = sha256(part.given)
+            part.digest, part.rest = sha256(part.given), os.fsdecode(rest)
         return outcome
 
     def _given(self, part: Part) -> bytes:
@@ -301,6 +301,11 @@ class Pipeline:
             outcome = outcome._replace(output=preprocessed.with_real_lines(outcome.output, need.text))
         need.given, need.text = None, b""
         return outcome
+
+    def _translate_whole(self, cudafe: Part) -> bool:
+        """Run cudafe++ again, if it has seen only the headers. Say whether that gave new code."""
+        need = cudafe.needs[0]
+        return bool(need.rest) and not (self._really_preprocess(need, whole=True).code or self._translate(cudafe).code)
 
     def _module_id(self, part: Part) -> str:
         """Name a source's anonymous namespace. nvcc would hash the absolute path, and at times a process id."""
@@ -332,6 +337,8 @@ class Pipeline:
         to_assembly = ({"-c": "-S", target: assembly}.get(word, word) for word in self._less_unseen(options))
         words = [program, "-D__CUDA_ARCH__=900", _LATE_COLLECTION, *cwd, *to_assembly]
         outcome = self._act(part, words, inputs, [assembly])
+        if outcome.code and ": error: " in outcome.output and self._translate_whole(part.needs[0]):
+            outcome = self._act(part, words, {**inputs, code: Path(code).read_bytes()}, [assembly])
         if outcome.code:
             return outcome
         at = options.index(code)

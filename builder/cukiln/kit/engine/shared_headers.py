@@ -2,6 +2,9 @@
 
 A planner puts END_OF_HEADERS into a source. If all that follows is plain C++, it needs no translation: cudafe++ gets
 the headers alone, under a name that is the same for every source, and the rest is put back for the host compiler.
+
+That compiler may work out a type in another way than nvcc, where cudafe++ would have spelled it out. The launch stubs
+name each kernel's types as nvcc sees them, so that is an error, after which the whole source is translated.
 """
 
 from __future__ import annotations
