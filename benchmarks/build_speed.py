@@ -24,8 +24,6 @@ from cukiln.kit.process import Processes
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.results.model import Result
 
-ROUNDS = 2
-
 
 class Piece(NamedTuple):
     """A part of A's or B's work, and the round in which it runs."""
@@ -76,7 +74,7 @@ def sampled(scenario: Scenario, count: int, seed: int, cores: int, file: Path) -
     return upstream
 
 
-def cell_by_cell(upstream: Upstream, batches: list[int]) -> Iterator[Piece]:
+def cell_by_cell(upstream: Upstream, batches: list[int], rounds: int) -> Iterator[Piece]:
     """B on a matrix, with one sccache per batch size. Every cell builds at the same path, or sccache would miss."""
 
     def build(cell: Cell, batch: int) -> Cost:
@@ -90,11 +88,11 @@ def cell_by_cell(upstream: Upstream, batches: list[int]) -> Iterator[Piece]:
 
     for index, cell in enumerate(upstream.matrix.cells):
         for batch in set(batches) - {1}:
-            turn = index * ROUNDS // len(upstream.matrix.cells)
+            turn = index * rounds // len(upstream.matrix.cells)
             yield Piece(turn, f"B unity of {batch}, sccache", partial(build, cell, batch))
 
 
-def one_cell(upstream: Upstream, batches: list[int]) -> Iterator[Piece]:
+def one_cell(upstream: Upstream, batches: list[int], rounds: int) -> Iterator[Piece]:
     compilers, targets = upstream.with_compilers(), upstream.matrix.cells[0].archs
     generator = upstream.generate("sample", targets, *upstream.filters)
     recipes = {
@@ -107,8 +105,8 @@ def one_cell(upstream: Upstream, batches: list[int]) -> Iterator[Piece]:
         ]
     for label, commands in recipes.items():
         yield Piece(0, label, lambda: generator)
-        for turn in range(ROUNDS):
-            yield Piece(turn, label, partial(upstream.compile, compilers, commands[turn::ROUNDS]))
+        for turn in range(rounds):
+            yield Piece(turn, label, partial(upstream.compile, compilers, commands[turn::rounds]))
 
 
 def floor(upstream: Upstream, result: Result) -> float:
@@ -121,15 +119,15 @@ def floor(upstream: Upstream, result: Result) -> float:
     return seconds
 
 
-def run(scenario: Scenario, count: int, seed: int, batches: list[int], cores: int, work: Path) -> None:
+def run(scenario: Scenario, count: int, seed: int, batches: list[int], rounds: int, cores: int, work: Path) -> None:
     """A shared machine's speed drifts, so C runs before, between and after the rounds of the others."""
     file = work / "matrix.yaml"
     upstream = sampled(scenario, count, seed, cores, file)
     cells = upstream.matrix.cells
     upstream.with_compilers()  # downloads are not timed
-    pieces = list((one_cell if len(cells) == 1 else cell_by_cell)(upstream, batches))
+    pieces = list((one_cell if len(cells) == 1 else cell_by_cell)(upstream, batches, rounds))
     ours, theirs = Cost(), defaultdict[str, Cost](Cost)
-    for turn in range(ROUNDS + 1):
+    for turn in range(rounds + 1):
         out = work / f"out-{turn}"
         command = [sys.executable, "-m", "cukiln", "build", "-f", file, "--out", out, "--no-cache", "-j", cores]
         ours = ours.plus(show("  C", Cost.of(Processes().run(command))))
@@ -140,7 +138,7 @@ def run(scenario: Scenario, count: int, seed: int, batches: list[int], cores: in
         for piece in (piece for piece in pieces if piece.turn == turn):
             theirs[piece.label] = theirs[piece.label].plus(show(f"  {piece.label}", piece.run()))
 
-    ours = show("C cukiln, mean", Cost(ours.wall / (ROUNDS + 1), ours.cpu / (ROUNDS + 1), ours.memory))
+    ours = show("C cukiln, mean", Cost(ours.wall / (rounds + 1), ours.cpu / (rounds + 1), ours.memory))
     for label, cost in theirs.items():
         show(label, cost)
         print(f"{label} / C: {cost.wall / ours.wall:.2f}x wall, {cost.cpu / ours.cpu:.2f}x CPU")
@@ -157,13 +155,14 @@ def main() -> None:
     parser.add_argument(
         "--batch", type=int, nargs="+", default=[1, UNITY_BATCH], help="files per nvcc run: 1 is A, any other a B"
     )
+    parser.add_argument("--rounds", type=int, default=2, help="parts into which A and B are cut; C runs once more")
     parser.add_argument("-j", type=int, default=usable_cores())
     parser.add_argument("--keep", type=Path, help="work in this new directory and keep it")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         work = (args.keep or Path(temporary)).resolve()
         work.mkdir(exist_ok=not args.keep)
-        run(SCENARIOS[args.scenario], args.kernels, args.seed, args.batch, args.j, work)
+        run(SCENARIOS[args.scenario], args.kernels, args.seed, args.batch, args.rounds, args.j, work)
 
 
 if __name__ == "__main__":
