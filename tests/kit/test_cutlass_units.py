@@ -70,6 +70,16 @@ def test_a_convolution_is_mended_where_the_library_forgets_alpha_and_beta(select
         assert 0 < copy.index("::update_(scalars, in_args)") < copy.index("ptr_A")
 
 
+@pytest.mark.parametrize(("given", "mended"), [("stride_A", True), ("stride_act", False)])
+def test_a_dgrad_is_mended_where_the_library_gives_it_the_wrong_strides(select, given, mended):
+    header = f"to_strides(config.stride_a, 4); config.layout_a(conv_kind); shape(/* stride_act   = */ {given});"
+    (tree.LIBRARY / "conv_operation_3x.hpp").write_text(header)
+    select(kernel("cutlass3x_sm90_c", "conv_operation_3x.hpp"))
+    copies = [path.read_text() for path in Path().rglob("convolution-*.hpp")]
+    assert len(copies) == mended
+    assert all("kDgrad ? config.stride_c" in copy and "config.layout_activations;" in copy for copy in copies)
+
+
 def test_the_host_sees_the_same_headers_in_all_batches_of_older_kernels(select):
     made = select(
         kernel("a", "gemm_operation.h"),

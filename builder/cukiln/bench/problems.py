@@ -5,15 +5,16 @@ from collections.abc import Sequence
 
 from cukiln.matrix.sections.bench import default_problem, parse_problem
 
-# These have partial tiles, and are checked but never timed. Of each row, a kernel gets the first that it accepts.
+# These have partial tiles and unequal channels, and are checked but never timed.
+# Of each row, a kernel gets the first that it accepts.
 _EDGES = {
     "gemm": [["m=544 n=288 k=416", "m=544 n=288 k=1536", "m=768 n=512 k=1536"]],
     "conv2d": [
-        ["conv2d n=2 h=17 w=15 c=64 k=64 r=3 s=3"],
+        ["conv2d n=2 h=17 w=15 c=64 k=128 r=3 s=3"],
         ["conv2d n=3 h=18 w=21 c=128 k=192 r=3 s=3 stride_h=2 stride_w=2"],
     ],
     "conv3d": [
-        ["conv3d n=2 d=5 h=9 w=7 c=64 k=64 t=3 r=3 s=3"],
+        ["conv3d n=2 d=5 h=9 w=7 c=64 k=128 t=3 r=3 s=3"],
         ["conv3d n=3 d=6 h=9 w=10 c=128 k=192 t=3 r=3 s=3 stride_d=2 stride_h=2 stride_w=2"],
     ],
 }

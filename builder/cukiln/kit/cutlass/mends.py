@@ -30,16 +30,29 @@ _SCALARS = """auto &scalars = out_args.epilogue.thread;
     Status passed = UpdateFusionArgs<std::decay_t<decltype(scalars)>>::update_(scalars, in_args);
     if (passed != Status::kSuccess) return passed;
     """
+# In 3.5, it takes operand A's strides for those of the activations. In a dgrad these are operand C.
+_INPUT_STRIDES = {
+    "strides(config.stride_a,": "strides(conv_op == conv::Operator::kDgrad ? config.stride_c : config.stride_a,",
+    "config.layout_a(conv_kind)": "config.layout_activations",
+}
 
 
 def mended(source: str) -> str:
     """A kernel's source. The headers tell whether it has a fault, so a patch that removes one is respected."""
     if _GROUPED.search(source) and "arguments->problem_count" not in _header("gemm_operation.h"):
         return _GROUPED.sub(_COUNTED_GROUPS, source)
-    if _CONVOLUTION in source and "UpdateFusionArgs" in (text := _header(_CONVOLUTION)) and "::update_(" not in text:
-        copy = tree.write_source("convolution", ".hpp", text.replace(_FIRST_ARGUMENT, _SCALARS + _FIRST_ARGUMENT))
-        return source.replace(_CONVOLUTION, Path(copy).name)
-    return source
+    return source.replace(_CONVOLUTION, _convolution_header()) if _CONVOLUTION in source else source
+
+
+def _convolution_header() -> str:
+    """The name of the header with the CuTe convolutions' operation, or of a mended copy."""
+    text = original = _header(_CONVOLUTION)
+    if "UpdateFusionArgs" in text and "::update_(" not in text:
+        text = text.replace(_FIRST_ARGUMENT, _SCALARS + _FIRST_ARGUMENT)
+    if re.search(r"stride_act += \*/ stride_A", text):
+        for wrong, right in _INPUT_STRIDES.items():
+            text = text.replace(wrong, right)
+    return _CONVOLUTION if text == original else Path(tree.write_source("convolution", ".hpp", text)).name
 
 
 def _header(name: str) -> str:
