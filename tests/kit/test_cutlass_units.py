@@ -67,7 +67,7 @@ def test_a_convolution_is_mended_where_the_library_forgets_alpha_and_beta(select
     assert (included != "conv_operation_3x.hpp") == mended
     if mended:
         copy = Path(batch.source).with_name(included).read_text()
-        assert 0 < copy.index("::update_(scalars, in_args)") < copy.index("ptr_A")
+        assert 0 < copy.index("::update_(scalars, in_args)") < copy.index("kErrorNotSupported") < copy.index("ptr_A")
 
 
 @pytest.mark.parametrize(("given", "mended"), [("stride_A", True), ("stride_act", False)])

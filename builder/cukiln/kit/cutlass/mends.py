@@ -25,10 +25,12 @@ _COUNTED_GROUPS = r"""struct Counted : \1 {
 
 _CONVOLUTION = "conv_operation_3x.hpp"
 # In 3.5.0, the operation of the CuTe convolutions has a helper that passes on alpha and beta, and never calls it.
+# Its kernels crash when they load C, so any other beta than a known 0 is refused.
 _FIRST_ARGUMENT = "out_args.mainloop.ptr_A ="
 _SCALARS = """auto &scalars = out_args.epilogue.thread;
     Status passed = UpdateFusionArgs<std::decay_t<decltype(scalars)>>::update_(scalars, in_args);
     if (passed != Status::kSuccess) return passed;
+    if (scalars.beta_ptr || float(scalars.beta) != 0) return Status::kErrorNotSupported;
     """
 # In 3.5, it takes operand A's strides for those of the activations. In a dgrad these are operand C.
 _INPUT_STRIDES = {
