@@ -62,12 +62,12 @@ def _source(kernel: Kernel) -> str:
     return mended(kernel.text if kernel.is_3x else re.sub(r'#include "\w+_3x\.hpp"', "", kernel.text))
 
 
-def _prelude(kernel: Kernel) -> tuple[str, ...]:
+def _prelude(kernel: Kernel, source: str) -> tuple[str, ...]:
     """What a kernel's source changes for the code after it. Only kernels with the same prelude share a batch.
 
     Each then sees the same headers, in the same order, as in a file of its own; all else in its source bears its name.
     """
-    lines = tuple(_DIRECTIVE.findall("\n" + _source(kernel)))
+    lines = tuple(_DIRECTIVE.findall("\n" + source))
     return () if not kernel.is_3x and set(lines).issubset(COMPATIBLE) else lines
 
 
@@ -102,8 +102,9 @@ def _batches(alike: list[list[Kernel]], targets: Targets, requested: list[Arch])
         if archs := tuple(targets.choose(group[0], requested)):
             place = places[archs, targets.reach(group[0])]
             for kernel in group:
-                prelude = min(place, default=()) if kernel is _REDUCTIONS else _prelude(kernel)
-                part = f'#line 1 "generated/{kernel.name}.cu"\n{_source(kernel)}\n'
+                source = _source(kernel)
+                prelude = min(place, default=()) if kernel is _REDUCTIONS else _prelude(kernel, source)
+                part = f'#line 1 "generated/{kernel.name}.cu"\n{source}\n'
                 place.setdefault(prelude, {})[kernel.name] = part
     return [
         # The reductions go last, so that no kernel's device code sees their headers.
