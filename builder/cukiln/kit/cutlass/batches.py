@@ -39,6 +39,7 @@ class Scale(NamedTuple):
 
     device: float
     host: float
+    memory: float  # for the largest of a build's batches
     host_bytes: int
     image_bytes: int  # of compressed SASS or PTX, for one arch
 
@@ -59,13 +60,13 @@ SURCHARGES = {
     r"": (0, 0),
 }
 SCALES = {
-    r"cutlass3x_sm90_[a-z]+_[a-z]\d+x\d+x": Scale(0.67, 0.17, 20_000, 25_000),
-    r"cutlass3x_sm1\d\d": Scale(1.4, 0.6, 35_000, 10_000),
-    r"cutlass3x": Scale(0.95, 0.4, 35_000, 20_000),
-    r"": Scale(0.72, 0.17, 15_000, 16_000),
+    r"cutlass3x_sm90_[a-z]+_[a-z]\d+x\d+x": Scale(0.92, 0.15, 1.2, 20_000, 25_000),
+    r"cutlass3x_sm1\d\d": Scale(1.4, 0.6, 1, 35_000, 10_000),
+    r"cutlass3x": Scale(0.95, 0.4, 1, 35_000, 20_000),
+    r"": Scale(1.13, 0.16, 1, 15_000, 16_000),
 }
 MAX_SECONDS = 100
-MAX_MEMORY = 5000  # so that a batch with no surcharge fits a machine with 6 GB
+MAX_MEMORY = 5000  # so that most batches with no surcharge fit a machine with 6 GB
 
 _TILE = re.compile(r"_\d+x\d+(?:x\d+)?_")
 _WIDTHS = {r"bf16": "f16", r"e\dm\d": "f8", r"u8": "s8", r"[st]f?32": "f32"}
@@ -107,7 +108,7 @@ def forecast(names: Sequence[str], archs: Sequence[Arch]) -> tuple[float, int, i
     scale = _look_up(SCALES, names[0])
     images = sum(arch.has_sass + arch.has_ptx for arch in archs)
     size = len(names) * (scale.host_bytes + scale.image_bytes * images)
-    return seconds * (scale.device * len(archs) + scale.host), memory, size
+    return seconds * (scale.device * len(archs) + scale.host), int(memory * scale.memory), size
 
 
 def _fits(names: Sequence[str]) -> bool:
