@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from cukiln.results.directory import read_result as read_result
     from cukiln.verify.run import verify_cells as verify_cells
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "build_cells": "build",
