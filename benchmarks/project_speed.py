@@ -28,9 +28,9 @@ from upstream import Cost, Source, same_code, show, with_sccache
 import cukiln
 from cukiln import load_matrix, read_result
 from cukiln.common.cache import STORE, cache_dir
-from cukiln.kit.cmake.settings import architectures
 from cukiln.kit.machine import usable_cores
 from cukiln.kit.process import Processes
+from cukiln.kit.recipes.cmake.settings import architectures
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.render.kinds import CXXFLAGS
 from cukiln.results.directory import CellDirectory

@@ -14,10 +14,10 @@ from cukiln.audit import audit
 from cukiln.backends.workspace import ROOT, unpack_command
 from cukiln.formats.symbols import signatures
 from cukiln.kit.arch import Arch, with_default_ptx
-from cukiln.kit.cutlass import compiles
-from cukiln.kit.nvcc import gencode
+from cukiln.kit.compiler.nvcc import gencode
 from cukiln.kit.pool import as_finished
 from cukiln.kit.process import Outcome, Processes
+from cukiln.kit.recipes.cutlass import compiles
 from cukiln.matrix.model import Matrix
 from cukiln.render import Renderer
 from cukiln.render.files import lay_out, patch_files

@@ -18,10 +18,10 @@ from cukiln.backends.base import Session
 from cukiln.backends.local.python_root import PythonRoots
 from cukiln.backends.local.root import toolchain_of
 from cukiln.backends.workspace import ROOT
-from cukiln.kit.cmake.settings import architectures
+from cukiln.kit.compiler.wrappers import gencode_flags
 from cukiln.kit.machine import usable_cores
-from cukiln.kit.python.recipe import torch_arch_list
-from cukiln.kit.wrappers import gencode_flags
+from cukiln.kit.recipes.cmake.settings import architectures
+from cukiln.kit.recipes.python.recipe import torch_arch_list
 from cukiln.matrix.model import Cell
 from cukiln.recipes.placeholders import filled_values
 from cukiln.toolchain.sandbox import Sandbox

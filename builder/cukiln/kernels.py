@@ -9,9 +9,9 @@ from cukiln.backends.planning import Answer, Files, planning
 from cukiln.backends.workspace import KitFailure, open_workspace
 from cukiln.errors import InputError
 from cukiln.kit.arch import Arch
-from cukiln.kit.cutlass.catalog import nearest
-from cukiln.kit.cutlass.generate import matches
 from cukiln.kit.description import WORK
+from cukiln.kit.recipes.cutlass.catalog import nearest
+from cukiln.kit.recipes.cutlass.generate import matches
 from cukiln.matrix.convert import suggest
 from cukiln.matrix.model import Cell, Matrix, Options
 from cukiln.matrix.support import arch_refusal
@@ -90,7 +90,7 @@ def _all_groups(matrix: Matrix, cell: Cell) -> list[KernelGroup]:
 
 def _ask_the_kit(lock: Lock, files: Files) -> list[KernelGroup]:
     output = WORK / "kernels.json"
-    command = ["python3", "-B", "-s", "-m", "kit.cutlass", f"{INPUTS}/{DESCRIPTION}", output]
+    command = ["python3", "-B", "-s", "-m", "kit.recipes.cutlass", f"{INPUTS}/{DESCRIPTION}", output]
     with planning(lock, {"inputs": files}) as (session, tools, inputs):
         try:
             workspace, base = open_workspace(session, tools, inputs["inputs"])

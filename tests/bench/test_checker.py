@@ -8,8 +8,8 @@ import pytest
 from cukiln import load_matrix
 from cukiln.bench.checker import Checker
 from cukiln.bench.program import NO_MEMORY
-from cukiln.kit.cutlass import checking, tree
 from cukiln.kit.process import Processes
+from cukiln.kit.recipes.cutlass import checking, tree
 from cukiln.toolchain import environments
 from cukiln.toolchain.lockfile import Lock
 from cukiln.toolchain.sandbox import Sandbox

@@ -1,6 +1,6 @@
 import re
 
-from cukiln.kit.cutlass.checking import needed_references
+from cukiln.kit.recipes.cutlass.checking import needed_references
 
 FILE = """void initialize(Manifest &manifest) {
   make_gemm<half_t, half_t, float /* not double */>(manifest);

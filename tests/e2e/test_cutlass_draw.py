@@ -13,9 +13,9 @@ import pytest
 from cukiln import build_cells, list_kernels, load_matrix, plan_kernels
 from cukiln.audit.package import unpack
 from cukiln.kit.arch import Arch
-from cukiln.kit.cutlass.targets import instruction
-from cukiln.kit.cutlass.units import COMPATIBLE
 from cukiln.kit.process import Processes
+from cukiln.kit.recipes.cutlass.targets import instruction
+from cukiln.kit.recipes.cutlass.units import COMPATIBLE
 from cukiln.recipes.cutlass import estimate_build
 from cukiln.toolchain import environments
 from cukiln.toolchain.lockfile import Lock

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from cukiln.kit.arch import Arch
-from cukiln.kit.cmake import hooks, settings
 from cukiln.kit.description import WORK, Description
+from cukiln.kit.recipes.cmake import hooks, settings
 from cukiln.toolchain.conda import tool_prefix
 
 pytestmark = pytest.mark.e2e

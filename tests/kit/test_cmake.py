@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from cukiln.kit import KitError, PlanError, components, installed, stage
+from cukiln.kit import KitError, PlanError
 from cukiln.kit.arch import Arch
-from cukiln.kit.cmake import internal, recipe, settings, trace
 from cukiln.kit.description import Description, Layout
+from cukiln.kit.packaging import components, installed, stage
+from cukiln.kit.recipes.cmake import internal, recipe, settings, trace
 
 LAYOUT = Layout(Path("usr"), Path("usr/lib64"))
 

@@ -4,10 +4,10 @@ import random
 import pytest
 
 from cukiln.kit.arch import Arch
-from cukiln.kit.cutlass.batches import MAX_MEMORY, MAX_SECONDS, estimate, form_batches
-from cukiln.kit.cutlass.generate import Kernel, matches
-from cukiln.kit.cutlass.targets import Targets
 from cukiln.kit.description import Description
+from cukiln.kit.recipes.cutlass.batches import MAX_MEMORY, MAX_SECONDS, estimate, form_batches
+from cukiln.kit.recipes.cutlass.generate import Kernel, matches
+from cukiln.kit.recipes.cutlass.targets import Targets
 
 SPECIAL = {"90a", "100a", "100f", "103a", "103f", "120a", "120f"}
 SIMT = Kernel("cutlass_simt_sgemm", "", 50, 1024, 16, "")

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from cukiln.kit.arch import Arch
-from cukiln.kit.cutlass import tree, units
-from cukiln.kit.cutlass.catalog import nearest
-from cukiln.kit.cutlass.generate import Kernel
 from cukiln.kit.description import Description
 from cukiln.kit.engine.shared_headers import END_OF_HEADERS
+from cukiln.kit.recipes.cutlass import tree, units
+from cukiln.kit.recipes.cutlass.catalog import nearest
+from cukiln.kit.recipes.cutlass.generate import Kernel
 
 
 def kernel(name, *headers):

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from cukiln.kit import KitError
-from cukiln.kit.deb.depends import Linkage, depends
-from cukiln.kit.deb.packages import write_packages
 from cukiln.kit.description import Description
-from cukiln.kit.stage import place
+from cukiln.kit.packaging.deb.depends import Linkage, depends
+from cukiln.kit.packaging.deb.packages import write_packages
+from cukiln.kit.packaging.stage import place
 
 pytestmark = pytest.mark.skipif(not (shutil.which("dpkg-deb") and shutil.which("g++")), reason="needs dpkg-deb and g++")
 LIBDIR = Path("usr/lib/x86_64-linux-gnu")

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from cukiln.kit import KitError, wrappers
+from cukiln.kit import KitError
+from cukiln.kit.compiler import wrappers
 from cukiln.kit.description import Layout
-from cukiln.kit.make import files
-from cukiln.kit.stage import entries
+from cukiln.kit.packaging import files
+from cukiln.kit.packaging.stage import entries
 
 LAYOUT = Layout(Path("usr"), Path("usr/lib64"))
 SETTINGS = wrappers.Settings(

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from cukiln.kit import KitError, components, installed, stage
-from cukiln.kit.cmake import internal, native, trace
-from cukiln.kit.deb.depends import Linkage, depends, linkage
+from cukiln.kit import KitError
 from cukiln.kit.description import Description, Layout
+from cukiln.kit.packaging import components, installed, stage
+from cukiln.kit.packaging.deb.depends import Linkage, depends, linkage
+from cukiln.kit.recipes.cmake import internal, native, trace
 
 LAYOUT = Layout(Path("usr"), Path("usr/lib64"))
 MATRIX = """

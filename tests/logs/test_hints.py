@@ -2,7 +2,7 @@
 
 import pytest
 
-from cukiln.kit.cutlass.compiles import _blame
+from cukiln.kit.recipes.cutlass.compiles import _blame
 from cukiln.logs.hints import Hints
 from cukiln.logs.rules import load_rules
 

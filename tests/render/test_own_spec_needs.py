@@ -3,7 +3,7 @@
 import pytest
 
 from cukiln.errors import InputError
-from cukiln.kit.cmake.in_spec import split_arguments
+from cukiln.kit.recipes.cmake.in_spec import split_arguments
 from cukiln.matrix.facts import distros, find_distro
 from cukiln.matrix.load import load_matrix
 from cukiln.render import Renderer

@@ -12,8 +12,9 @@ import pytest
 
 from cukiln import load_matrix, render_cells
 from cukiln.errors import InputError
-from cukiln.kit import KitError, stage
+from cukiln.kit import KitError
 from cukiln.kit.description import Description, Layout
+from cukiln.kit.packaging import stage
 from cukiln.render.files import kit_archive
 
 ROOT = Path(__file__).parents[2]

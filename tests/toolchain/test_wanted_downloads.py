@@ -8,8 +8,8 @@ import pytest
 
 from cukiln import load_matrix
 from cukiln.kit import downloads
-from cukiln.kit.cmake import supply, wanted
 from cukiln.kit.description import Description
+from cukiln.kit.recipes.cmake import supply, wanted
 from cukiln.kit.sources import Further
 from cukiln.logs import analyze, summary_lines
 

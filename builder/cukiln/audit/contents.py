@@ -10,7 +10,7 @@ from cukiln.common.findings import MAX_SOURCES, Finding, Severity, and_more
 from cukiln.common.versions import package_version
 from cukiln.formats.binary import SURROUNDINGS, Binary
 from cukiln.kit.driver import DRIVER_LIBRARY
-from cukiln.kit.python.libraries import PROVIDED_DIRECTORY
+from cukiln.kit.recipes.python.libraries import PROVIDED_DIRECTORY
 
 _NOT_ON_TARGET = re.compile(rf"({SURROUNDINGS}|/(tmp|var/tmp|root|home))(/|$)")
 _INSTALLED = re.compile(r"\$\{?ORIGIN|/(usr|opt|lib|lib64)(/|$)")

@@ -1,4 +1,4 @@
-"""Run cutlass_checker, whose source is in kit/cutlass/checker, and read what it says of each kernel."""
+"""Run cutlass_checker, whose source is in kit/recipes/cutlass/checker, and read what it says of each kernel."""
 
 import re
 from collections.abc import Sequence

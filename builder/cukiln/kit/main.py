@@ -11,12 +11,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from . import KitError, PlanError, downloads, sources, stage, values
+from . import KitError, PlanError, downloads, sources
+from .compiler.nvcc import check_release
 from .description import WORK, Description, Layout
 from .engine.service import Engine, drop_ccache_links, engine
 from .machine import usable_cores, usable_memory
-from .nvcc import check_release
+from .packaging import stage
 from .process import check
+from .recipes import values
 
 
 class Recipe(Protocol):
@@ -66,17 +68,17 @@ def _parser() -> argparse.ArgumentParser:
 
 
 if TYPE_CHECKING:
-    from .cmake import recipe as cmake
-    from .cutlass import recipe as cutlass
-    from .make import recipe as make
-    from .meson import recipe as meson
+    from .recipes.cmake import recipe as cmake
+    from .recipes.cutlass import recipe as cutlass
+    from .recipes.make import recipe as make
+    from .recipes.meson import recipe as meson
 
     _CHECKED: list[Recipe] = [cmake, cutlass, make, meson]
 
 
 def _recipe(name: str) -> Recipe:
     """Only the one that is used is loaded."""
-    return cast("Recipe", import_module(f".{name}.recipe", __package__))
+    return cast("Recipe", import_module(f".recipes.{name}.recipe", __package__))
 
 
 def limits() -> tuple[int, int]:
@@ -97,7 +99,7 @@ def _dispatch(args: argparse.Namespace) -> None:
             check(["patch", "-p1", "--fuzz=0", "--no-backup-if-mismatch", "-f", "-i", patch])
         WORK.mkdir(exist_ok=True)
     elif args.command == "deb":
-        from .deb.packages import write_packages
+        from .packaging.deb.packages import write_packages
 
         write_packages(description, args.control, args.path)
     elif args.command == "plan":

@@ -10,8 +10,9 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from . import KitError, PlanError, stage
+from . import KitError, PlanError
 from .description import Description, Layout
+from .packaging import stage
 from .process import check
 
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from . import KitError, downloads, sources
 from .description import WORK, Description
 from .engine.service import drop_ccache_links, engine
-from .installed import fix_archive_times
 from .main import limits
+from .packaging.installed import fix_archive_times
 
 _PLACED = WORK / "placed"
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from cukiln.common.findings import Severity
 from cukiln.errors import InputError
 from cukiln.kit.arch import Arch
-from cukiln.kit.cutlass.batches import forecast
+from cukiln.kit.recipes.cutlass.batches import forecast
 from cukiln.matrix.facts import Dependency, known_dependencies
 from cukiln.matrix.model import Cell, Package
 from cukiln.recipes.base import About

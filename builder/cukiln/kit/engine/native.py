@@ -49,7 +49,7 @@ def _for_any_cpu(words: Sequence[str]) -> list[str]:
 
 
 def _for_archs(words: Sequence[str], archs: Sequence[Arch]) -> list[str]:
-    from ..wrappers import gencode_flags
+    from ..compiler.wrappers import gencode_flags
 
     joined, natives = list(_joined(words, _FOR_GPU)), {f"{option}=native" for option in _FOR_GPU}
     if not archs or natives.isdisjoint(joined):

@@ -8,11 +8,11 @@ import re
 import sys
 from pathlib import Path
 
-from .. import values
 from ..description import Description, Layout
 from ..downloads import Download, empty_submodules
 from ..engine.service import engine
 from ..main import limits
+from ..recipes import values
 from . import ANSWER, Answer, cmake, make, meson
 from .commands import Command, summarise
 from .headers import included

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ..cmake import hooks, internal, supply, trace, wanted
-from ..cmake.recipe import BUILD, TRACE, configure_command, first_run
 from ..description import WORK, Description, Layout
 from ..engine.service import Engine
 from ..process import measured
+from ..recipes.cmake import hooks, internal, supply, trace, wanted
+from ..recipes.cmake.recipe import BUILD, TRACE, configure_command, first_run
 from . import ARCH_NAME, Answer, Switch, error_in
 from .commands import Command, from_ninja
 

@@ -11,9 +11,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from ..compiler.wrappers import named_archs
 from ..description import WORK
 from ..process import measured
-from ..wrappers import named_archs
 from . import Answer
 
 _PROGRAM = re.compile(r"nvcc|(\S+-)?(gcc|g\+\+|cc|c\+\+|ar)(-\d+)?")

@@ -7,11 +7,11 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from .. import wrappers
+from ..compiler import wrappers
 from ..description import Description, Layout
 from ..engine.service import Engine
-from ..make.recipe import configure_commands, configured, has_target, rules, source_directory
 from ..process import measured
+from ..recipes.make.recipe import configure_commands, configured, has_target, rules, source_directory
 from . import ARCH_NAME, Answer, Switch, error_in
 from .commands import Command, made_libraries, parse
 

@@ -8,12 +8,12 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from .. import wrappers
+from ..compiler import wrappers
 from ..description import WORK, Description, Layout
 from ..downloads import refused_wraps
 from ..engine.service import Engine
-from ..meson.recipe import BUILD, setup_command
 from ..process import measured
+from ..recipes.meson.recipe import BUILD, setup_command
 from . import ARCH_NAME, Answer, Switch, error_in
 from .commands import Command, from_ninja
 

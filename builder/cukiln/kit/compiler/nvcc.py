@@ -1,0 +1,30 @@
+"""What a recipe needs to know to write nvcc's and the host compiler's command lines."""
+
+from __future__ import annotations
+
+import os
+import shlex
+
+from .. import KitError
+from ..arch import Arch
+from ..description import tool
+from ..engine.listing import toolkit_settings
+from ..process import measured
+
+
+def gencode(arch: Arch) -> str:
+    codes = [code for code, wanted in ((arch.name, arch.has_sass), (f"compute_{arch.target}", arch.has_ptx)) if wanted]
+    return f"-gencode=arch=compute_{arch.target},code=[{','.join(codes)}]"
+
+
+def check_release(cuda: str) -> None:
+    """A package must not carry one CUDA release's name and another's code."""
+    banner = measured([tool("NVCC", "nvcc"), "--version"], executable=os.environ.get("KIT_NVCC")).output
+    if f"release {cuda}," not in banner:
+        raise KitError(f"this package needs nvcc {cuda}; put it on PATH or set NVCC. Found: {' '.join(banner.split())}")
+
+
+def toolkit_options() -> list[str]:
+    """The -I and -L options with which nvcc finds the toolkit, for the host compiler's own use."""
+    settings = toolkit_settings()
+    return shlex.split(" ".join(settings.get(name, "") for name in ("INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES")))

@@ -1,0 +1,42 @@
+"""Sort installed files into the runtime, -devel and -static packages."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from .. import KitError
+from .stage import STAGE, entries, place
+
+_DEVEL_DIRECTORY = re.compile(r"(^|/)(include|cmake|pkgconfig|aclocal|man/man3)(/|$)")
+_DEVEL_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".cmake", ".pc", ".a")
+
+
+def component(path: Path, link_target: str | None, static: bool) -> str:
+    """The package of an installed file. `link_target` is where it points, if it is a symbolic link."""
+    if static and path.suffix == ".a":
+        return "static"
+    # libx.so is for the linker only where a versioned library stands behind it. Otherwise programs load it.
+    for_linker = path.suffix == ".so" and re.search(r"\.so\.\d|\d\.so$", link_target or "")
+    if for_linker or path.suffix in _DEVEL_SUFFIXES or _DEVEL_DIRECTORY.search(str(path.parent)):
+        return "devel"
+    return "runtime"
+
+
+def split(installed: Path, static: bool) -> None:
+    files = [path for path in entries(installed) if path.is_symlink() or path.is_file()]
+    if not files:
+        raise KitError(
+            "the project installed nothing; turn on its install rules, or list the files under package.install"
+        )
+    empty = [path for path in entries(installed) if not path.is_symlink() and path.is_dir() and not any(path.iterdir())]
+    for file in files:
+        path = file.relative_to(installed)
+        file.rename(place(component(path, str(file.readlink()) if file.is_symlink() else None, static), path))
+    for directory in empty:
+        path = directory.relative_to(installed)
+        place("devel" if _DEVEL_DIRECTORY.search(str(path)) else "runtime", path).mkdir(exist_ok=True)
+    if static and not (STAGE / "static").exists():
+        raise KitError("`static` is set, but the project installed no static library; set the option that builds one")
+    for name in ("runtime", "devel"):
+        (STAGE / name).mkdir(exist_ok=True)

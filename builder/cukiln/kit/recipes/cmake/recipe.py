@@ -1,0 +1,174 @@
+"""Configure, build, stage and test a CMake project."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from subprocess import PIPE, STDOUT
+from typing import Any
+
+from ... import KitError, PlanError, downloads
+from ...compiler import wrappers
+from ...description import WORK, Description, Layout
+from ...engine.service import LAUNCHER, Engine
+from ...packaging import files, installed
+from ...packaging.components import split
+from ...packaging.stage import add_licences
+from ...process import check, measured
+from . import hooks, internal, native, settings, supply, trace, wanted
+
+BUILD = WORK / "build"
+INSTALLED = WORK / "installed"
+TRACE = WORK / "trace.json"
+_PATHS_ON_TARGET = WORK / "paths-on-target.json"  # from the configuration, for the install
+
+
+def arrange() -> None:
+    """The source is used as it was unpacked."""
+
+
+def plan(description: Description) -> dict[str, Any]:
+    """CMake decides what is compiled, and only once it runs."""
+    return {"units": [], "left_out": [], "promoted": []}
+
+
+def build(description: Description, layout: Layout, engine: Engine) -> None:
+    configure(description, layout, engine)
+    compile_targets(description, engine)
+    shutil.rmtree(INSTALLED, ignore_errors=True)
+    if globs := description.options.get("install"):
+        files.copy([BUILD, Path(description.options["subdirectory"])], globs, INSTALLED, layout)
+        _leave_surroundings(INSTALLED)
+    else:
+        install(INSTALLED)
+    split(INSTALLED, description.options["static"])
+    if (source := Path(description.options["subdirectory"])).name:
+        add_licences(description, layout, source)
+
+
+def configure(description: Description, layout: Layout, engine: Engine, more: Sequence[str] = ()) -> None:
+    command, env = configure_command(description, layout, engine, more)
+    _run_cmake(command, description, env)
+
+
+def configure_command(
+    description: Description, layout: Layout, engine: Engine, more: Sequence[str] = ()
+) -> tuple[list[str], dict[str, str]]:
+    """The command and its environment. `more` overrides cukiln's defaults, and the cell overrides that."""
+    source = Path(description.options["subdirectory"])
+    if not (source / "CMakeLists.txt").is_file():
+        found = sorted(Path().rglob("CMakeLists.txt"), key=lambda path: (len(path.parts), path))[:5]
+        hint = f"; set package.subdirectory to one of {', '.join(str(path.parent) for path in found)}" if found else ""
+        raise PlanError(f"the source has no {source / 'CMakeLists.txt'}{hint}")
+    env = engine.env | supply.environment(description)
+    if description.options.get("replace_archs"):
+        env["CUDA_NVCC_EXECUTABLE"] = wrappers.environment(description, env)["NVCC"]  # for FindCUDA
+    defaults = WORK / "defaults.cmake"
+    defaults.write_text(settings.initial_cache(description, layout, str(LAUNCHER.absolute())), encoding="utf-8")
+    _PATHS_ON_TARGET.write_text(json.dumps(settings.paths_on_target(description, layout)), encoding="utf-8")
+    command = ["cmake", "-C", str(defaults), "-S", str(source), "-B", str(BUILD), *more, "-G", "Ninja"]
+    return [*command, *settings.definitions(description)], env
+
+
+def first_run(
+    command: list[str], description: Description, env: dict[str, str]
+) -> tuple[subprocess.CompletedProcess[bytes], wanted.Requests]:
+    """Configure with a trace, which stays in TRACE. Once more, if the project patches a further source."""
+    hooks.write(description)
+    while True:
+        supply.edit_calls(description, BUILD)
+        first = _traced(command, env)
+        requests = wanted.read_requests(TRACE, supply.source_root())
+        if not supply.complete(description, requests, env):
+            return first, requests
+        _forget_options()
+
+
+def _run_cmake(command: list[str], description: Description, env: dict[str, str]) -> None:
+    """Configure, and again if the project has static helpers, or tunes for this machine.
+
+    While such helpers are shared, CMake may refuse the project. So the first run's output is held back.
+    """
+    first, requests = first_run(command, description, env)
+    helpers = internal.internal_libraries(TRACE)
+    supplied = {name.lower() for name in supply.contents(description)}
+    if lacking := wanted.missing(requests, supplied):
+        lacking = _look_ahead(command, lacking, supplied, env) if first.returncode else lacking
+    (supply.source_root() / downloads.WANTED).write_text(json.dumps(lacking), encoding="utf-8")
+    TRACE.unlink()
+    if not (helpers and first.returncode):
+        sys.stdout.buffer.write(trace.without_notices(first.stdout))
+        sys.stdout.flush()
+    if helpers:
+        print(f"-- Not installed, and so static: {', '.join(helpers)}", flush=True)
+        hooks.write(description, helpers)
+        check(command, env=env)
+    elif first.returncode:
+        raise KitError(f"cmake failed with exit status {first.returncode}")
+    if tuning := native.native_options(BUILD, command):
+        print(f"-- Turned off, so that the package runs on other CPUs: {', '.join(tuning)}", flush=True)
+        _forget_options()
+        check([*command, *(f"-D{name}=OFF" for name in tuning)], env=env)
+
+
+def _traced(command: list[str], env: dict[str, str]) -> subprocess.CompletedProcess[bytes]:
+    TRACE.write_bytes(b"")
+    traced = [*command, *trace.options(TRACE)]
+    done = subprocess.run(traced, env=env, stdout=PIPE, stderr=STDOUT, check=False, preexec_fn=trace.limit_size)
+    return done if trace.is_whole(TRACE) else subprocess.run(command, env=env, stdout=PIPE, stderr=STDOUT, check=False)
+
+
+def _forget_options() -> None:
+    """Options take their defaults from what has now changed. Only what CMake found out about the compilers stays."""
+    if (cache := BUILD / "CMakeCache.txt").is_file():
+        cache.write_bytes(b"".join(re.findall(rb"(?m)^CMAKE_.*\n", cache.read_bytes())))
+
+
+def _look_ahead(
+    command: list[str], lacking: list[downloads.Download], supplied: set[str], env: dict[str, str]
+) -> list[downloads.Download]:
+    """CMake stops at the first download that fails. Given an empty directory for each, it shows the later ones too."""
+    with tempfile.TemporaryDirectory(dir=WORK.absolute()) as scratch:
+        (empty := Path(scratch, "empty")).mkdir()
+        new = lacking
+        while any("fetch" in one for one in new):
+            stand_ins = supply.variables({one["fetch"]: empty for one in lacking if "fetch" in one})
+            _traced([*command, "-B", f"{scratch}/build", *(f"-D{n}={v}" for n, v in stand_ins.items())], env)
+            known = supplied | {one["fetch"].lower() for one in lacking if "fetch" in one}
+            asked = wanted.missing(wanted.read_requests(TRACE, supply.source_root()), known)
+            new = [one for one in asked if one not in lacking]
+            lacking = [*lacking, *new]
+    return lacking
+
+
+def compile_targets(description: Description, engine: Engine, more: Sequence[str] = ()) -> None:
+    targets = [word for target in description.options["targets"] for word in ("--target", target)]
+    env = engine.env | supply.environment(description)
+    commands = measured(["cmake", "--build", BUILD, *targets, "--", "-t", "commands"], env=env).output
+    engine.client.tell("expect", commands.count(str(LAUNCHER)), 0)
+    check(["cmake", "--build", BUILD, "--parallel", engine.calls, *targets, *more], env=env)
+
+
+def install(root: Path, more: Sequence[str] = ()) -> None:
+    supply.restore_calls()
+    check(["cmake", "--install", BUILD, *more], env={**os.environ, "DESTDIR": str(root.resolve())})
+    _leave_surroundings(root)
+
+
+def _leave_surroundings(root: Path) -> None:
+    installed.rename_paths(root, json.loads(_PATHS_ON_TARGET.read_text(encoding="utf-8")))
+    installed.trim_run_paths(root)
+    installed.fix_archive_times(root)
+
+
+def test(description: Description, more: Sequence[str] = ()) -> None:
+    skipped = description.options["skip_tests"]
+    skip = ["--exclude-regex", skipped] if skipped else []
+    check(["ctest", "--output-on-failure", "--no-tests=error", *skip, *more], cwd=BUILD)

@@ -1,0 +1,136 @@
+"""Group kernels into compile units. The grouping decides the bytes, so it depends on names and COSTS alone.
+
+Most of a kernel's compile time goes into templates that depend on its tile shape, layouts and schedule, and hardly on
+its element types. Upstream's families cut across that. Here kernels of one shape go together, whatever their family,
+and all but the first cost a fraction.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from ...arch import Arch
+from ...steps import sha256
+
+_Entry = TypeVar("_Entry")
+
+
+class Cost(NamedTuple):
+    """What one device step pays for."""
+
+    headers: float
+    shape: float  # each distinct tile, layout and schedule
+    staging: float  # each of those whose epilogue goes through shared memory
+    outputs: float  # each distinct width of C and D in such an epilogue
+    kernel: float
+
+    def of(self, names: Sequence[str]) -> float:
+        keys = [(_likeness(name), "nosmem" not in name) for name in names]
+        shapes = len({key[1] for key, _ in keys})
+        staged, outputs = (len({key[level] for key, staging in keys if staging}) for level in (1, 2))
+        return sum(price * count for price, count in zip(self, (1, shapes, staged, outputs, len(names))))
+
+
+class Scale(NamedTuple):
+    """How the estimates compare with measured builds, and what one kernel adds to the library."""
+
+    device: float
+    host: float
+    memory: float  # for the largest of a build's batches
+    host_bytes: int
+    image_bytes: int  # of compressed SASS or PTX, for one arch
+
+
+# (CPU seconds, MiB) by kernel name; the first match counts. The later releases, whose headers cost more, leave the
+# instruction's shape out of their CuTe kernels' names.
+COSTS = {
+    r"cutlass3x_sm90_[a-z]+_[a-z]\d+x\d+x": (Cost(3, 4, 1, 6, 1.4), Cost(800, 560, 100, 450, 35)),
+    r"cutlass3x_sm1\d\d": (Cost(12, 8, 5, 6, 2), Cost(1500, 500, 800, 450, 90)),
+    r"cutlass3x": (Cost(12, 8, 5, 6, 2), Cost(1400, 500, 800, 450, 60)),
+    r"": (Cost(2.2, 0.4, 0, 0, 0.9), Cost(400, 25, 0, 0, 20)),
+}
+# (CPU seconds, MiB) more for a batch of some of Blackwell's kinds. One such kernel alone pays it, so it cuts no batch.
+SURCHARGES = {
+    r"cutlass3x_sm1\d\d_bssptensorop": (35, 3500),
+    r"cutlass3x_(sm12\d_bstensorop|sm10\d_bstensorop_(moe|gemm_grouped))": (22, 2100),
+    r"cutlass3x_sm1\d\d_.*nosmem": (10, 1300),
+    r"": (0, 0),
+}
+SCALES = {
+    r"cutlass3x_sm90_[a-z]+_[a-z]\d+x\d+x": Scale(0.92, 0.15, 1.2, 20_000, 25_000),
+    r"cutlass3x_sm1\d\d": Scale(1.4, 0.6, 1, 35_000, 10_000),
+    r"cutlass3x": Scale(0.95, 0.4, 1, 35_000, 20_000),
+    r"": Scale(1.13, 0.16, 1, 15_000, 16_000),
+}
+MAX_SECONDS = 100
+MAX_MEMORY = 5000  # so that most batches with no surcharge fit a machine with 6 GB
+
+_TILE = re.compile(r"_\d+x\d+(?:x\d+)?_")
+_WIDTHS = {r"bf16": "f16", r"e\dm\d": "f8", r"u8": "s8", r"[st]f?32": "f32"}
+
+
+@cache
+def _likeness(name: str) -> list[str]:
+    """Ever finer keys: kernels that share more of them share more templates."""
+    tile = _TILE.search(name)
+    head, tail = (name[: tile.start()], name[tile.start() :]) if tile else (name, "")
+    if not name.startswith("cutlass3x"):
+        operation = re.sub(r"^cutlass_[a-z]+_(?:[a-z]+\d+_)?[a-z]{1,2}(?=\d)", "", head).split("_")[0]
+        return [operation, operation + tail, name]
+    outputs = "" if "nosmem" in tail else "_".join(head.split("_")[-2:])
+    for spelling, width in _WIDTHS.items():
+        outputs = re.sub(spelling, width, outputs)
+    return ["_".join(tail.split("_")[:6]), tail, tail + outputs, name]
+
+
+def _look_up(table: dict[str, _Entry], name: str) -> _Entry:
+    return next(entry for pattern, entry in table.items() if re.match(pattern, name))
+
+
+def _cost(names: Sequence[str]) -> tuple[float, int]:
+    seconds, memory = _look_up(COSTS, names[0])
+    return seconds.of(names), int(memory.of(names))
+
+
+def estimate(names: Sequence[str]) -> tuple[float, int]:
+    """CPU seconds and MiB to compile these kernels together, for one arch."""
+    seconds, memory = _cost(names)
+    more_seconds, more_memory = max(_look_up(SURCHARGES, name) for name in names)
+    return seconds + more_seconds, memory + more_memory
+
+
+def forecast(names: Sequence[str], archs: Sequence[Arch]) -> tuple[float, int, int]:
+    """CPU seconds, MiB and bytes of library for a whole unit. It only informs the user, and decides no batch."""
+    seconds, memory = estimate(names)
+    scale = _look_up(SCALES, names[0])
+    images = sum(arch.has_sass + arch.has_ptx for arch in archs)
+    size = len(names) * (scale.host_bytes + scale.image_bytes * images)
+    return seconds * (scale.device * len(archs) + scale.host), int(memory * scale.memory), size
+
+
+def _fits(names: Sequence[str]) -> bool:
+    seconds, memory = _cost(names)
+    return seconds <= MAX_SECONDS and memory <= MAX_MEMORY
+
+
+def form_batches(names: Sequence[str]) -> list[list[str]]:
+    """Halve by successive bits of the likeness hashes until each part fits, and join the halves' smallest batches.
+
+    No cut depends on a count or a position, so a new kernel changes only its own batch and a few small ones.
+    """
+    bits = {name: "".join(f"{int(sha256(key)[:16], 16):064b}" for key in _likeness(name)) for name in names}
+
+    def divide(part: list[str]) -> list[list[str]]:
+        if len(part) == 1 or _fits(part):
+            return [part]
+        bit = next(index for index, (low, high) in enumerate(zip(bits[part[0]], bits[part[-1]])) if low != high)
+        low, high = (divide([name for name in part if bits[name][bit] == value]) for value in "01")
+        first, second = min(low, key=_cost), min(high, key=_cost)
+        if not _fits(first + second):
+            return low + high
+        return [first + second, *(batch for batch in low + high if batch is not first and batch is not second)]
+
+    return divide(sorted(names, key=lambda name: bits[name]))

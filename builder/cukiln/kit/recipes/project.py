@@ -1,0 +1,50 @@
+"""The steps that the make and meson recipes share, before and after the project's own build system."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from .. import PlanError
+from ..description import WORK, Description, Layout
+from ..packaging import installed
+from ..packaging.components import split
+from ..packaging.stage import add_licences, entries
+from .cmake.settings import paths_on_target
+
+INSTALLED = WORK / "installed"
+
+
+def source_directory(description: Description, names: Sequence[str]) -> Path:
+    """The directory to build in, which must hold a file with one of these names."""
+    source = Path(description.options["subdirectory"])
+    if not any((source / name).is_file() for name in names):
+        found = {path.parent for name in names for path in Path().rglob(name)}
+        nearest = ", ".join(map(str, sorted(found, key=lambda path: (len(path.parts), path))[:5]))
+        hint = f"; set package.subdirectory to one of {nearest}" if found else ""
+        raise PlanError(f"the source has no {source / names[0]}{hint}")
+    return source
+
+
+def empty_root() -> Path:
+    """The directory to install into."""
+    shutil.rmtree(INSTALLED, ignore_errors=True)
+    INSTALLED.mkdir()
+    return INSTALLED.absolute()
+
+
+def stage(description: Description, layout: Layout) -> None:
+    """Take the build's own paths out of what was installed, and sort it into packages."""
+    root = INSTALLED.absolute()
+    for link in filter(Path.is_symlink, list(entries(root))):
+        if (target := link.readlink()).is_relative_to(root):
+            link.unlink()
+            link.symlink_to(os.path.relpath(target, link.parent))
+    installed.rename_paths(root, {str(root): ""} | paths_on_target(description, layout))
+    installed.trim_run_paths(root)
+    installed.fix_archive_times(root)
+    split(root, description.options["static"])
+    if (source := Path(description.options["subdirectory"])).name:
+        add_licences(description, layout, source)

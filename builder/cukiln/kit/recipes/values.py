@@ -1,0 +1,31 @@
+"""Fill in the placeholders that only the build can know, and set the matrix's environment variables."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from ..compiler.wrappers import TOOLKIT, real_toolkit
+from ..description import Description
+
+_DIRECTORY = re.compile(r"(?<!\$)\{(source|toolkit)\}")
+
+
+def _filled(value: Any, directories: dict[str, Path]) -> Any:
+    if isinstance(value, dict):
+        return {name: _filled(one, directories) for name, one in value.items()}
+    if isinstance(value, list):
+        return [_filled(one, directories) for one in value]
+    return _DIRECTORY.sub(lambda match: str(directories[match[1]]), value)
+
+
+def apply(description: Description) -> Description:
+    """Return the description with `{source}` and `{toolkit}` filled in. Its variables go into this process's own."""
+    toolkit = real_toolkit(description) if description.recipe == "cmake" else TOOLKIT.absolute()
+    options = dict(description.options)
+    for key in {"cmake", "make", "configure", "meson", "env"} & options.keys():
+        options[key] = _filled(options[key], {"source": Path.cwd(), "toolkit": toolkit})
+    os.environ.update(options.get("env", {}))
+    return description._replace(options=options)
