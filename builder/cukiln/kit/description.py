@@ -6,9 +6,10 @@ import json
 import os
 import shlex
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .arch import Arch
+from .options import Options
 
 WORK = Path(".kit")  # under the source root, which is the working directory; paths stay relative
 SOURCE_ROOT = "/usr/src/cukiln"  # the source root, as objects and cache keys know it
@@ -21,7 +22,7 @@ class Description(NamedTuple):
     cuda: str
     archs: list[Arch]
     shared_memory: dict[int, int]  # KiB per block, by compute capability
-    options: dict[str, Any]
+    options: Options
 
     @classmethod
     def read(cls, path: Path) -> Description:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from cukiln.common.findings import Severity
+from cukiln.kit.options import Options
 from cukiln.matrix.facts import Dependency
 from cukiln.matrix.model import Cell, Package
 
@@ -40,5 +41,5 @@ class Recipe(Protocol):
     def dependencies(self, package: Package, cell: Cell) -> list[Dependency]:
         """What it needs beyond nvcc, the CUDA runtime, a C++ compiler and Python."""
 
-    def kit_options(self, package: Package, cell: Cell) -> dict[str, object]:
+    def kit_options(self, package: Package, cell: Cell) -> Options:
         """Its own entries in build.json."""

@@ -1,5 +1,6 @@
 """Any CMake project with install rules."""
 
+from cukiln.kit.options import Options
 from cukiln.matrix.model import Cell, Package
 from cukiln.recipes.placeholders import filled_values
 from cukiln.recipes.project import Project
@@ -8,8 +9,10 @@ from cukiln.recipes.project import Project
 class CMake(Project):
     tools = ("cmake", "ninja")
 
-    def kit_options(self, package: Package, cell: Cell) -> dict[str, object]:
-        own = {"cmake": filled_values(cell.options.cmake, cell), "skip_tests": cell.options.skip_tests}
-        # build.json names these only where they are set.
-        more = {"install": package.install, "replace_archs": cell.options.replace_archs}
-        return super().kit_options(package, cell) | own | {key: value for key, value in more.items() if value}
+    def kit_options(self, package: Package, cell: Cell) -> Options:
+        return super().kit_options(package, cell) | {
+            "cmake": filled_values(cell.options.cmake, cell),
+            "skip_tests": cell.options.skip_tests,
+            "install": package.install,
+            "replace_archs": bool(cell.options.replace_archs),
+        }

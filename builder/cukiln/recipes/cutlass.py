@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from cukiln.common.findings import Severity
 from cukiln.errors import InputError
 from cukiln.kit.arch import Arch
+from cukiln.kit.options import Options
 from cukiln.kit.recipes.cutlass.batches import forecast
 from cukiln.matrix.facts import Dependency, known_dependencies
 from cukiln.matrix.model import Cell, Package
@@ -78,7 +79,7 @@ class Cutlass:
     def dependencies(self, package: Package, cell: Cell) -> list[Dependency]:
         return [known_dependencies()["curand"]]
 
-    def kit_options(self, package: Package, cell: Cell) -> dict[str, object]:
+    def kit_options(self, package: Package, cell: Cell) -> Options:
         self.refuse(package, [cell])
         options = cell.options
         return {
@@ -89,7 +90,7 @@ class Cutlass:
         }
 
 
-def _extras(cell: Cell) -> dict[str, bool]:
+def _extras(cell: Cell) -> Options:
     """Which of the optional packages a cell has. `bench` prefers the checker, so the profiler brings it along."""
     options = cell.options
     return {

@@ -1,5 +1,6 @@
 """Any Meson project that installs its targets."""
 
+from cukiln.kit.options import Options
 from cukiln.matrix.model import Cell, Package
 from cukiln.recipes.placeholders import filled_values, name_archs
 from cukiln.recipes.project import Project
@@ -8,7 +9,7 @@ from cukiln.recipes.project import Project
 class Meson(Project):
     tools = ("cmake", "meson", "ninja")  # Meson finds dependencies with CMake too, and the kit edits run paths with it
 
-    def kit_options(self, package: Package, cell: Cell) -> dict[str, object]:
+    def kit_options(self, package: Package, cell: Cell) -> Options:
         options = cell.options
         return super().kit_options(package, cell) | {
             "meson": filled_values(options.meson, cell),

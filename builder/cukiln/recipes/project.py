@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from cukiln.common.findings import Severity
+from cukiln.kit.options import Options
 from cukiln.matrix.facts import Dependency, known_dependencies
 from cukiln.matrix.model import Cell, Package
 from cukiln.recipes.base import About
@@ -33,7 +34,7 @@ class Project:
     def dependencies(self, package: Package, cell: Cell) -> list[Dependency]:
         return [known_dependencies()[name] for name in self.tools]
 
-    def kit_options(self, package: Package, cell: Cell) -> dict[str, object]:
+    def kit_options(self, package: Package, cell: Cell) -> Options:
         options = cell.options
         return {
             "subdirectory": package.subdirectory or ".",

@@ -2,6 +2,7 @@
 
 import re
 
+from cukiln.kit.options import Options
 from cukiln.matrix.facts import Dependency, known_dependencies
 from cukiln.matrix.model import Cell, Package
 from cukiln.recipes.placeholders import filled_values, name_archs
@@ -26,11 +27,11 @@ class Python(Project):
         for_torch = [known_dependencies()[name] for name in _IN_TORCH_HEADERS if cell.torch]
         return [*super().dependencies(package, cell), *for_torch]
 
-    def kit_options(self, package: Package, cell: Cell) -> dict[str, object]:
+    def kit_options(self, package: Package, cell: Cell) -> Options:
         options = cell.options
         requires = [text for key in ("all", "wheel") for text in (options.requires or {}).get(key, ())]
         return super().kit_options(package, cell) | {
-            "python": cell.python,
+            "python": str(cell.python),
             "torch": cell.torch,
             "platform": cell.target.known_id,
             "local_version": local_version(cell),

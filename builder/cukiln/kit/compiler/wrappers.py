@@ -157,7 +157,7 @@ def _settings(description: Description) -> Settings:
         search=[str(prefix / "include") for prefix in (own, *prefixes)],
         link=[*link, "-Wl,--build-id=sha1", *indirect],
         libraries=libraries,
-        nvcc=options["nvcc_flags"],
+        nvcc=list(options["nvcc_flags"]),
         cudart=options["cudart"],
         archs=list(map(str, description.archs)),
         own_archs=options.get("own_archs", False),
@@ -210,7 +210,7 @@ def main(toolkit: str, compiler: str, *words: str) -> None:
     if "KIT_NESTED" in env:  # it is a stage of nvcc's, which has its flags
         os.execvpe(real, [real, *words], env)
     arguments = (nvcc_arguments if compiler == "nvcc" else host_arguments)(list(words), settings)
-    from .engine import call  # in this process: to start Python again would take longer than a remembered compile
+    from ..engine import call  # in this process: to start Python again would take longer than a remembered compile
 
     os.environ.update(env)
     sys.argv[1:] = [real, *arguments]

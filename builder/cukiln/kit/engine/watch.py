@@ -26,7 +26,7 @@ def asks_for_native(description: Description) -> bool:
     """Whether the matrix itself wants code for this machine's CPU, by a flag or by a switch such as GGML_NATIVE."""
     settings: list[str] = []
     for key in (*_KEYS, "configure", "env", "nvcc_flags"):
-        values = description.options.get(key) or []
+        values: Any = description.options.get(key) or []
         settings += [f"{name}={values[name]}" for name in values] if isinstance(values, dict) else values
     wish = r"(?i)-m(arch|tune|cpu)=native|native[\w:-]*=(on|1|yes|true|y|enabled)$|^--(enable|with)-[\w-]*native$"
     return any(re.search(wish, setting) for setting in settings)

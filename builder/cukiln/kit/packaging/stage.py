@@ -63,7 +63,7 @@ def add_licences(description: Description, layout: Layout, directory: Path) -> N
 
 def _present_sonames(description: Description, layout: Layout) -> list[str]:
     """The sonames that the matrix promises. A library that changes its own breaks the programs that use it."""
-    sonames: list[str] = description.options.get("sonames", [])
+    sonames = list(description.options.get("sonames", []))
     libraries = STAGE.glob(f"*/{layout.libdir}/*.so*")
     installed = sorted(file.name for file in libraries if STAGE / "devel" not in file.parents)
     if missing := [soname for soname in sonames if soname not in installed]:

@@ -24,7 +24,7 @@ def _filled(value: Any, directories: dict[str, Path]) -> Any:
 def apply(description: Description) -> Description:
     """Return the description with `{source}` and `{toolkit}` filled in. Its variables go into this process's own."""
     toolkit = real_toolkit(description) if description.recipe == "cmake" else TOOLKIT.absolute()
-    options = dict(description.options)
+    options: Any = dict(description.options)
     for key in {"cmake", "make", "configure", "meson", "env"} & options.keys():
         options[key] = _filled(options[key], {"source": Path.cwd(), "toolkit": toolkit})
     os.environ.update(options.get("env", {}))

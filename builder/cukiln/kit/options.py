@@ -1,0 +1,53 @@
+"""The `options` of build.json. A recipe finds the common keys and its own."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+
+class Options(TypedDict, total=False):
+    # Every recipe
+    cudart: str  # "static" or "shared"
+    debuginfo: bool
+    static: bool
+    nvcc_flags: Sequence[str]
+    keep_native: bool  # whether -march=native stays on the command line
+    sonames: Sequence[str]
+    export_signs: Mapping[str, str]  # package -> a pattern that shows that a CMake or pkg-config file needs it
+    sources: Sequence[Mapping[str, Any]]  # the fields of each `sources.Further`
+    absent: Mapping[str, str]  # the submodules that were left out, with their commits
+    waivers: object  # the kit ignores them, but a change must make the cell stale
+
+    # The recipes that run a project's own build system
+    subdirectory: str
+    targets: Sequence[str]
+    tests: bool
+    env: Mapping[str, str]
+    install: Mapping[Any, Sequence[str]]  # globs, by the place that they are installed to
+    own_archs: bool  # the matrix tells the project its archs, so the project's flags stay
+    replace_archs: bool
+
+    # cmake, make and meson
+    cmake: Mapping[str, str]
+    skip_tests: str | None
+    make: dict[str, str]
+    configure: Sequence[str]
+    meson: Mapping[str, str]
+
+    # python
+    python: str
+    torch: str | None
+    platform: str
+    local_version: str
+    release: str
+    requires: Sequence[str]
+    config_settings: Mapping[str, str]
+
+    # cutlass
+    kernels: Sequence[str]
+    ignore_kernels: Sequence[str]
+    operations: Sequence[str]
+    reference: bool
+    profiler: bool
+    checker: bool
