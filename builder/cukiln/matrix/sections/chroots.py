@@ -14,7 +14,7 @@ NVIDIA_REPOSITORIES = "https://developer.download.nvidia.com/compute/cuda/repos"
 _UNITS = {"s": 1, "m": 60, "h": 3600}
 
 
-def _seconds(text: str) -> int:
+def parse_duration(text: str) -> int:
     match = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?(s|m|h|min)", text.lower(), re.ASCII)
     if not match or (seconds := int(float(match[1]) * _UNITS[match[2][0]])) < 1:
         raise ValueError(f"{text!r} is not a duration; write it like 90m or 8h")
@@ -51,7 +51,7 @@ class Repository(Struct, frozen=True):
 class ChrootSettings(Struct, frozen=True):
     chroots: Annotated[dict[DistroName, ChrootName], doc("A distro's chroot, in place of the usual one")] = {}
     cuda_mirror: Annotated[Location | None, doc("A mirror of NVIDIA's compute/cuda/repos directory")] = None
-    timeout: Annotated[int | None, Parse(_seconds), doc("How long one cell may build, like 90m or 8h")] = None
+    timeout: Annotated[int | None, Parse(parse_duration), doc("How long one cell may build, like 90m or 8h")] = None
 
     def chroot(self, distro: Distro, usual: str | None) -> str:
         return f"{self.chroots.get(distro.id) or usual}".removesuffix("-x86_64") + "-x86_64"
