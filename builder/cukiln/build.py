@@ -59,8 +59,8 @@ def build_cells(
         budget = jobs or usable_cores(), memory or usable_memory()
         session = Session(matrix, lock, scratch, *budget, cache, progress or Progress())
         builder = open_backend(backend, session, backend_options)
-        orders = _pin_and_render(session, builder, backend, chosen, out)
         with holding(out, (cell.id for cell in chosen)):
+            orders = _pin_and_render(session, builder, backend, chosen, out)
             stale = _skip_up_to_date(session, builder, orders)
             note = functools.cache(functools.partial(_note_build, session, out, orders))
             _run_and_collect(session, builder, stale, note)

@@ -155,6 +155,18 @@ def test_a_kill_after_any_write_leaves_a_whole_repository(cukiln, cell):
     assert seen == {(FAT,), (FAT, HOPPER)}
 
 
+def test_the_next_publication_removes_what_a_killed_one_began(cukiln, cell):
+    cell("new"), cell("other", distro="debian-12")
+    before_the_rename = DIE_AT_RENAME.replace("    replace(*paths)\n", "    left == 1 or replace(*paths)\n")
+    for count, then in (("1", "other"), ("2", "other"), ("2", "new")):  # in the manifest, and in the package
+        out = Path(f"{count}-{then}")
+        assert subprocess.call([sys.executable, "-c", before_the_rename, count, out]) == -9
+        assert list(out.rglob("*.part"))
+        (theirs := out / "el9.part").touch()
+        assert cukiln("publish", then, "--out", out).exit_code == 0
+        assert list(out.rglob("*.part")) == [theirs]
+
+
 def test_older_metadata_stays_for_a_while(cukiln, cell, monkeypatch):
     monkeypatch.setattr("cukiln.publish.repository.KEPT_GENERATIONS", 2)
     tables = []

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from cukiln import load_matrix
+from cukiln import load_matrix, render_cells
 from cukiln.errors import InputError
 from cukiln.toolchain.lockfile import Lock
 from cukiln.toolchain.private_keys import holds_private_key
@@ -123,6 +123,38 @@ def test_cukilns_own_files_are_never_source(top, packed, tracked, caplog):
     if tracked:
         commit(top)
     assert (packed().keys() - {".gitignore"}, len(before), caplog.text) == (before.keys(), 5, "")
+
+
+@pytest.mark.parametrize("state", ["empty", "in an empty parent", "with a log", "a link"])
+def test_an_output_directory_is_never_source(tmp_path, top, packed, state):
+    write(top, "k.cu")
+    (top / "obj").mkdir()
+    before, lock = packed(), (top / "matrix.lock").read_text()
+    if state == "a link":
+        (tmp_path / "disk").mkdir()
+        (top / "dist").symlink_to(tmp_path / "disk")
+    else:
+        (top / "dist").mkdir()
+    if state == "with a log":
+        write(top, "dist/tee.log")
+    out = top / ("dist/a/b" if state == "in an empty parent" else "dist")
+    render_cells(load_matrix(top / "matrix.yaml"), out=out, sources=True)
+    assert (top / "matrix.lock").read_text() == lock
+    assert packed() == before == {"k.cu": "", "obj": ""}
+
+
+def test_the_default_outputs_are_known_before_their_first_use(top, packed):
+    write(top, "k.cu")
+    for name in ("out", "repo", "src/out"):
+        (top / name).mkdir(parents=True)
+    assert set(packed()) == {"k.cu", "src/out"}
+
+
+def test_a_refused_command_leaves_an_empty_output_directory_empty(top, write_matrix):
+    (top / "out").mkdir(parents=True)
+    with pytest.raises(InputError, match="no such patch"):
+        render_cells(load_matrix(write_matrix(top, {"patches": ["absent"]})), out=top / "out")
+    assert not list((top / "out").iterdir())
 
 
 def test_only_a_tracked_private_key_is_packed(top, packed):

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from cukiln.ci.jobs import SERVICES, ServiceName, ci_jobs, job_matrix
 from cukiln.common.cache import STORE
-from cukiln.common.files import digest, replacing
+from cukiln.common.files import MAX_RECORD, digest, replacing
 from cukiln.errors import InputError
 from cukiln.matrix.load import select_cells
 from cukiln.matrix.model import Matrix
@@ -88,7 +88,8 @@ def _stamped(workflow: str) -> str:
 def write_workflow(matrix: Matrix, service: ServiceName, workflow: str) -> Path:
     path = repository_root(matrix) / SERVICES[service].workflow
     if path.exists() or path.is_symlink():
-        present = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        is_readable = path.is_file() and path.stat().st_size <= MAX_RECORD
+        present = path.read_text(encoding="utf-8", errors="replace") if is_readable else ""
         if present != _stamped(present.partition("\n")[2]):
             raise InputError(
                 f"{path} was written or edited by hand, so it stays", "move it, or print the workflow with --workflow"

@@ -1,6 +1,7 @@
 """Hashing, and writing files so that a reader never sees half of one."""
 
 import hashlib
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ import msgspec
 from cukiln.errors import InputError
 
 PARTIAL = ".cukiln-{}.part"
+MAX_RESULT = 512 << 20  # bytes of result.json, which names every kernel, and of cukiln's other JSON records
+MAX_RECORD = 64 << 20  # bytes of a lock, a manifest or a workflow
 Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
 _T = TypeVar("_T")
 
@@ -50,9 +53,19 @@ def write_json(path: Path, value: object) -> None:
         partial.write_bytes(json_bytes(value))
 
 
-def read_versioned(path: Path, kind: type[_T], newest: int, fix: str) -> _T:
+def check_size(path: Path, limit: int, fix: str | None = None) -> None:
+    """Refuse a file that is too large to read into memory, and a device or a pipe, which may never end."""
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError(f"{path} is not a regular file", fix)
+    if status.st_size > limit:
+        raise InputError(f"{path} is larger than the limit of {limit >> 20} MiB", fix)
+
+
+def read_versioned(path: Path, kind: type[_T], newest: int, fix: str, limit: int = MAX_RESULT) -> _T:
     """Read one of cukiln's own JSON files, which all state their format."""
     try:
+        check_size(path, limit, fix)
         return decode_versioned(path.read_bytes(), path, kind, newest, fix)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error}", fix) from None

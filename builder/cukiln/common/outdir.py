@@ -11,7 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
-from cukiln.common.files import PARTIAL, replacing
+from cukiln.common.files import MAX_RECORD, PARTIAL, check_size, replacing
 from cukiln.errors import CukilnError, InputError
 
 MANIFEST = ".cukiln-files"
@@ -27,7 +27,10 @@ class OutDir:
         if not next(place for place in (path, *path.parents) if os.path.lexists(place)).is_dir():
             raise InputError(f"cannot make the directory {path}: a file is in the way", "choose another --out")
         self._manifest = path / MANIFEST
-        text = self._manifest.read_text(encoding="utf-8-sig", errors="replace") if self._manifest.is_file() else ""
+        text = ""
+        if self._manifest.is_file():
+            check_size(self._manifest, MAX_RECORD, "restore it, or choose another --out")
+            text = self._manifest.read_text(encoding="utf-8-sig", errors="replace")
         self.owned = set(filter(self._inside, text.split("\n")))
         self._saved = set(self.owned)
 
@@ -96,34 +99,37 @@ class OutDir:
 def holding(root: Path, names: Iterable[str]) -> Iterator[None]:
     """Keep other runs out of these subdirectories of `root`; wait for those that are in.
 
+    `root` gets a manifest at once, which keeps it out of any local source that is packed from then on.
     If the block is refused, what was made only for this purpose goes again.
     """
-    out, offsets = OutDir(root), sorted(zlib.crc32(name.encode()) for name in names)  # one byte of the file per name
+    OutDir(root)  # refuses a root that cannot be a directory
+    offsets = sorted(zlib.crc32(name.encode()) for name in names)  # one byte of the lock file per name
     while True:
         made = list(takewhile(lambda path: not path.exists(), (root / LOCK, root, *root.parents)))
-        if root in made:
-            root.mkdir(parents=True, exist_ok=True)
-            out._save()  # the manifest also keeps the directory out of a local source's archive
+        root.mkdir(parents=True, exist_ok=True)
+        before = {path.name for path in root.iterdir()}
         with (root / LOCK).open("a") as file:
             for offset in offsets:
                 fcntl.lockf(file, fcntl.LOCK_EX, 1, offset)
             if not os.fstat(file.fileno()).st_nlink:  # a refused run has removed it meanwhile
                 continue
+            if not (root / MANIFEST).exists():
+                (root / MANIFEST).touch()
             try:
                 yield
             except CukilnError:
-                _unmake(made, file)
+                _unmake(root, before, made, file)
                 raise
             return
 
 
-def _unmake(made: list[Path], lock: IO[str]) -> None:
+def _unmake(root: Path, before: set[str], made: list[Path], lock: IO[str]) -> None:
     with suppress(OSError):  # another run holds a part of the lock, or has put something here
         fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if {path.name for path in root.iterdir()} - before - {LOCK} == {MANIFEST}:
+            (root / MANIFEST).unlink()
         for path in made:
             if path.name == LOCK:
                 path.unlink()
-                continue
-            if [child.name for child in path.iterdir()] == [MANIFEST]:
-                (path / MANIFEST).unlink()
-            path.rmdir()
+            else:
+                path.rmdir()

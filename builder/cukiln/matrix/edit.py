@@ -187,10 +187,13 @@ class MatrixText:
     def _parse(self) -> _Span:
         lines = [0, *(match.end() for match in _LINE_BREAK.finditer(self.text)), len(self.text)]
         events: Iterator[Any] = yaml.parse(self.text, yaml.CBaseLoader)
-        anchors: dict[str, Any] = {}
+        anchors: dict[str | None, Any] = {}
+
+        def offset(mark: Any) -> int:
+            return int(lines[mark.line] + mark.column)
 
         def read(event: Any) -> _Span:
-            start, end = (lines[mark.line] + mark.column for mark in (event.start_mark, event.end_mark))
+            start, end = offset(event.start_mark), offset(event.end_mark)
             if isinstance(event, yaml.AliasEvent):
                 return _Span("alias", start, end, anchors[event.anchor])
             if isinstance(event, yaml.ScalarEvent):
@@ -201,7 +204,7 @@ class MatrixText:
                 items = []
                 while not isinstance(last := next(events), yaml.CollectionEndEvent):
                     items.append(read(last))
-                end = lines[last.end_mark.line] + last.end_mark.column if event.flow_style else items[-1].end
+                end = offset(last.end_mark) if event.flow_style else items[-1].end
                 span = _Span("list", start, end, [item.data for item in items], event.anchor, items=items)
                 span.style = None if event.flow_style else "block"
                 if isinstance(event, yaml.MappingStartEvent):

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from cukiln.common.cache import scratch_dir
 from cukiln.common.downloads import public_url
-from cukiln.common.outdir import holding
+from cukiln.common.files import PARTIAL
+from cukiln.common.outdir import OutDir, holding
 from cukiln.errors import BuildError, InputError
 from cukiln.matrix.facts import distros
 from cukiln.publish.apt import Apt
@@ -37,7 +38,6 @@ class Published(Struct, frozen=True):
 
 class Publication(Struct, frozen=True):
     repositories: tuple[Published, ...]
-    skipped: tuple[()] = ()  # every kind of cell is published
 
 
 def publish_cells(
@@ -71,6 +71,7 @@ def publish_cells(
         _record_sources(cells, ledgers)
         for repository in repositories.values():
             repository.prepare(url)
+        _sweep(Path(out), repositories)
         for repository in repositories.values():
             repository.commit()
     published = (
@@ -78,6 +79,17 @@ def publish_cells(
         for name, r in repositories.items()
     )
     return Publication(tuple(published))
+
+
+def _sweep(out: Path, publishing: Container[str]) -> None:
+    """Remove the partial files that killed publications left, in whichever repositories they were writing."""
+    for path in filter(Path.is_dir, out.iterdir()):
+        with suppress(InputError, PermissionError):  # not a repository of this user's
+            directory = OutDir(path)
+            # A publication that was killed at its first write left nothing but a partial manifest.
+            was_begun = all(file.is_dir() or file.match(PARTIAL.format("*")) for file in path.rglob("*"))
+            if path.name in publishing or LEDGER in directory.owned or was_begun:
+                directory.sweep()
 
 
 def _check_url(url: str) -> None:

@@ -18,14 +18,14 @@ def render_cells(
 ) -> dict[str, Rendered]:
     """Write each cell's files to `out/<id>/`. With `sources`, the source archive is fetched and written too."""
     chosen, lock = select_cells(matrix, cells), Lock(matrix, write=sources)
-    with lock.in_use() if sources else nullcontext():
+    with lock.in_use() if sources else nullcontext(), holding(Path(out), (cell.id for cell in chosen)):
         renderer = Renderer(matrix, lock, sources=sources)
         rendered = {cell.id: renderer.render(cell) for cell in chosen}
-        with holding(Path(out), rendered):
-            directories = {name: OutDir(Path(out, name)) for name in rendered}
-            for name, directory in directories.items():
-                directory.check(rendered[name].files)
-            for name, directory in directories.items():
-                directory.remove(rendered[name].left_out)
-                directory.write(rendered[name].files)
+        directories = {name: OutDir(Path(out, name)) for name in rendered}
+        for name, directory in directories.items():
+            directory.check(rendered[name].files)
+        for name, directory in directories.items():
+            directory.sweep()
+            directory.remove(rendered[name].left_out)
+            directory.write(rendered[name].files)
     return rendered

@@ -12,7 +12,17 @@ import msgspec
 from filelock import FileLock
 
 from cukiln.common.cache import cache_dir, size_limit, trim
-from cukiln.common.files import Sha256, digest, file_sha256, json_bytes, read_versioned, replacing, write_json
+from cukiln.common.files import (
+    MAX_RECORD,
+    Sha256,
+    check_size,
+    digest,
+    file_sha256,
+    json_bytes,
+    read_versioned,
+    replacing,
+    write_json,
+)
 from cukiln.errors import CukilnError, InputError
 from cukiln.matrix.model import FurtherSource, Matrix
 from cukiln.toolchain import conda, libstdcxx, sources
@@ -21,6 +31,7 @@ from cukiln.toolchain.spec_text import further_files
 from cukiln.toolchain.wheels import WheelFile
 
 FORMAT = 2  # adds further sources, tags and wheels; a lock that has none of them is written as format 1
+MAX_PATCH = 64 << 20  # bytes of each
 CPU = "x86_64"
 _Pin = TypeVar("_Pin")
 
@@ -138,6 +149,8 @@ class Lock:
         paths = {name: self.matrix.locate(name) for name in self.matrix.package.patches}
         if missing := [name for name, path in paths.items() if not path.is_file()]:
             raise InputError(f"{self.matrix.path}: no such patch: {', '.join(missing)}")
+        for path in paths.values():
+            check_size(path, MAX_PATCH, "supply large files under package.sources")
         further = further_files(self.matrix)
         if (hashes := {name: file_sha256(path) for name, path in (paths | further).items()}) != self.file.patches:
             what = "the patches and the spec's files" if further else "the patches"
@@ -162,7 +175,8 @@ class Lock:
         return self._entry(lambda: self.platform.images, name, resolve)
 
     def save(self) -> None:
-        before = (self.path.read_bytes(), self.path.stat()) if self.path.is_file() else None
+        is_readable = self.path.is_file() and self.path.stat().st_size <= MAX_RECORD  # an update replaces any file
+        before = (self.path.read_bytes(), self.path.stat()) if is_readable else None
         source, has_wheels = self.file.source, any(one.wheels for one in self.file.platforms.values())
         is_new = self.file.sources or has_wheels or (source and (source.commit or source.request.without))
         self.file.format = FORMAT if is_new else 1
@@ -192,7 +206,7 @@ class Lock:
             if self.locked:
                 raise InputError(f"{self.path} is missing", "run `cukiln lock` and commit the file")
             return LockFile()
-        file = read_versioned(self.path, LockFile, FORMAT, "restore it, or run `cukiln lock --update`")
+        file = read_versioned(self.path, LockFile, FORMAT, "restore it, or run `cukiln lock --update`", MAX_RECORD)
         if file.source and (public := sources.public_source(file.source.request)) != file.source.request:
             file.source, self._holds_secret = msgspec.structs.replace(file.source, request=public), True
         return file

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import msgspec
 
 from cukiln.common.cache import STORE
+from cukiln.common.files import MAX_RESULT
 from cukiln.common.outdir import MANIFEST, OutDir
 from cukiln.errors import InputError, MachineError
 from cukiln.matrix.document import read_document
@@ -27,8 +28,9 @@ _MARKS = {
     "CMakeCache.txt": "holds a CMakeCache.txt",
     "pyvenv.cfg": "a virtual environment",
     "CACHEDIR.TAG": "a cache",
-    MANIFEST: "in a directory that cukiln made",
+    MANIFEST: "in an output directory of cukiln",
 }
+_DEFAULT_OUTPUTS = ("out", "repo")  # of `build` and of `publish`
 _REPORT_MARK = b'<meta name="generator" content="cukiln">'
 # The keys that tell cukiln's JSON files from other programs' files of the same name.
 _RECORDS = {"result.json": {"format", "cell", "cukiln"}, "published.json": {"format", "packages", "metadata"}}
@@ -146,6 +148,7 @@ class _Choice:
         self.untracked: list[Path] = []
         self.left_out: dict[str, set[Path]] = defaultdict(set)  # by reason
         self._matrix = {matrix.path.resolve(), matrix.root.resolve() / matrix.path.with_suffix(".lock").name}
+        self._default_outputs = {matrix.root.resolve() / name for name in _DEFAULT_OUTPUTS}
         self._written = cache(_written_in)
         self._unwanted = cache(self._unwanted_part)
 
@@ -185,7 +188,7 @@ class _Choice:
             return
         unwanted = self._unwanted(path)
         is_directory = path.is_dir() and not path.is_symlink()
-        # A directory that cukiln made is worth a word only if it also holds something of the user's.
+        # An output directory is worth a word only if it also holds something of the user's.
         if unwanted and not (is_directory and unwanted[0] == _MARKS[MANIFEST]):
             self.left_out[unwanted[0]].add(unwanted[1])
         elif is_directory and not unwanted and _is_repository(path):
@@ -206,13 +209,19 @@ class _Choice:
             return above
         if path.name.startswith("."):
             return "hidden", path
-        marks = _MARKS.items() if path.is_dir() and not path.is_symlink() else ()
-        return next(((reason, path) for mark, reason in marks if (path / mark).exists()), None)
+        if path in self._default_outputs and _is_empty_directory(path):  # it is marked only once it is used
+            return "empty, and named as cukiln's output", path
+        marks = dict(_MARKS) if path.is_dir() and not path.is_symlink() else {}
+        if any(file.is_relative_to(path) for file in self._matrix):  # `--out .` does not disown the matrix's directory
+            marks.pop(MANIFEST, None)
+        return next(((reason, path) for mark, reason in marks.items() if (path / mark).exists()), None)
 
     def _is_own(self, path: Path) -> bool:
         parts = path.relative_to(self.top).parts
         if path in self._matrix or STORE in parts or path.name.startswith(".cukiln-"):
             return True
+        if path.is_symlink() and os.path.lexists(path / MANIFEST) and not self.top.is_relative_to(path.resolve()):
+            return True  # an output directory on another disk
         for depth in range(len(parts)):
             written = self._written(self.top, parts[:depth])
             if written is None or "/".join(parts[depth:]) in written:
@@ -245,8 +254,10 @@ def _is_own_file(path: Path) -> bool:
 
 
 def _has_keys(path: Path, keys: set[str]) -> bool:
+    if not _is_file(path) or path.stat().st_size > MAX_RESULT:
+        return False
     try:
-        text = path.read_text(encoding="utf-8-sig") if _is_file(path) else ""
+        text = path.read_text(encoding="utf-8-sig")
         return msgspec.json.decode(text, type=dict[str, msgspec.Raw]).keys() >= keys
     except (ValueError, RecursionError, msgspec.DecodeError):
         return False
