@@ -71,6 +71,28 @@ def _knowledge() -> _Knowledge:
     return msgspec.convert(yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.CSafeLoader), _Knowledge)
 
 
+def _find_removal(text: str) -> tuple[_Removal, str, str] | None:
+    """Return the removal that explains an error, with the name that the error misses and the advice on it."""
+    for removal in _knowledge().removals:
+        if re.search(removal.scope, text) and (removal.event != "removed" or _NOT_THERE.search(text)):
+            for name, advice in removal.names.items():
+                if found := re.search(rf"(?<!\w)(?:{name})(?!\w)", text):
+                    return removal, found[0], advice
+    return None
+
+
+def removing_release(text: str) -> str | None:
+    """Return the CUDA release that removed, moved or changed what an error misses."""
+    return found[0].cuda if (found := _find_removal(text)) else None
+
+
+def needed_gcc(text: str) -> int | None:
+    """Return the GCC that an error asks for, or the one that added what it misses."""
+    if asked := _ASKS_FOR_GCC.search(text):
+        return int(asked[1] or asked[2])
+    return next((gcc for gcc, sign in _knowledge().gcc_added.items() if re.search(sign, text, re.VERBOSE)), None)
+
+
 class Hints:
     """The hints for one log, given the build systems and the toolchain that it shows."""
 
@@ -96,32 +118,22 @@ class Hints:
     def _phrases(self) -> dict[str, str]:
         return {name: self._for_system(choices) or choices["other"] for name, choices in _knowledge().phrases.items()}
 
-    def _may_have(self, release: str) -> bool:
-        """Say whether the build may use this CUDA release or a later one."""
-        return self._cuda is None or Version(self._cuda) >= Version(release)
-
     def _removal(self, text: str) -> str | None:
-        for removal in _knowledge().removals:
-            if not re.search(removal.scope, text) or (removal.event == "removed" and not _NOT_THERE.search(text)):
-                continue
-            for name, advice in removal.names.items():
-                if (found := re.search(rf"(?<!\w)(?:{name})(?!\w)", text)) and self._may_have(removal.cuda):
-                    release = f"CCCL {removal.cccl} (CUDA {removal.cuda})" if removal.cccl else f"CUDA {removal.cuda}"
-                    return (
-                        f"{release} {removal.event} {found[0]}. {advice} Or choose an older release with {{toolkit}}."
-                    )
-        return None
+        if not (found := _find_removal(text)) or (self._cuda and Version(self._cuda) < Version(found[0].cuda)):
+            return None
+        removal, name, advice = found
+        release = f"CCCL {removal.cccl} (CUDA {removal.cuda})" if removal.cccl else f"CUDA {removal.cuda}"
+        return f"{release} {removal.event} {name}. {advice} Or choose an older release with {{toolkit}}."
 
     def _newer_gcc(self, text: str) -> str | None:
-        """Name the GCC that the message asks for, or the one that added what it misses."""
-        if not self.is_own_build:
-            return None
-        added = (gcc for gcc, sign in _knowledge().gcc_added.items() if re.search(sign, text, re.VERBOSE))
-        asked = _ASKS_FOR_GCC.search(text)
-        gcc = int(asked[1] or asked[2]) if asked else next(added, None)
+        gcc = needed_gcc(text) if self.is_own_build else None
         if not gcc or (self._gcc and self._gcc >= gcc):
             return None
-        own = "" if asked else " If it has that already, the project must ask for a later C++ standard."
+        own = (
+            ""
+            if _ASKS_FOR_GCC.search(text)
+            else " If it has that already, the project must ask for a later C++ standard."
+        )
         return f"This needs GCC {gcc} or later: add `gcc: {gcc}` to `options` in matrix.yaml.{own}"
 
     def _arch_history(self, arch: str) -> str:
