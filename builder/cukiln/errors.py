@@ -1,17 +1,25 @@
 """The errors that cukiln raises on purpose. Each class carries the process exit code."""
 
+import os
 import re
 
 # A user name and password. The second form is for a password with an unescaped / ? or #, which no port has.
 _USER = r"(?<=://)(?:[^/?#\s]*@|[^/?#\s:\[]*:(?!\d*(?:[/?#\s]|\Z))\S*@)"
-_TOKEN = r"(://[^/\s]+)/t/[\w-]{20,}(?=/)"  # how a conda channel takes one
+_TOKEN = r"(://[^/\s]+)/t/[\w-]{20,}(?=/)"  # how anaconda.org takes one
+# In a mirror's address, whatever follows /t/ is a token, of any length and at any depth.
+_MIRRORS = ("CUKILN_CONDA_CHANNEL", "PIP_INDEX_URL")
+_MIRROR_TOKEN = r"(?<!/)/t/[^/?#]+(?=/)"
 # HTTP libraries also quote the path alone. The punctuation after a query belongs to the sentence.
 _QUERY = r"((?:://|url: /)[^?\s]*)\?\S*?(?=[.,:;)'\"]*(?:\s|\Z))"
 
 
 def without_logins(text: str) -> str:
     """The text, less the user name, password and token of every URL in it."""
-    return re.sub(_TOKEN, r"\1", re.sub(_USER, "", text))
+    text = re.sub(_TOKEN, r"\1", re.sub(_USER, "", text))
+    for address in (os.environ.get(name, "") for name in _MIRRORS):
+        for token in re.findall(_MIRROR_TOKEN, address) if address.startswith(("http://", "https://")) else ():
+            text = text.replace(f"{token}/", "/")
+    return text
 
 
 def public_text(text: str) -> str:

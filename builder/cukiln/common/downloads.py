@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cukiln.errors import InputError, MachineError, without_logins
+from cukiln.errors import CukilnError, InputError, MachineError, without_logins
 
 CHUNK = 1 << 16
 TIMEOUT = 60  # seconds of silence
@@ -14,18 +14,18 @@ def is_url(name: str) -> bool:
 
 
 def public_url(url: str) -> str:
-    """The URL less its user name, password and query, any of which may be a secret."""
+    """The URL less its user name, password, token and query, any of which may be a secret."""
     if "://" not in url:
         return re.sub(r"^[^/:@\s]+:[^/@]+@(?!sha256:)", "", url)  # its scheme was forgotten
     return re.sub(r"\?[^#]*", "", without_logins(re.sub(r"(?<=://)[^/?#]*@", "", url)))  # a password may hold a space
 
 
-def http_chunks(url: str, offset: int = 0, timeout: float = TIMEOUT) -> Iterator[bytes]:
+def http_chunks(url: str, offset: int = 0, timeout: float | None = None, retry: bool = False) -> Iterator[bytes]:
     """The body from `offset` on. Failures are raised as requests' own exceptions, for callers that try again."""
-    import requests
+    from cukiln.common.http import Session
 
     headers = {"Accept-Encoding": "identity", **({"Range": f"bytes={offset}-"} if offset else {})}
-    with requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
+    with Session(retry) as session, session.get(url, headers=headers, stream=True, timeout=timeout) as response:
         if offset and response.status_code == 416:  # nothing new
             return
         response.raise_for_status()
@@ -37,14 +37,20 @@ def http_chunks(url: str, offset: int = 0, timeout: float = TIMEOUT) -> Iterator
 
 
 def url_chunks(url: str, offset: int = 0) -> Iterator[bytes]:
-    """The body from `offset` on. A wrong address is bad input; any other failure is the machine's."""
+    """The body from `offset` on. A busy server is asked again."""
     import requests
 
     try:
-        yield from http_chunks(url, offset)
-    except ValueError:  # its text would quote a part of the address, which may be the password
-        raise InputError(f"cannot read {public_url(url)}: it is not a valid URL", "check the address") from None
-    except requests.RequestException as error:
-        if error.response is not None and error.response.status_code < 500:
-            raise InputError(f"cannot read {public_url(url)}: {error}", "check the address") from None
-        raise MachineError(f"cannot reach {public_url(url)}: {error}", "check the address and the network") from None
+        yield from http_chunks(url, offset, retry=True)
+    except (ValueError, requests.RequestException) as error:
+        raise _download_error(url, error) from None
+
+
+def _download_error(url: str, error: Exception) -> CukilnError:
+    """A wrong address is bad input; any other failure is the machine's."""
+    from cukiln.common import http
+
+    status = http.status_of(error)
+    if isinstance(error, ValueError) or (status and status not in http.TRANSIENT):
+        return InputError(f"cannot read {public_url(url)}: {http.reason(error)}", "check the address")
+    return MachineError(f"cannot reach {public_url(url)}: {http.reason(error)}", "check the address and the network")

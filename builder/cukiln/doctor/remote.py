@@ -11,8 +11,9 @@ import createrepo_c  # type: ignore[import-untyped]
 import docker.auth
 import requests
 
+from cukiln.common import http
 from cukiln.common.compression import decompressed, file_chunks
-from cukiln.common.downloads import TIMEOUT, public_url, url_chunks
+from cukiln.common.downloads import public_url, url_chunks
 from cukiln.errors import InputError, MachineError
 from cukiln.formats.repodata import INDEX, primary_location
 from cukiln.matrix.sections.container import Repository
@@ -123,14 +124,15 @@ def check_image(image: str) -> None:
         host, path = "registry-1.docker.io", path if "/" in path else f"library/{path}"
     scheme = "http" if re.fullmatch(r"(localhost|127(\.\d+){3})(:\d+)?", host) else "https"  # as Docker chooses
     url, headers = f"{scheme}://{host}/v2/{path}/manifests/{reference}", {"Accept": _MANIFESTS}
+    session = http.Session()
     try:
-        reply = requests.head(url, headers=headers, auth=auth, timeout=TIMEOUT, allow_redirects=True)
+        reply = session.head(url, headers=headers, auth=auth, allow_redirects=True)
         challenge = reply.headers.get("WWW-Authenticate", "")
         if reply.status_code == 401 and challenge.startswith("Bearer"):
             fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
-            grant = requests.get(fields.pop("realm", ""), fields, auth=auth, timeout=TIMEOUT).json()
+            grant = session.get(fields.pop("realm", ""), params=fields, auth=auth).json()
             headers["Authorization"] = f"Bearer {grant.get('token') or grant.get('access_token')}"
-            reply = requests.head(url, headers=headers, timeout=TIMEOUT, allow_redirects=True)
+            reply = session.head(url, headers=headers, allow_redirects=True)
         if reply.status_code in (401, 403, 404):
             raise InputError(
                 f"{host} has no image {image}, or will not show it (HTTP {reply.status_code})",
@@ -139,3 +141,5 @@ def check_image(image: str) -> None:
         reply.raise_for_status()
     except requests.RequestException as error:
         raise MachineError(f"cannot ask {host} for {image}: {error}", "check the name and the network") from None
+    finally:
+        session.close()

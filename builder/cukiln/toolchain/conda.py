@@ -1,4 +1,4 @@
-"""Solve and install conda-forge environments. rattler is imported late: a warm build never needs it."""
+"""Solve and install conda-forge environments. rattler and the channel are imported late: a warm build needs neither."""
 
 import asyncio
 import fcntl
@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from cukiln.common.cache import cache_dir
 from cukiln.common.files import digest, file_sha256, write_json
-from cukiln.errors import MachineError, public_text
+from cukiln.errors import MachineError
 from cukiln.toolchain import prefixes
 
 PackageFile = Annotated[str, msgspec.Meta(pattern=r"^[\w-]+/\w[\w.+-]*-[\w.+!]+-[\w.+]+\Z")]  # <subdir>/<file name>
@@ -22,8 +22,6 @@ Pins = Mapping[str, str]  # package file -> sha256
 
 # Solving for a fixed machine makes the result the same wherever it is solved.
 _MACHINE = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
-_COMPLETE = ".cukiln-complete"  # cukiln 0.1.0, which may share the cache, deletes a prefix without it
-
 _DEPENDS = ".cukiln-depends.json"  # conda-meta does not have them, because a lock does not
 
 
@@ -46,28 +44,27 @@ class _Listing(msgspec.Struct):
     paths: list[_Listed]
 
 
-def _channel() -> str:
-    return os.environ.get("CUKILN_CONDA_CHANNEL") or "conda-forge"
-
-
 def solve(specs: Sequence[str]) -> Pins:
     import rattler
     from rattler.package import BuildString
+
+    from cukiln.toolchain.channel import Channel
 
     machine = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), BuildString("0"))
         for name, version in _MACHINE.items()
     ]
-    repodata = cache_dir("downloads/repodata")
+    channel = Channel()
+    failure = f"cannot get {', '.join(specs)} from {channel.public}"
+    if not (indexes := {subdir: path for subdir in ("linux-64", "noarch") if (path := channel.index(subdir))}):
+        raise MachineError(f"{failure}: it has no repodata.json", "check the address in CUKILN_CONDA_CHANNEL")
     try:
-        gateway = rattler.Gateway(cache_dir=repodata)
-        records = asyncio.run(
-            rattler.solve([_channel()], specs, gateway, platforms=["linux-64", "noarch"], virtual_packages=machine)
-        )
+        named = rattler.Channel("conda-forge")  # so that a spec may name it, whichever mirror serves it
+        repodata = [rattler.SparseRepoData(named, subdir, path) for subdir, path in indexes.items()]
+        records = asyncio.run(rattler.solve_with_sparse_repodata(specs, repodata, virtual_packages=machine))
     except Exception as error:  # rattler's errors share no base class
         raise MachineError(
-            f"cannot get {', '.join(specs)} from {_channel()}: {error}",
-            "check the network and that the channel has this release; CUKILN_CONDA_CHANNEL names a mirror",
+            f"{failure}: {error}", "check that the channel has this release; CUKILN_CONDA_CHANNEL names a mirror"
         ) from None
     return {f"{r.subdir}/{r.file_name}": bytes(r.sha256 or b"").hex() for r in sorted(records, key=str)}
 
@@ -88,7 +85,6 @@ def install(pins: Pins, mount: str | None = None, adjust: Callable[[Path], None]
         if adjust:
             adjust(model)
         write_json(model / _DEPENDS, {index.name: index.depends for index in map(_index, pins)})
-        (model / _COMPLETE).touch()
 
     ignored = None if mount else "__pycache__"  # outside the sandbox, Python writes there
     return prefixes.installed(prefix, make, ignored, required=_DEPENDS)
@@ -159,33 +155,48 @@ def _is_intact(package: Path, prefix: Path, damaged: set[str]) -> bool:
     return True
 
 
+def _is_unpacked(file: str, sha256: str) -> bool:
+    """Whether rattler's package cache has the package. It notes the hash at the end of the package's lock file."""
+    package = cache_dir("downloads/conda") / _stem(file)
+    note = package.with_name(f"{package.name}.lock")
+    return package.is_dir() and note.is_file() and note.read_bytes().endswith(bytes.fromhex(sha256))
+
+
 def _link(pins: Pins, prefix: Path, works_at: str) -> None:
+    """Download what the package cache lacks, and make the prefix. Runs take turns, so that no package comes twice."""
+    from cukiln.toolchain.channel import Channel
+
+    packages = cache_dir("downloads/conda")
+    archives = packages / ".archives"
+    with FileLock(packages / ".archives.lock"):
+        try:
+            if missing := {file: sha256 for file, sha256 in pins.items() if not _is_unpacked(file, sha256)}:
+                Channel().download(missing, archives)
+            _install_from(archives, pins, prefix, works_at)
+        finally:
+            shutil.rmtree(archives, ignore_errors=True)
+
+
+def _install_from(archives: Path, pins: Pins, prefix: Path, works_at: str) -> None:
     import rattler
     from rattler.package import BuildString
 
-    packages = cache_dir("downloads/conda")
     try:
-        base = rattler.Channel(_channel()).base_url
         records = []
         for path, sha256 in pins.items():
             subdir, file_name = path.split("/")
             name, version, build = _stem(path).rsplit("-", 2)
             package = rattler.PackageRecord(name, version, BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256))
-            records.append(rattler.RepoDataRecord(package, file_name, base + path, base))
+            records.append(rattler.RepoDataRecord(package, file_name, (archives / path).as_uri(), archives.as_uri()))
         asyncio.run(
             rattler.install(
                 records,
                 prefix,
-                cache_dir=packages,
+                cache_dir=cache_dir("downloads/conda"),
                 execute_link_scripts=False,
                 show_progress=False,
                 alternative_target_prefix=works_at,
             )
         )
-    except Exception as error:
-        raise MachineError(
-            f"cannot install the pinned toolchain: {error}",
-            "check the network and the free space; a hash mismatch means that the lock or the mirror was altered",
-        ) from None
-    for note in prefix.glob("conda-meta/*.json"):  # each names the channel, and a build can read it
-        note.write_text(public_text(note.read_text(encoding="utf-8")), encoding="utf-8")
+    except Exception as error:  # rattler's errors share no base class
+        raise MachineError(f"cannot install the pinned toolchain: {error}", "check the cache's free space") from None

@@ -3,17 +3,43 @@
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
+from subprocess import CompletedProcess
 
-from cukiln.common.downloads import public_url
+from cukiln.common import downloads
+from cukiln.common.downloads import is_url, public_url
 from cukiln.errors import InputError
 from cukiln.kit.downloads import read_submodules
 from cukiln.toolchain.source_files import gitlinks, run_git
 
 _REMOTE = re.compile(r"(https?|ssh|git)://|\w[\w.-]*(@[\w.-]+)?:(?![:/])")
+_BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
 
 
-def _git(directory: Path, url: str, purpose: str, *arguments: str) -> str:
-    done = run_git(directory, *arguments)
+def _run_online(directory: Path, url: str, *arguments: str) -> CompletedProcess[str]:
+    """Run a git command that talks to `url`. The address is never written into the repository: it may hold a password.
+
+    git neither retries nor shows Retry-After. So after a failure cukiln's own client asks the server, and waits while
+    it is busy. If the server then answers, git gets another try.
+    """
+    settings = ("-c", "http.lowSpeedLimit=1", "-c", f"http.lowSpeedTime={downloads.TIMEOUT}")
+    done = run_git(directory, *settings, *arguments)
+    if done.returncode and is_url(url) and _answers(url):
+        return run_git(directory, *settings, *arguments)
+    return done
+
+
+def _answers(url: str) -> bool:
+    from cukiln.common import http
+
+    refs = f"{url.rstrip('/')}/info/refs?service=git-upload-pack"
+    try:
+        with http.Session() as session, session.get(refs, stream=True) as response:
+            return response.status_code in (200, 401)  # git may have a login that this client lacks
+    except (OSError, ValueError):
+        return False
+
+
+def _output(done: CompletedProcess[str], url: str, purpose: str) -> str:
     if done.returncode:
         # git quotes a password with an unescaped character in pieces, which no longer look like a URL.
         said = done.stderr.strip()
@@ -23,17 +49,28 @@ def _git(directory: Path, url: str, purpose: str, *arguments: str) -> str:
     return done.stdout
 
 
+def _object_format(commit: str) -> str:
+    return f"--object-format={'sha256' if len(commit) == 64 else 'sha1'}"
+
+
 def commit_of(url: str, tag: str, scratch: Path) -> str:
     """The commit of a tag or, failing that, of a branch or an abbreviated hash: CMake's GIT_TAG may be any of them."""
     names = [f"refs/tags/{tag}^{{}}", f"refs/tags/{tag}", f"refs/heads/{tag}", *(["HEAD"] if tag == "HEAD" else [])]
-    listed = _git(scratch, url, f"the tag {tag}", "ls-remote", "--", url, *names)
+    listed = _output(_run_online(scratch, url, "ls-remote", "--", url, *names), url, f"the tag {tag}")
     commits = {name: commit for commit, name in map(str.split, listed.splitlines())}
     if commit := next((commits[name] for name in names if name in commits), None):
         return commit
     if not re.fullmatch(r"[0-9a-f]{6,}", tag):
         raise InputError(f"{public_url(url)} has no tag or branch {tag}", "check its name with `git ls-remote`")
-    _git(scratch, url, f"commit {tag}", "clone", "--quiet", "--bare", "--template=", "--", url, "history")
-    return _git(scratch / "history", url, f"commit {tag}", "rev-parse", "--verify", f"{tag}^{{commit}}").strip()
+    history, purpose = scratch / "history", f"commit {tag}"
+    any_commit = _output(_run_online(scratch, url, "ls-remote", "--", url), url, purpose).partition("\t")[0]
+    _output(
+        run_git(scratch, "init", "--quiet", "--bare", "--template=", _object_format(any_commit), "history"),
+        url,
+        purpose,
+    )
+    _output(_run_online(history, url, "fetch", "--quiet", "--tags", "--", url, _BRANCHES), url, purpose)
+    return _output(run_git(history, "rev-parse", "--verify", f"{tag}^{{commit}}"), url, purpose).strip()
 
 
 class Checkout:
@@ -46,13 +83,13 @@ class Checkout:
 
     def add(self, url: str, commit: str, directory: Path) -> None:
         def git(*arguments: str) -> str:
-            return _git(directory, url, f"commit {commit}", *arguments)
+            return _output(run_git(directory, *arguments), url, f"commit {commit}")
 
         directory.mkdir(exist_ok=True)
-        git("init", "--quiet", "--template=", f"--object-format={'sha1' if len(commit) == 40 else 'sha256'}")
-        git("remote", "add", "--", "origin", url)
-        if run_git(directory, "fetch", "--quiet", "--depth=1", "origin", commit).returncode:
-            git("fetch", "--quiet", "--tags", "origin")  # some servers give only whole branches
+        git("init", "--quiet", "--template=", _object_format(commit))
+        if _run_online(directory, url, "fetch", "--quiet", "--depth=1", "--", url, commit).returncode:
+            whole = _run_online(directory, url, "fetch", "--quiet", "--tags", "--", url, _BRANCHES)
+            _output(whole, url, f"commit {commit}")  # some servers give only whole branches
         git("checkout", "--quiet", commit, "--")
         paths = (directory / name for name in git("ls-files", "-z").split("\0") if name)
         self.files += [path for path in paths if path.is_symlink() or path.is_file()]

@@ -3,7 +3,8 @@
 import os
 from typing import TYPE_CHECKING
 
-from cukiln.common.downloads import TIMEOUT, public_url
+from cukiln.common.cache import cache_dir
+from cukiln.common.downloads import public_url
 from cukiln.errors import InputError, MachineError
 
 if TYPE_CHECKING:
@@ -14,20 +15,29 @@ def pypi() -> str:
     return os.environ.get("PIP_INDEX_URL") or "https://pypi.org/simple/"
 
 
+def uv_settings(index: str | None) -> dict[str, str]:
+    """The variables for uv, when it asks `index` and PyPI. It stores URLs in its cache, so secret ones get no cache."""
+    settings = {"UV_CACHE_DIR": str(cache_dir("downloads/uv")), "UV_DEFAULT_INDEX": pypi()}
+    has_secret = any(address != public_url(address) for address in (pypi(), index or ""))
+    return settings | ({"UV_NO_CACHE": "1"} if has_secret else {})
+
+
 def project_files(project: str, address: str) -> "list[DistributionPackage]":
     """The files that an index lists for a project; none if it does not know the project."""
     import pypi_simple
     import requests
 
+    from cukiln.common import http
+
     name, fix = ("PyPI", "; PIP_INDEX_URL names a mirror") if address == pypi() else (public_url(address), "")
     try:
-        with pypi_simple.PyPISimple(address) as index:
-            return index.get_project_page(project, timeout=TIMEOUT).packages
+        with pypi_simple.PyPISimple(address, session=http.Session()) as index:
+            return index.get_project_page(project).packages
     except pypi_simple.NoSuchProjectError:
         return []
     except (ValueError, pypi_simple.UnsupportedRepoVersionError):  # their text may quote a part of a password
         raise InputError(f"{public_url(address)} is not a package index", f"check the address{fix}") from None
     except requests.RequestException as error:
-        if error.response is not None and error.response.status_code == 403 and address != pypi():
+        if http.status_of(error) == 403 and address != pypi():
             return []  # how an index on S3, such as PyTorch's, answers for a project that it lacks
-        raise MachineError(f"cannot reach {name}: {error}", f"check the network{fix}") from None
+        raise MachineError(f"cannot reach {name}: {http.reason(error)}", f"check the network{fix}") from None
