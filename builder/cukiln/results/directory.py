@@ -11,6 +11,7 @@ from cukiln.common.files import PARTIAL, decode_versioned, digest, file_sha256, 
 from cukiln.common.outdir import MANIFEST, OutDir, holding
 from cukiln.errors import BuildError, CukilnError, InputError
 from cukiln.results.model import FORMAT, PackageFile, Result
+from cukiln.results.suite import SUITE, SUITE_FILES
 
 RESULT, LOG, BENCH = "result.json", "build.log", "bench.json"
 _T = TypeVar("_T")
@@ -105,9 +106,9 @@ class CellDirectory:
                 old.unlink(missing_ok=True)
 
     def finish(self, result: Result, files: Mapping[str, bytes | Path], keep: Iterable[str]) -> None:
-        """Replace what an earlier build made. The log, the timings of `bench` and the files in `keep` stay."""
+        """Replace what an earlier build made. The log, the test suite, bench.json and the files in `keep` stay."""
         out = OutDir(self.path)
-        out.remove(out.owned - {*files, LOG, BENCH, *keep})
+        out.remove(out.owned - {*files, LOG, BENCH, SUITE, SUITE_FILES, *keep})
         out.write({**files, RESULT: json_bytes(result)})
         self.result = result
 

@@ -73,12 +73,26 @@ class ArchTotals(Struct, frozen=True, kw_only=True):
     max_stack: int
 
 
+class DriverNeed(Struct, frozen=True):
+    """The oldest NVIDIA driver, like "525.60.13", that runs the packages on one GPU. None: they have no such code."""
+
+    gpu: int  # the compute capability; 86 is 8.6
+    sass: str | None = None
+    ptx: str | None = None
+
+
 class Audit(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()  # worst first
     archs: tuple[ArchTotals, ...] = ()
     gpus: tuple[int, ...] = ()  # compute capabilities with SASS that runs on them; 86 is 8.6
     jit_gpus: tuple[int, ...] = ()  # further ones, for which the driver must compile PTX
     kernels: tuple[Kernel, ...] = ()
+    drivers: tuple[DriverNeed, ...] = ()
+
+    @property
+    def unconfirmed_libraries(self) -> list[Finding]:
+        """The findings on libraries that the packages need, and that their distro is not known to have."""
+        return [one for one in self.findings if (one.kind, one.severity) == ("foreign-library", "warning")]
 
     @property
     def passed(self) -> bool:

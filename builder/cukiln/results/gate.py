@@ -1,0 +1,41 @@
+"""What `publish` asks of a cell's tests."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from cukiln.errors import BuildError
+from cukiln.results.directory import CellDirectory
+from cukiln.results.verdict import Verdict, read_verdict
+
+
+def require_tested(cells: Iterable[CellDirectory]) -> list[str]:
+    """Raise one BuildError that lists the cells whose tests bar them. Otherwise return the warnings."""
+    refusals: list[str] = []
+    gaps: dict[str, list[str]] = defaultdict(list)
+    for cell in cells:
+        verdict = read_verdict(cell)
+        refusals += (f"{cell.path}: {reason}" for reason in _refusals(cell, verdict))
+        for gap in _gaps(verdict):
+            gaps[gap].append(cell.result.cell.id)
+    if refusals:
+        raise BuildError(
+            "\n  ".join(["not every cell has passed its tests, so nothing was published", *refusals]),
+            "run `cukiln test` on those; a step that failed must pass again in the place that is named",
+        )
+    return [f"{', '.join(names)}: {gap}" for gap, names in gaps.items()]
+
+
+def _refusals(cell: CellDirectory, verdict: Verdict) -> Iterator[str]:
+    for step in verdict.having("failed"):
+        yield f"the {step.name} step failed ({step.place}): {step.text}"
+    if verdict.status_of("run") == "left out":
+        yield "its `test.run` commands have never passed"
+    if not verdict.status_of("install") == verdict.status_of("load") == "passed" and not verdict.having("failed"):
+        for finding in cell.result.audit.unconfirmed_libraries if cell.result.audit else ():
+            yield f"it has never been installed in a container of {cell.result.cell.distro}, and {finding.text}"
+
+
+def _gaps(verdict: Verdict) -> list[str]:
+    if verdict.status == "untested":
+        return ["not tested; `cukiln test` installs the packages as a user would"]
+    return [f"the {step.name} step of `cukiln test` was left out: {step.text}" for step in verdict.having("left out")]
