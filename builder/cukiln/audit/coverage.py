@@ -145,5 +145,5 @@ def no_kernel_finding(uses_cuda: bool) -> Finding:
     if uses_cuda:
         return Finding(kind="no-kernels", severity="note", text="the packages have no kernels of their own")
     text = "the packages have no kernels, and none of their binaries calls CUDA"
-    hint = "if the project has a switch for CUDA, turn it on under options.cmake, make or meson"
+    hint = "if the project has a switch for CUDA, turn it on under `options`, or in your own spec"
     return Finding(kind="no-kernels", severity="warning", text=text, hint=hint)

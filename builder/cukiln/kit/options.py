@@ -27,6 +27,8 @@ class Options(TypedDict, total=False):
     install: Mapping[Any, Sequence[str]]  # globs, by the place that they are installed to
     own_archs: bool  # the matrix tells the project its archs, so the project's flags stay
     replace_archs: bool
+    own_spec: bool  # a packager's own spec runs the build
+    link_libraries: Sequence[str]
 
     # cmake, make and meson
     cmake: Mapping[str, str]

@@ -18,6 +18,7 @@ from cukiln.matrix.sections.bench import Bench
 from cukiln.matrix.sections.chroots import Copr, Mock
 from cukiln.matrix.sections.container import Container
 from cukiln.matrix.sections.own_distros import OwnDistro, OwnDistroId
+from cukiln.matrix.sections.test import Test
 from cukiln.matrix.sections.wheels import Wheels
 from cukiln.matrix.values import doc
 
@@ -38,6 +39,13 @@ NATIVE = Only(("cutlass", *PROJECTS.recipes))  # RPMs and debs are made
 TOLD = Only(("cmake", "python"))  # a variable tells the project its archs
 LISTS = Only(("cmake", "make"))
 Place = Literal["bin", "lib", "include"]
+LibraryNames = Annotated[
+    tuple[Annotated[str, v.shaped(r"\w[\w.+-]*", "give a library's name without lib or -l, like pthread")], ...],
+    Split(),
+]
+MacroName = Annotated[str, v.shaped(r"[A-Za-z_]\w{2,}", "give a macro's name of three or more characters, without %")]
+MacroBody = Annotated[str, v.shaped(r"([^\n]*[^\n\\])?", "write one line that does not end in a backslash")]
+Bconds = Annotated[tuple[Annotated[str, v.shaped(r"\w+", "give the name after %bcond, like cuda")], ...], Split()]
 
 
 class Source(Struct, frozen=True, omit_defaults=True):
@@ -136,6 +144,7 @@ class Options(Struct, frozen=True):
     auto_provides: Annotated[bool | None, doc("Let dnf pick this variant to satisfy another package"), NATIVE] = None
     gcc: Annotated[v.Gcc | None, doc("The oldest GCC that builds the project, like 13")] = None
     nvcc_flags: Annotated[v.Flags | None, doc("More flags for nvcc")] = None
+    link_libraries: Annotated[LibraryNames | None, doc("Libraries to add to every link, like pthread"), PROJECTS] = None
     kernels: Annotated[v.Filters | None, doc("Replaces package.kernels"), CUTLASS] = None
     ignore_kernels: Annotated[v.Filters | None, doc("Replaces package.ignore_kernels"), CUTLASS] = None
     cmake: Annotated[dict[v.CMakeName, v.Setting] | None, doc("CMake variables; overrides add to them"), CMAKE] = None
@@ -147,6 +156,9 @@ class Options(Struct, frozen=True):
     meson: Annotated[dict[v.MesonName, v.Setting] | None, doc("Meson options"), MESON] = None
     config_settings: Annotated[dict[v.MesonName, v.Setting] | None, doc("For the PEP 517 back end"), PYTHON] = None
     env: Annotated[dict[v.Variable, v.Setting] | None, doc("Environment variables of the build"), FOREIGN] = None
+    rpm_define: Annotated[dict[MacroName, MacroBody] | None, doc("rpmbuild's --define, for your spec"), NATIVE] = None
+    rpm_with: Annotated[Bconds | None, doc("Switches of your own spec to turn on, as --with"), NATIVE] = None
+    rpm_without: Annotated[Bconds | None, doc("Switches of your own spec to turn off, as --without"), NATIVE] = None
     requires: Annotated[v.Requires | None, DefaultKey("all"), doc("More that the runtime package requires")] = None
     devel_requires: Annotated[v.Requires | None, DefaultKey("all"), doc("More that -devel requires"), NATIVE] = None
 
@@ -187,6 +199,7 @@ class MatrixFile(Struct, frozen=True):
     copr: Annotated[Copr, doc("Settings of the copr back end")] = Copr()
     wheels: Annotated[Wheels, doc("Settings of the python recipe")] = Wheels()
     bench: Annotated[Bench, doc("What `cukiln bench` runs")] = Bench()
+    test: Annotated[Test, doc("What `cukiln test` runs")] = Test()
 
 
 class Cell(Struct, frozen=True):
@@ -198,6 +211,7 @@ class Cell(Struct, frozen=True):
     own_distro: Distro | None = None  # the facts of a distro that the matrix itself describes
     python: str | None = None
     torch: str | None = None
+    wheels: Wheels | None = None  # the matrix's `wheels` section, in a cell of the python recipe
 
     @property
     def tags(self) -> list[str]:

@@ -111,6 +111,8 @@ def build_description(package: Package, cell: Cell) -> dict[str, object]:
             "sonames": [name for names in recipe_for(package).sonames(package, cell).values() for name in names],
             "export_signs": export_signs(package, cell, variant_name(package, cell)),
             "waivers": to_builtins(package.waivers),  # the kit ignores them, but a change must make the cell stale
+            **({"replace_archs": True} if package.spec and options.replace_archs else {}),
+            **({"own_spec": True} if package.spec and cell.target.format == "rpm" else {}),
             **recipe_for(package).kit_options(package, cell),
         },
     }

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Iterable
 
 from cukiln.backends.trial.root import MOUNT, PACKAGES, TOOLKIT, Root
 from cukiln.toolchain.environments import COMPILERS_MOUNT
@@ -12,10 +13,10 @@ _ABSOLUTE = re.compile(r"""(?:(?<=[\s"';=(,:])|(?<=-[IL]))/(?:usr|opt)(?![\w.-])
 _CUDA = re.compile(r"/usr/local/cuda[\d.-]*")
 
 
-def cmake_packages(root: Root) -> dict[str, str]:
+def cmake_packages(files: Iterable[str]) -> dict[str, str]:
     """Each configuration file that `find_package` could find, with the name of its package."""
     found = {}
-    for file in sorted(root.loader.found.files):
+    for file in sorted(files):
         *directories, name = file.split("/")
         if match := _CONFIG.fullmatch(name):
             near = [part.lower() for part in directories[-2:]]
@@ -25,8 +26,7 @@ def cmake_packages(root: Root) -> dict[str, str]:
     return found
 
 
-def pkg_config_files(root: Root) -> list[str]:
-    files = root.loader.found.files
+def pkg_config_files(files: Iterable[str]) -> list[str]:
     return sorted(file for file in files if re.search(r"/pkgconfig/[^/]+\.pc$", file))
 
 

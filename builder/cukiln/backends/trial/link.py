@@ -15,7 +15,7 @@ from cukiln.toolchain.environments import COMPILERS_MOUNT
 
 _CMAKE_MOUNT = "/opt/cmake"
 # Every library is really linked. What the shared ones lack has shown when they were loaded.
-_LINK_FLAGS = ["-Wl,--no-as-needed", "-Wl,--allow-shlib-undefined"]
+LINK_FLAGS = ["-Wl,--no-as-needed", "-Wl,--allow-shlib-undefined"]
 # What nvcc gives every program that it links, and so what a static library may count on.
 _CUDA_LIBRARIES = f"-L{COMPILERS_MOUNT}/{TOOLKIT}/lib -lcudadevrt -lcudart_static -ldl -lrt -pthread"
 _PROBLEM = re.compile(r"(?m)^CMake Error.*\n((?:(?: .*)?\n)+)|^(.*(?:undefined ref|cannot find|error: |not found).*)")
@@ -29,7 +29,8 @@ _FIXES = {
 
 
 def link_findings(root: Root) -> Iterator[Finding]:
-    packages, pc_files = exports.cmake_packages(root), exports.pkg_config_files(root)
+    files = root.loader.found.files
+    packages, pc_files = exports.cmake_packages(files), exports.pkg_config_files(files)
     if not packages and not pc_files:
         return
     exports.relocate(root)
@@ -43,7 +44,7 @@ def link_findings(root: Root) -> Iterator[Finding]:
         yield from _try_cmake(root, file, name)
 
 
-def _failure(file: str, output: str, severity: Severity = "error") -> Finding:
+def link_failure(file: str, output: str, severity: Severity = "error") -> Finding:
     output = output.replace(PACKAGES, "").replace(f"{MOUNT}/cuda", "/usr/local/cuda")
     match = _PROBLEM.search(output)
     why = " ".join(((match[1] or match[2] or "") if match else output[-300:]).split())
@@ -65,16 +66,16 @@ def _try_pkg_config(root: Root, file: str, all_files: list[str]) -> Iterator[Fin
     if asked.code:
         # NVIDIA's packages have pkg-config files that conda-forge's may lack.
         is_nvidias = re.search(r"Package '?(cu|nv|npp)[\w-]*-\d+\.\d+", asked.output)
-        yield _failure(file, asked.output, "warning" if is_nvidias else "error")
+        yield link_failure(file, asked.output, "warning" if is_nvidias else "error")
         return
     try:
         flags = shlex.split(asked.output)
     except ValueError:
         flags = asked.output.split()
     directories = [f"-L{PACKAGES}/{directory}" for directory in root.loader.searched]
-    linked = root.run(["g++", f"{MOUNT}/project/main.cpp", *_LINK_FLAGS, *flags, *directories])
+    linked = root.run(["g++", f"{MOUNT}/project/main.cpp", *LINK_FLAGS, *flags, *directories])
     if linked.code:
-        yield _failure(file, linked.output)
+        yield link_failure(file, linked.output)
 
 
 def _try_cmake(root: Root, file: str, name: str) -> Iterator[Finding]:
@@ -100,7 +101,7 @@ def _try_cmake(root: Root, file: str, name: str) -> Iterator[Finding]:
         "CMAKE_C_COMPILER": "gcc",
         "CMAKE_CUDA_COMPILER": f"{COMPILERS_MOUNT}/bin/nvcc",
         "CMAKE_CUDA_ARCHITECTURES": min(root.cell.archs).target.rstrip("f"),
-        "CMAKE_EXE_LINKER_FLAGS": " ".join([*_LINK_FLAGS, *(f"-L{PACKAGES}/{one}" for one in root.loader.searched)]),
+        "CMAKE_EXE_LINKER_FLAGS": " ".join([*LINK_FLAGS, *(f"-L{PACKAGES}/{one}" for one in root.loader.searched)]),
         "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
     }
     configure = ["cmake", "-S", f"{MOUNT}/project", "-B", "build", "-GNinja", "-Wno-dev", "--no-warn-unused-cli"]
@@ -114,4 +115,4 @@ def _try_cmake(root: Root, file: str, name: str) -> Iterator[Finding]:
     wants_components = re.search(
         r"considered to be NOT FOUND.*component", " ".join(tried.output.split()), re.IGNORECASE
     )
-    yield _failure(file, tried.output, "warning" if wants_components else "error")
+    yield link_failure(file, tried.output, "warning" if wants_components else "error")

@@ -77,18 +77,18 @@ def make_root(session: Session, cell: Cell, loader: Loader) -> Root:
     for name in ("stubs", "packages/usr/include", "packages/usr/bin"):
         (directory / name).mkdir(parents=True)
     for tree in found.trees:
-        _merge(tree, directory / "packages")
+        merge_tree(tree, directory / "packages")
     for soname, stub in driver_stubs(compilers).items():
         (directory / "stubs" / soname).symlink_to(COMPILERS_MOUNT / stub.relative_to(compilers))
     sandbox = Sandbox(tools, read={MOUNT: directory, COMPILERS_MOUNT: compilers}, cwd="/tmp")
     return Root(session, cell, loader, directory, compilers, sandbox)
 
 
-def _merge(tree: Path, into: Path) -> None:
+def merge_tree(tree: Path, into: Path) -> None:
     """Of two packages with one file, the first counts. Nothing moves through a link."""
     for entry in list(tree.iterdir()):
         target = into / entry.name
         if not os.path.lexists(target):
             entry.rename(target)
         elif all(path.is_dir() and not path.is_symlink() for path in (entry, target)):
-            _merge(entry, target)
+            merge_tree(entry, target)
