@@ -51,11 +51,12 @@ def versions(pins: Pins) -> dict[str, Version]:
     return {name: version for name, version, *_ in map(parse_wheel_filename, pins)}
 
 
-def resolve(requirements: Sequence[str], python: str, index: str | None) -> dict[str, str]:
-    """The wheels for one Python. `index` is asked before PyPI."""
+def resolve(requirements: Sequence[str], python: str, index: str | None, oldest: bool = False) -> dict[str, str]:
+    """The wheels for one Python. `index` is asked before PyPI. `oldest` takes each requirement's lowest release."""
     command = [conda.tool_prefix("uv>=0.8") / "bin/uv", "pip", "compile", "-", "--quiet", "--no-config", "--no-build"]
     command += ["--python", sys.executable, "--python-version", python, "--format", "pylock.toml", "--color", "never"]
     command += ["--python-platform", f"x86_64-manylinux_2_{_GLIBC_MINOR}", "--index-strategy", "unsafe-first-match"]
+    command += ["--resolution", "lowest-direct"] * oldest
     env = {**os.environ, "UV_CACHE_DIR": str(cache_dir("downloads/uv")), "UV_DEFAULT_INDEX": pypi()}
     lines = "".join(f"{requirement(text)}\n" for text in requirements)
     env = {name: value for name, value in env.items() if name != "UV_INDEX"} | ({"UV_INDEX": index} if index else {})

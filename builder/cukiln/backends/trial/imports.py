@@ -13,29 +13,21 @@ from cukiln.audit.loader import Loader
 from cukiln.backends.base import Session, Task
 from cukiln.backends.local.python_root import PythonRoots
 from cukiln.backends.trial.root import SYSROOT, driver_stubs, installed_prefixes, run_limited
+from cukiln.backends.wheels.attempt import SCRIPT, Attempt, command
+from cukiln.backends.wheels.driver import stand_in_driver
 from cukiln.common.cache import cache_dir
 from cukiln.common.files import digest, file_sha256, write_json
-from cukiln.common.findings import Finding, Severity
+from cukiln.common.findings import Finding
 from cukiln.errors import InputError
 from cukiln.toolchain import compile_cache, wheels
 from cukiln.toolchain.environments import COMPILERS_MOUNT
 from cukiln.toolchain.sandbox import Sandbox
-from cukiln.toolchain.venv import PYTHON, Venv
+from cukiln.toolchain.venv import Venv
 
 _SYSTEM_LIBRARIES = ("libstdc++.so.6", "libgcc_s.so.1", "libatomic.so.1", "libz.so.1")  # as manylinux has them
-_MODULE = re.compile(r"(?:[^/]+\.data/(?:plat|pure)lib/)?((?:\w+/)*\w+)(?:\.[\w-]+)?\.(?:so|py)")
-_WANTS_GPU = re.compile(r"(?i)\bcuda|\bgpu|nvidia driver|nvml")
-# Prints a line for each module that fails. torch goes first, as in every program that uses an extension of it.
-_IMPORT = """\
-import importlib, os, sys
-sys.setdlopenflags(os.RTLD_NOW)
-for name in sys.argv[1:]:
-    print("\\nimporting", name, flush=True)
-    try:
-        importlib.import_module(name)
-    except BaseException as error:
-        print("\\nfailed", name, type(error).__name__, " ".join(str(error).split()), flush=True)
-"""
+_DATA = r"^[^/]+\.data/(?:plat|pure)lib/"
+_MODULE = re.compile(rf"(?:{_DATA})?((?:\w+/)*\w+)(?:\.[\w-]+)?\.(?:so|py)")
+_MAX_LOGGED = 100_000  # characters of the output, from its end
 
 
 def import_findings(session: Session, task: Task, loader: Loader) -> Iterator[Finding]:
@@ -54,14 +46,25 @@ def import_findings(session: Session, task: Task, loader: Loader) -> Iterator[Fi
     stamp = int(file_sha256(wheel)[:7], 16)  # Python takes kept bytecode for a file of the same time and size
     for source in (home / "wheel").rglob("*.py"):
         os.utime(source, (stamp, stamp))
-    files = _modules(loader, package.headers["name"])
-    tried = run_limited(session, sandbox, [PYTHON, "-c", _IMPORT, *["torch"] * bool(task.cell.torch), *files])
-    for name, kind, why in re.findall(r"(?m)^failed (\S+) (\S+) ?(.*)$", tried.output):
-        yield _failure(name, files.get(name, wheel.name), kind, why)
-    if tried.code:
-        name = ["python", *re.findall(r"(?m)^importing (\S+)$", tried.output)][-1]
-        last = tried.output.rpartition(f"importing {name}")[2].strip().rpartition("\n")[2]
-        yield _failure(name, files.get(name, wheel.name), f"Python ends with status {tried.code}", last)
+    files = wheel_modules(loader, package.headers["name"])
+    # torch goes first, as in every program that uses an extension of it.
+    modules: dict[str, str | None] = {"torch": None} if task.cell.torch else {}
+    modules |= {name: _installed(file) if file in loader.binaries else None for name, file in files.items()}
+    attempt = Attempt.of(run_limited(session, sandbox.plus(read=SCRIPT), command(modules)))
+    _log(task, attempt)
+    yield from attempt.findings(files, wheel.name)
+
+
+def _installed(file: str) -> str:
+    return f"{wheels.VENV_MOUNT}/{wheels.SITE}/{re.sub(_DATA, '', file)}"
+
+
+def _log(task: Task, attempt: Attempt) -> None:
+    """An import that only wants a GPU is no failure of the build, so its traceback stays out of the log."""
+    if attempt.failed:
+        lines = ["Step: import", attempt.output[-_MAX_LOGGED:], attempt.ending and f"error: {attempt.ending}"]
+        with task.log.open("a", encoding="utf-8") as log:
+            log.writelines(f"{line}\n" for line in lines if line)
 
 
 def _with_requirements(built_with: Venv, requires: tuple[str, ...]) -> Venv:
@@ -81,12 +84,13 @@ def _with_requirements(built_with: Venv, requires: tuple[str, ...]) -> Venv:
 
 
 def _bare_linux(session: Session, task: Task, home: Path) -> Sandbox:
-    """A root with the C and C++ runtimes and the driver's stubs, but no toolkit."""
+    """A root with the C and C++ runtimes and a stand-in for the driver, but no toolkit."""
     tools, compilers = installed_prefixes(session, task.cell)
     (home / "linux" / SYSROOT).mkdir(parents=True)
     (home / "linux/lib").mkdir()
     mounts = {COMPILERS_MOUNT: home / "linux", f"{COMPILERS_MOUNT}/{SYSROOT}": compilers / SYSROOT}
-    libraries = {name: compilers / "lib" / name for name in _SYSTEM_LIBRARIES} | driver_stubs(compilers)
+    libraries = {name: compilers / "lib" / name for name in _SYSTEM_LIBRARIES}
+    libraries |= stand_in_driver(session, tools, compilers, driver_stubs(compilers), home / "driver")
     for name, library in libraries.items():
         if library.exists():
             (home / "linux/lib" / name).touch()
@@ -94,7 +98,7 @@ def _bare_linux(session: Session, task: Task, home: Path) -> Sandbox:
     return Sandbox(tools, read=mounts, cwd="/tmp")
 
 
-def _modules(loader: Loader, project: str) -> dict[str, str]:
+def wheel_modules(loader: Loader, project: str) -> dict[str, str]:
     """By name, the files of the extension modules, after the top-level packages that are the project's own."""
     names = {
         file: match[1].replace("/", ".") for file in sorted(loader.found.files) if (match := _MODULE.fullmatch(file))
@@ -109,15 +113,3 @@ def _modules(loader: Loader, project: str) -> dict[str, str]:
     tops = {name: file for name, file in tops.items() if "." not in name}
     own = {n: f for n, f in tops.items() if n in with_code or canonicalize_name(n) == canonicalize_name(project)}
     return (own or tops) | extensions
-
-
-def _failure(name: str, file: str, kind: str, why: str) -> Finding:
-    why = why.replace(f"{wheels.VENV_MOUNT}/{wheels.SITE}/", "")[:500]
-    severity: Severity = "error"
-    hint = "its binaries must link to every library that they use"
-    if kind == "ModuleNotFoundError":
-        hint = "if the project does not declare that package, name it under `options.requires`"
-    elif kind not in ("ImportError", "OSError") and _WANTS_GPU.search(why):
-        severity, why, hint = "warning", f"without a GPU, {why}", "keep CUDA calls out of the import"
-    text = f"`import {name}` fails in a clean environment: {kind}: {why}".removesuffix(": ")
-    return Finding(kind="load-failed", severity=severity, file=file, text=text, hint=hint)

@@ -1,0 +1,1 @@
+"""What only wheels need: the parts of their trial, and the sharing of one wheel between cells."""
