@@ -4,6 +4,7 @@ requests itself reads netrc and the proxy variables. Import this module late, be
 """
 
 import http.client
+import logging
 import ssl
 from collections.abc import Iterator
 from typing import Any
@@ -27,6 +28,12 @@ class _Retry(Retry):
             return min(super().parse_retry_after(retry_after), LONGEST_PAUSE)
         except InvalidHeader:
             return 0  # the usual pause applies
+
+
+# urllib3 logs each retry with the URL's token and query.
+logging.getLogger("urllib3.connectionpool").addFilter(
+    lambda record: not any(isinstance(value, _Retry) for value in record.args or ())
+)
 
 
 class Session(requests.Session):
@@ -56,7 +63,8 @@ class Session(requests.Session):
         return super().prepare_request(request)
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
-        return super().send(request, **options | {"timeout": options.get("timeout") or downloads.TIMEOUT})
+        options["timeout"] = options.get("timeout") or downloads.TIMEOUT
+        return super().send(request, **options)
 
 
 def status_of(error: Exception) -> int | None:

@@ -1,11 +1,13 @@
 """The client's side of a Dask cluster. It connects out, and listens on no port."""
 
+import importlib.metadata
 import threading
 import uuid
 import warnings
 from contextlib import suppress
 from functools import partial
 
+from cukiln import __version__
 from cukiln.backends.local import worker
 from cukiln.errors import MachineError
 from cukiln.kit import KitError
@@ -13,6 +15,7 @@ from cukiln.kit.engine.broker import Work
 from cukiln.kit.engine.client import Product
 
 CONNECT_SECONDS = 30
+_NEEDS_CUKILN = f"the scheduler and every worker need cukiln {__version__}"
 
 
 class Cluster:
@@ -26,11 +29,24 @@ class Cluster:
             self.client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except (OSError, ValueError, RuntimeError) as error:
             raise MachineError(f"no Dask workers at {address}: {error}", "see docs/cluster.md") from None
+        self._check_scheduler(address)
         # An action's inputs travel with it, and are used once.
         warnings.filterwarnings("ignore", "Sending large graph")
         self.run_id = uuid.uuid4().hex
         self.slots = 2 * sum(self.client.nthreads().values())  # one running and one queued per thread
         self._closing = threading.Lock()
+
+    def _check_scheduler(self, address: str) -> None:
+        """The scheduler unpickles each task, and so imports cukiln. Say so now, and not in the middle of a build."""
+        try:
+            found = self.client.run_on_scheduler(importlib.metadata.version, "cukiln")
+        except ImportError:
+            found = None
+        if found != importlib.metadata.version("cukiln"):
+            self.client.close()
+            raise MachineError(
+                f"the Dask scheduler at {address} has {f'cukiln {found}' if found else 'no cukiln'}", _NEEDS_CUKILN
+            )
 
     def run(self, toolchain: worker.Toolchain, work: Work) -> Product:
         """Dask runs the action again elsewhere if its worker dies."""
@@ -39,7 +55,7 @@ class Cluster:
             key = f"cukiln-{work.key[:32]}-{self.run_id}"
             product: Product = self.client.submit(task, key=key, priority=int(work.demand.seconds)).result()
         except Exception as error:  # anything that a worker raised
-            raise KitError(f"the cluster failed: {error!r}; its workers need this release of cukiln") from error
+            raise KitError(f"the cluster failed: {error!r}; {_NEEDS_CUKILN}") from error
         return product
 
     def close(self) -> None:

@@ -1,49 +1,70 @@
-"""A store of actions with a remote cache behind it.
+"""A store of compile results with remote caches behind it. It runs outside the sandbox, where there is a network.
 
-ccache speaks the protocols: file, HTTP and Redis. It takes each entry for the output of a stand-in compiler, and runs
-outside the sandbox, where there is a network.
+A remote cache never fails a build. Its first fault gets one warning, and the build goes on without it.
 """
 
-import os
-import tempfile
+import logging
+import threading
+from contextlib import suppress
 from pathlib import Path
 
-from cukiln.kit.engine.store import Store, seal
-from cukiln.kit.process import Processes
+from cukiln.backends.local.storages import Setting, Storage, StorageError, open_storage, read_settings
+from cukiln.kit.engine.store import Store
 
-_STAND_IN = '#!/bin/sh\nwhile [ "$1" != -o ]; do shift; done\nmv entry "$2" 2>/dev/null\n'
+
+class _Remote:
+    def __init__(self, setting: Setting) -> None:
+        self.name, self._warned = setting.name, threading.Lock()
+        self.storage: Storage | None = None
+        self.writable = False
+        try:
+            self.writable, self.storage = not setting.is_read_only(), open_storage(setting)
+        except StorageError as error:
+            self.warn(f"cannot be used: {error}. Building without it; check CUKILN_REMOTE_CACHE")
+
+    def warn(self, text: str) -> None:
+        if self._warned.acquire(blocking=False):  # never released
+            logging.getLogger(__name__).warning("warning: the remote cache %s %s", self.name, text)
+
+    def get(self, key: str) -> bytes | None:
+        try:
+            return storage.get(key) if (storage := self.storage) else None
+        except StorageError as error:
+            self.storage = None
+            self.warn(f"cannot be read: {error}. Building without it; check CUKILN_REMOTE_CACHE")
+            return None
+
+    def put(self, key: str, entry: bytes) -> None:
+        try:
+            if (storage := self.storage) and self.writable:
+                storage.put(key, entry)
+        except StorageError as error:
+            self.writable = False
+            self.warn(f"cannot be written: {error}. Check CUKILN_REMOTE_CACHE, or add ` read-only` to it")
 
 
 class RemoteStore(Store):
-    def __init__(self, directory: Path, remote: str, tools: Path, scratch: Path, processes: Processes) -> None:
-        """`remote` is ccache's `remote_storage` setting."""
+    def __init__(self, directory: Path, remotes: str, *_: object) -> None:
+        """`remotes` is the value of CUKILN_REMOTE_CACHE."""
         super().__init__(directory)
-        self.scratch, self.processes = scratch, processes
-        stand_in = scratch / "cukiln-action"
-        stand_in.write_text(_STAND_IN)
-        stand_in.chmod(0o755)
-        self.command = [tools / "bin/ccache", stand_in, "-c", "key.i", "-o", "entry.o"]
-        settings = {"DIR": str(scratch / "ccache"), "CONFIGPATH": os.devnull, "REMOTE_STORAGE": remote}
-        settings |= {"COMPILERCHECK": "none", "COMPILERTYPE": "other", "SLOPPINESS": "locale"}
-        settings |= dict.fromkeys(["REMOTE_ONLY", "NOHASHDIR", "NODIRECT", "NOCOMPRESS"], "1")
-        self.env = {"PATH": os.defpath, **{f"CCACHE_{name}": value for name, value in settings.items()}}
+        self._remotes = [_Remote(setting) for setting in read_settings(remotes)]
 
     def get(self, key: str) -> bytes | None:
-        if (data := super().get(key)) is None and (sealed := self._exchange(key, None)):
-            self.write(key, sealed)
-            return super().get(key)
-        return data
+        if (data := super().get(key)) is not None:
+            return data
+        for remote in self._remotes:
+            if (entry := remote.get(key)) is not None:
+                with suppress(OSError):  # a full local cache makes this a miss
+                    self.write(key, entry)
+                    if (data := super().get(key)) is not None:  # which checks the entry's checksum
+                        return data
+                    self.path(key).unlink()
+                    remote.warn(f"has a corrupt entry, {key}. Corrupt entries are compiled again")
+        return None
 
     def put(self, key: str, data: bytes) -> None:
-        self.write(key, sealed := seal(key, data))
-        self._exchange(key, sealed)
-
-    def _exchange(self, key: str, sealed: bytes | None) -> bytes | None:
-        """Send an entry, or fetch one."""
-        with tempfile.TemporaryDirectory(dir=self.scratch) as directory:
-            Path(directory, "key.i").write_text(f"{key}\n")
-            if sealed:
-                Path(directory, "entry").write_bytes(sealed)
-            env = self.env | ({"CCACHE_RECACHE": "1"} if sealed else {})
-            outcome = self.processes.run(self.command, cwd=directory, env=env)
-            return None if outcome.code else Path(directory, "entry.o").read_bytes()
+        super().put(key, data)
+        with suppress(FileNotFoundError):  # the local cache did not keep it
+            entry = self.path(key).read_bytes()
+            for remote in self._remotes:
+                remote.put(key, entry)
