@@ -144,6 +144,7 @@ class Options(Struct, frozen=True):
     auto_provides: Annotated[bool | None, doc("Let dnf pick this variant to satisfy another package"), NATIVE] = None
     gcc: Annotated[v.Gcc | None, doc("The oldest GCC that builds the project, like 13")] = None
     nvcc_flags: Annotated[v.Flags | None, doc("More flags for nvcc")] = None
+    keep_native: Annotated[bool | None, doc("Keep -march=native; the package then needs this machine's CPU")] = None
     link_libraries: Annotated[LibraryNames | None, doc("Libraries to add to every link, like pthread"), PROJECTS] = None
     kernels: Annotated[v.Filters | None, doc("Replaces package.kernels"), CUTLASS] = None
     ignore_kernels: Annotated[v.Filters | None, doc("Replaces package.ignore_kernels"), CUTLASS] = None

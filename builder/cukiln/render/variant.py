@@ -107,6 +107,7 @@ def build_description(package: Package, cell: Cell) -> dict[str, object]:
         "options": {
             "cudart": options.cudart or "static",
             "debuginfo": bool(options.debuginfo),
+            "keep_native": bool(options.keep_native),
             "nvcc_flags": options.nvcc_flags or (),
             "sonames": [name for names in recipe_for(package).sonames(package, cell).values() for name in names],
             "export_signs": export_signs(package, cell, variant_name(package, cell)),
