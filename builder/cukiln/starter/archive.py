@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tarfile
 import zipfile
 from collections.abc import Iterator
@@ -34,7 +35,7 @@ def unpacked(source: dict[str, str], file: Path) -> Iterator[Path]:
         try:
             if tarfile.is_tarfile(archive):
                 with tarfile.open(archive) as tar:
-                    tar.extractall(top, (member for member in tar if member.isfile()), filter="data")
+                    _extract_files(tar, top)
             else:
                 with zipfile.ZipFile(archive) as contents:
                     contents.extractall(top)
@@ -42,3 +43,15 @@ def unpacked(source: dict[str, str], file: Path) -> Iterator[Path]:
             raise InputError(f"cannot unpack {''.join(source.values())}: {error}") from None
         entries = list(top.iterdir())
         yield entries[0] if len(entries) == 1 and entries[0].is_dir() else top
+
+
+def _extract_files(tar: tarfile.TarFile, top: Path) -> None:
+    """tarfile's own `data` filter would do this, but came only with Python 3.11.4."""
+    for member in tar:
+        if ".." in Path(member.name).parts:
+            raise tarfile.TarError(f"{member.name!r} leads out of the archive")
+        if member.isfile() and (content := tar.extractfile(member)):
+            path = top / member.name.lstrip("/")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as file:
+                shutil.copyfileobj(content, file)

@@ -15,8 +15,8 @@ from cukiln.starter.switches import turns_cuda_on
 MAX_FILES = 2000
 MAX_BYTES = 1 << 20  # read of each file
 
-_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|#\[\[.*?(?:\]\]|\Z)|#[^\n]*', re.DOTALL)
-_COMMAND = re.compile(r'^[ \t]*(\w+)[ \t]*\(((?:"[^"]*+"|[^()"])*+)\)', re.MULTILINE)
+_COMMENT = re.compile(r'("(?>(?:[^"\\]|\\.)*)"?)|#\[\[.*?(?:\]\]|\Z)|#[^\n]*', re.DOTALL)
+_COMMAND = re.compile(r'^[ \t]*(\w+)[ \t]*\(((?>(?:"[^"]*+"|[^()"])*))\)', re.MULTILINE)
 # By the words that tell them apart, the most specific first.
 _LICENCES = {
     "Apache-2.0": r"Apache License,? Version 2\.0",
