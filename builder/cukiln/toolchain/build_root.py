@@ -6,10 +6,13 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from cukiln.toolchain import conda
+from cukiln.toolchain import conda, pkg_config
 from cukiln.toolchain.environments import COMPILERS_MOUNT, SYSROOT_DIRECTORY, TOOLKIT_DIRECTORY, TOOLS_MOUNT, TRIPLE
 from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.spec_text import BUILD_TOOLS
+
+LIBDIR, DEBIAN_LIBDIR = "/usr/lib64", "/usr/lib/x86_64-linux-gnu"
+_MODULES = "usr/lib64/pkgconfig"
 
 # What a distro keeps in a -devel package.
 _DEVELOPMENT_FILE = re.compile(r"include/.*|(lib|share)/(pkgconfig|cmake)/.*|lib/lib[^/]*\.(a|so)")
@@ -24,7 +27,9 @@ class _Installed(msgspec.Struct):
     files: list[str] = []
 
 
-def with_distro_layout(sandbox: Sandbox, scratch: Path, specs: Collection[str] | None = None) -> Sandbox:
+def with_distro_layout(
+    sandbox: Sandbox, scratch: Path, specs: Collection[str] | None = None, *, is_debian: bool = False
+) -> Sandbox:
     """Given the `specs` that a cell asks for, the libraries that only its tools brought in are hidden."""
     prefix, usr = sandbox.read[COMPILERS_MOUNT], scratch / "usr"
     packages = [msgspec.json.decode(note.read_bytes(), type=_Installed) for note in prefix.glob("conda-meta/*.json")]
@@ -49,10 +54,21 @@ def with_distro_layout(sandbox: Sandbox, scratch: Path, specs: Collection[str] |
     system = [*entries(f"{SYSROOT_DIRECTORY}/lib64"), *entries(f"{SYSROOT_DIRECTORY}/usr/lib64")]
     _link_all(usr / "lib64", [*system, *entries(f"{TRIPLE}/lib", "libstdc++.so"), *entries("lib")])
     _link_all(usr / "lib", entries(f"{SYSROOT_DIRECTORY}/usr/lib64", "locale"))
+    _link_all(usr / "share", entries("share"))
+    _link_all(usr / "libexec", entries("libexec"))
     _link_toolkit(scratch / home, programs)
+    libdir = DEBIAN_LIBDIR if is_debian else LIBDIR
+    if is_debian:
+        (scratch / libdir.lstrip("/")).symlink_to(LIBDIR)
+    found = [file for top in ("share", "lib") for file in entries(f"{top}/pkgconfig", "*.pc")]
+    names = (file.removeprefix(f"{COMPILERS_MOUNT}/") for file in found)
+    (scratch / _MODULES).unlink(missing_ok=True)
+    pkg_config.write_modules(prefix, names, scratch / _MODULES, libdir, f"/{home}")
 
-    headers, modules = f"{COMPILERS_MOUNT}/include", [f"{COMPILERS_MOUNT}/{top}/pkgconfig" for top in ("lib", "share")]
-    env = {"C_INCLUDE_PATH": headers, "CPLUS_INCLUDE_PATH": headers, "PKG_CONFIG_LIBDIR": ":".join(modules)}
+    env = dict.fromkeys(("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"), f"{COMPILERS_MOUNT}/include")
+    env["PKG_CONFIG_LIBDIR"] = f"/{_MODULES}"
+    # pkg-config leaves these out of its flags, as a distro's does: the compiler finds what they hold by itself.
+    env |= {"PKG_CONFIG_SYSTEM_INCLUDE_PATH": "/usr/include", "PKG_CONFIG_SYSTEM_LIBRARY_PATH": libdir}
     env |= {"PATH": f"{COMPILERS_MOUNT}/bin:/usr/bin", "CUDA_HOME": f"/{home}", "CUDA_BIN_PATH": f"/{home}"}
     # Where the linker looks for the libraries that a library needs. It puts the sysroot before each of these.
     (scratch / "ld.so.conf").write_text(f"/../../lib\n/../../{TOOLKIT_DIRECTORY}/lib\n", encoding="ascii")

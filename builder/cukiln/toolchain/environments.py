@@ -1,7 +1,7 @@
 """The two conda-forge environments of a local build: the packaging tools, and a cell's compilers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,13 +11,16 @@ from packaging.version import Version
 from cukiln.common.files import digest
 from cukiln.matrix.model import Cell, Matrix, Package
 from cukiln.recipes import dependencies
-from cukiln.toolchain import conda, libstdcxx, spec_text
+from cukiln.toolchain import conda, libstdcxx
 
 TOOLS_MOUNT = "/opt/tools"
 COMPILERS_MOUNT = "/opt/compilers"
 
 _SHELL = ("bash", "coreutils", "diffutils", "file", "findutils", "gawk", "grep", "patch", "sed")
-TOOLS = ("rpm-tools=4.20", "python", "bubblewrap", "ccache", "pkg-config", "tar", "gzip", "xz", "zstd", *_SHELL)
+_PACKAGING = ("rpm-tools=4.20", "python", "bubblewrap", "ccache", "pkg-config", "tar", "gzip", "xz", "zstd", *_SHELL)
+# The rest of what a distro's minimal build root has, and what builds therefore use without asking for it.
+_SMALL_TOOLS = ("bzip2", "cpio", "make", "unzip", "util-linux", "which", "zip")
+TOOLS = (*_PACKAGING, *_SMALL_TOOLS)
 
 # The oldest glibc of any distro, and the newest libstdc++ that nearly all have: one compile serves them all.
 SYSROOT = "2.28"
@@ -25,6 +28,12 @@ GCC_BY_GLIBCXX = {"3.4.29": 11, "3.4.25": 8}
 TRIPLE = "x86_64-conda-linux-gnu"
 SYSROOT_DIRECTORY, TOOLKIT_DIRECTORY = f"{TRIPLE}/sysroot", "targets/x86_64-linux"  # in the compilers' prefix
 _ADJUSTED = "2"  # raise it with each change to how a prefix is made, so that older prefixes are not reused
+
+
+def lock_key(specs: Sequence[str], pinned: Container[str]) -> str:
+    """An environment's name in the lock. A lock that pins the tools without the small ones keeps its build root."""
+    key, without_small = " ".join(specs), " ".join(_PACKAGING)
+    return without_small if tuple(specs) == TOOLS and key not in pinned and without_small in pinned else key
 
 
 def compiler_specs(package: Package, cell: Cell) -> list[str]:
@@ -43,8 +52,7 @@ def root_specs(matrix: Matrix, cell: Cell) -> list[str]:
     specs = compiler_specs(matrix.package, cell)
     if not matrix.package.spec or cell.target.format != "rpm":
         return specs
-    required = spec_text.build_requires(spec_text.read_spec(matrix), cell)
-    names = {"make", "unzip", "which", *filter(None, (spec_text.conda_name(name, cell) for name in required))}
+    names = {"make", "unzip", "which"}
     return [*specs, *sorted(names - {re.split(r"[\s<>=!~]", spec)[0] for spec in specs})]
 
 

@@ -25,7 +25,7 @@ from cukiln.common.files import (
 )
 from cukiln.errors import CukilnError, InputError
 from cukiln.matrix.model import FurtherSource, Matrix
-from cukiln.toolchain import conda, libstdcxx, sources
+from cukiln.toolchain import conda, environments, libstdcxx, sources
 from cukiln.toolchain.sources import KEPT, Archive, PinnedSource, Wanted
 from cukiln.toolchain.spec_text import further_files
 from cukiln.toolchain.wheels import WheelFile
@@ -161,7 +161,8 @@ class Lock:
         """A limit on libstdc++ is not solved. It goes along with the pins, to wherever they are installed."""
         limits = {spec: "" for spec in specs if spec.startswith(libstdcxx.LIMIT)}
         solved = [spec for spec in specs if spec not in limits]
-        pins = self._entry(lambda: self.platform.environments, " ".join(solved), lambda: dict(conda.solve(solved)))
+        key = environments.lock_key(solved, self.platform.environments)
+        pins = self._entry(lambda: self.platform.environments, key, lambda: dict(conda.solve(solved)))
         return pins | limits
 
     def wheels(self, requirements: str, resolve: Callable[[], dict[str, str]]) -> dict[str, str]:
