@@ -7,18 +7,26 @@ import re
 import zipfile
 from collections.abc import Iterator
 
+import msgspec
+
 from cukiln.formats.limits import MIB
 from cukiln.formats.payload import Contents, Member, Readable
 
 MAGIC = b"PK\x03\x04"
+_RECORDED = "cukiln.json"  # in .dist-info: what the wheel was built for. kit/recipes/python/metadata.py writes it
 
 
 def open_wheel(file: io.FileIO) -> Contents:
-    """Its `requires` are other Python packages, as PEP 508 spells them. The release is its build tag."""
+    """Its `requires` are other Python packages, as PEP 508 spells them.
+
+    The version and the release are the matrix's, which the wheel's own version joins. cukiln 0.2 made a build tag of
+    the release. The other headers of a wheel that cukiln built are those in its record.
+    """
     try:
         archive = zipfile.ZipFile(file)
         metadata, wheel = (_headers(archive, name) for name in ("METADATA", "WHEEL"))
-    except (RuntimeError, OSError) as error:  # encrypted, an unknown compressor, or an offset outside the file
+        recorded = msgspec.json.decode(_read(archive, _RECORDED) or "{}", type=dict[str, str])
+    except (RuntimeError, OSError, msgspec.DecodeError) as error:  # encrypted, an unknown compressor, or damaged
         raise ValueError(error) from error
     version, _, local = str(metadata.get("Version", "")).partition("+")
     headers = {
@@ -27,16 +35,21 @@ def open_wheel(file: io.FileIO) -> Contents:
         "local version": local,
         "release": str(wheel.get("Build", "1")),
         "python": str(metadata.get("Requires-Python", "")),
-    }
+    } | recorded
     return Contents(headers, tuple(map(str, metadata.get_all("Requires-Dist", ()))), _members(archive), is_wheel=True)
 
 
 def _headers(archive: zipfile.ZipFile, name: str) -> email.message.Message:
+    return email.message_from_string(_read(archive, name))
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> str:
+    """A file of the .dist-info directory; empty if there is none."""
     for member in archive.namelist():
-        if re.fullmatch(rf"[^/]+\.dist-info/{name}", member):
+        if re.fullmatch(rf"[^/]+\.dist-info/{re.escape(name)}", member):
             with archive.open(member) as stream:
-                return email.message_from_string(stream.read(MIB).decode(errors="replace"))
-    return email.message.Message()
+                return stream.read(MIB).decode(errors="replace")
+    return ""
 
 
 def _members(archive: zipfile.ZipFile) -> Iterator[tuple[Member, Readable | None]]:

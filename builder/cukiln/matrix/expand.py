@@ -86,9 +86,13 @@ def _own_distros(file: MatrixFile, used: list[str], problems: Converter) -> dict
 
 def _merge(base: Options, more: Options) -> Options:
     changes = {key: value for key, value in msgspec.structs.asdict(more).items() if value is not None}
-    for key in ("cmake", "make", "meson", "config_settings", "env"):
+    for key in ("cmake", "make", "meson", "config_settings", "env", "rpm_define"):
         if earlier := getattr(base, key):
             changes[key] = earlier | (getattr(more, key) or {})
+    for own, other in (("rpm_with", "rpm_without"), ("rpm_without", "rpm_with")):  # the later word on a switch holds
+        if earlier := getattr(base, own):
+            kept = [name for name in earlier if name not in (getattr(more, other) or ())]
+            changes[own] = tuple(dict.fromkeys([*kept, *(getattr(more, own) or ())]))
     return msgspec.structs.replace(base, **changes)
 
 

@@ -7,13 +7,13 @@ publications still finds all that belongs together.
 import gzip
 import hashlib
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from email.utils import formatdate
 from pathlib import Path
 
 from cukiln.errors import InputError
 from cukiln.formats.packages import open_package
-from cukiln.publish.layout import Files, Identity, Metadata
+from cukiln.publish.layout import Files, Identity, Metadata, Packages, Texts
 from cukiln.publish.ledger import Ledger
 from cukiln.publish.signing import Signer
 from cukiln.render.templates import Templates
@@ -84,10 +84,10 @@ class Apt:
         tables: Files = {f"{_TOP}/{_TABLES}/by-hash/SHA256/{hashes[name]}": data for name, data in named.items()}
         return Metadata(tables, {**entry_points, self.index: index})
 
-    def client_file(self, name: str, distro: str, url: str, signer: Signer | None, places: Sequence[str]) -> str:
+    def client_files(self, name: str, distro: str, url: str, signer: Signer | None, packages: Packages) -> Texts:
         key = signer and signer.public_key().decode()
         context = {"url": url, "suite": SUITE, "component": COMPONENT, "arch": ARCH, "key": key}
-        return Templates().render("apt.sources.j2", dict(context))
+        return {name + self.client_suffix: Templates().render("apt.sources.j2", dict(context))}
 
     def entry_points(self) -> list[str]:
         tables = (f"{_TOP}/{_TABLES}/{name}" for name in ("Packages", "Packages.gz"))

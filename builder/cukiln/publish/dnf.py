@@ -1,12 +1,12 @@
 """Repositories of RPMs, for dnf and zypper."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from cukiln.errors import InputError
 from cukiln.formats.repodata import INDEX, make_metadata, read_header
 from cukiln.matrix.facts import distros
-from cukiln.publish.layout import Files, Identity, Metadata
+from cukiln.publish.layout import Files, Identity, Metadata, Packages, Texts
 from cukiln.publish.ledger import Ledger
 from cukiln.publish.signing import Signer
 from cukiln.render.templates import Templates
@@ -40,11 +40,11 @@ class Dnf:
             signed[f"{INDEX}.asc"] = signer.signature(scratch / INDEX, "--detach-sign")
         return Metadata(dict(tables), {**signed, INDEX: scratch / INDEX})
 
-    def client_file(self, name: str, distro: str, url: str, signer: Signer | None, places: Sequence[str]) -> str:
+    def client_files(self, name: str, distro: str, url: str, signer: Signer | None, packages: Packages) -> Texts:
         # The id of a matrix's own distro is that of a known one, a dot and a word.
         zypper = any(known.family == "suse" and f"{distro}.".startswith(f"{known.id}.") for known in distros().values())
         context = {"name": name, "distro": distro, "url": url, "key": signer and PUBLIC_KEY, "zypper": zypper}
-        return Templates().render("dnf.repo.j2", dict(context))
+        return {name + self.client_suffix: Templates().render("dnf.repo.j2", dict(context))}
 
     def entry_points(self) -> list[str]:
         return [PUBLIC_KEY, f"{INDEX}.key", f"{INDEX}.asc", INDEX]

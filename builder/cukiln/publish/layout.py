@@ -1,6 +1,6 @@
 """What differs between kinds of repository. All that they guarantee is in `repository.py`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -9,6 +9,8 @@ from cukiln.publish.signing import Signer
 from cukiln.results.model import Result
 
 Files = dict[str, bytes | Path]  # by place in the repository
+Texts = dict[str, str]  # likewise
+Packages = Mapping[str, Path]  # likewise
 
 
 class Identity(NamedTuple):
@@ -40,7 +42,8 @@ class Layout(Protocol):
     def metadata(self, packages: Mapping[str, Path], ledger: Ledger, signer: Signer | None, scratch: Path) -> Metadata:
         """`packages` are by place, and have the hashes that the ledger gives."""
 
-    def client_file(self, name: str, distro: str, url: str, signer: Signer | None, places: Sequence[str]) -> str: ...
+    def client_files(self, name: str, distro: str, url: str, signer: Signer | None, packages: Packages) -> Texts:
+        """The files that tell a client about the repository. `name` is that of the first project published in it."""
 
     def entry_points(self) -> list[str]:
         """Every name that `metadata` may give as one."""

@@ -23,6 +23,7 @@ class Repository:
 
     def __init__(self, path: Path, name: str, layout: Layout, signer: Signer | None, scratch: Path) -> None:
         self.out, self.layout, self.signer, self.scratch = OutDir(path), layout, signer, scratch
+        self.name = name  # of the project that is being published
         key = signer.fingerprint if signer else None
         self.ledger = self._stored_ledger() or Ledger(name, key=key)
         if self.ledger.key != key:
@@ -76,13 +77,14 @@ class Repository:
         # A package that is neither new nor here was withdrawn by its owner.
         places = [place for place in sorted(ledger.packages) if place in self.new or self._is_here(place)]
         packages = {place: self._final_file(place) for place in places}
-        tables, self._entry_points = layout.metadata(packages, ledger, self.signer, self.scratch)
-        ledger.metadata = [*(files for files in ledger.metadata if files != sorted(tables)), sorted(tables)]
-        ledger.metadata = ledger.metadata[-KEPT_GENERATIONS:]
         ledger.url = public_url(url or ledger.url or "") or None
+        tables, self._entry_points = layout.metadata(packages, ledger, self.signer, self.scratch)
+        for_clients = layout.client_files(ledger.name, self.out.path.name, self.url, self.signer, packages)
+        generation = sorted({*tables, *for_clients} - {ledger.name + layout.client_suffix})
+        ledger.metadata = [*(files for files in ledger.metadata if files != generation), generation]
+        ledger.metadata = ledger.metadata[-KEPT_GENERATIONS:]
         self._files = {**self.new, **tables}
-        text = layout.client_file(ledger.name, self.out.path.name, self.url, self.signer, places)
-        self._entry_points[self.client_file.name] = text.encode()
+        self._entry_points |= {name: text.encode() for name, text in for_clients.items()}
         self.out.check([*self._files, LEDGER, *self._entry_points])
 
     def _final_file(self, place: str) -> Path:
@@ -112,4 +114,6 @@ class Repository:
 
     @property
     def client_file(self) -> Path:
-        return self.out.path / f"{self.ledger.name}{self.layout.client_suffix}"
+        """The project's own where it has one, and else the repository's."""
+        own, shared = (name + self.layout.client_suffix for name in (self.name, self.ledger.name))
+        return self.out.path / (own if own in self._entry_points else shared)

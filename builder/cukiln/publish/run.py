@@ -17,7 +17,7 @@ from cukiln.errors import BuildError, InputError
 from cukiln.matrix.facts import distros
 from cukiln.publish.apt import Apt
 from cukiln.publish.dnf import Dnf
-from cukiln.publish.index import Index
+from cukiln.publish.index import Index, write_front_page
 from cukiln.publish.layout import Layout
 from cukiln.publish.ledger import LEDGER, Ledger, MadeFrom, read_ledger
 from cukiln.publish.repository import Repository
@@ -74,6 +74,8 @@ def publish_cells(
         _sweep(Path(out), repositories)
         for repository in repositories.values():
             repository.commit()
+        if indexes := [one for one in repositories.values() if isinstance(one.layout, Index)]:
+            write_front_page(Path(out), ledgers, indexes[0].url.rpartition("/")[0])
     published = (
         Published(name, str(r.client_file), r.url, r.ledger.key, tuple(path.name for path in r.new.values()))
         for name, r in repositories.items()

@@ -23,7 +23,7 @@ from cukiln.common.downloads import url_chunks
 from cukiln.common.files import file_sha256
 from cukiln.errors import InputError, MachineError
 from cukiln.toolchain import conda, prefixes
-from cukiln.toolchain.package_index import project_files, pypi
+from cukiln.toolchain.package_index import project_files, pypi, uv_settings
 
 WheelFile = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+!-]*\.whl\Z")]
 Pins = Mapping[str, str]  # file name -> sha256
@@ -57,7 +57,7 @@ def resolve(requirements: Sequence[str], python: str, index: str | None, oldest:
     command += ["--python", sys.executable, "--python-version", python, "--format", "pylock.toml", "--color", "never"]
     command += ["--python-platform", f"x86_64-manylinux_2_{_GLIBC_MINOR}", "--index-strategy", "unsafe-first-match"]
     command += ["--resolution", "lowest-direct"] * oldest
-    env = {**os.environ, "UV_CACHE_DIR": str(cache_dir("downloads/uv")), "UV_DEFAULT_INDEX": pypi()}
+    env = {**os.environ, **uv_settings(index)}
     lines = "".join(f"{requirement(text)}\n" for text in requirements)
     env = {name: value for name, value in env.items() if name != "UV_INDEX"} | ({"UV_INDEX": index} if index else {})
     done = subprocess.run(list(map(str, command)), input=lines, capture_output=True, text=True, env=env, check=False)

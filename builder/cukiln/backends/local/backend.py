@@ -66,7 +66,7 @@ class Local:
                 ready.append((task, plan))
         session.progress.note("Building")
         tally = Tally(session.progress, len(ready))
-        shared = broker.Broker(Budget(session.cores, session.memory), self._store(tools))
+        shared = broker.Broker(Budget(session.cores, session.memory), self._store())
 
         def build(entry: tuple[Task, Planned | None]) -> Done:
             return self._build(*entry, roots[entry[0].cell.id], shared, tally)
@@ -109,11 +109,11 @@ class Local:
                 f"{cell.id}: nvcc {cell.cuda} has no {', '.join(missing)}", f"it has {', '.join(sorted(known))}"
             )
 
-    def _store(self, tools: Path) -> Store:
+    def _store(self) -> Store:
         session = self.session
         directory = compile_cache.actions(session.cache, session.scratch)
         if session.cache and (remote := os.environ.get("CUKILN_REMOTE_CACHE")):
-            return RemoteStore(directory, remote, tools, session.scratch, session.processes)
+            return RemoteStore(directory, remote)
         return Store(directory)
 
     def _build(self, task: Task, plan: Planned | None, root: Sandbox, shared: broker.Broker, tally: Tally) -> Done:
@@ -147,7 +147,7 @@ class Local:
         session, cell, home = self.session, task.cell, self.session.scratch / "cell"
         root = self._install([cell])[cell.id]
         sandbox = self._sandbox(task, root, home, top).plus(read=read)
-        shared = broker.Broker(Budget(session.cores, session.memory), self._store(root.tools))
+        shared = broker.Broker(Budget(session.cores, session.memory), self._store())
 
         def run(argv: Sequence[str]) -> Outcome:
             return session.processes.run(sandbox.command(argv))

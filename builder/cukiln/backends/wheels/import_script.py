@@ -123,6 +123,7 @@ def main(recorder: str, driver_library: str, modules: str) -> None:
     faulthandler.enable()
     sys.setdlopenflags(os.RTLD_NOW)
     excused: dict[str, bool] = {}  # by the modules that failed
+    known: list[str] = []  # the errors that were excused
     for name, file in json.loads(modules).items():
         parent = next((one for one in excused if name.startswith(f"{one}.")), None)
         report(module=name)
@@ -132,7 +133,9 @@ def main(recorder: str, driver_library: str, modules: str) -> None:
             elif excused[parent] and file:  # its package cannot be imported here, but its symbols must still bind
                 ctypes.CDLL(file, os.RTLD_NOW)
         except BaseException as error:
-            excused[name] = is_for_want_of_gpu(error, calls, driver_library)
+            # The CUDA runtime asks the driver once, so a module that fails again does so without a call.
+            excused[name] = repr(error) in known or is_for_want_of_gpu(error, calls, driver_library)
+            known += [repr(error)] * excused[name]
             with contextlib.suppress(OSError, ValueError):
                 traceback.print_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
             report(module=name, error=type(error).__name__, text=str(error), wants_gpu=excused[name])
