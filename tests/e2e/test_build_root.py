@@ -111,4 +111,4 @@ def test_an_ordinary_spec_finds_what_its_distro_has_and_no_more(build, tmp_path)
 def test_a_macro_that_is_missing_is_named(build, tmp_path):
     (tmp_path / "a.spec").write_text(FILES["a.spec"].replace("./z\n", "%py3_build\ncp z %{_javadir} %{?optional}\n"))
     done = build()
-    assert done.exit_code and "a.spec needs %_javadir, %py3_build, which" in done.output
+    assert done.exit_code and "a.spec needs %_javadir (line 26), %py3_build (line 25), which" in done.output

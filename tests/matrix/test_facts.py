@@ -20,7 +20,7 @@ def test_the_audit_accepts_what_the_chosen_compiler_makes(distro):
 
 @pytest.mark.parametrize(
     ("distro", "cuda", "gcc"),
-    [("el8", "11.8", 11), ("el8", "12.6", 13), ("el8", "13.0", 14), ("leap-15.6", "13.0", 13), ("f44", "13.3", 15)],
+    [("el8", "11.8", 11), ("el8", "12.6", 13), ("el8", "13.0", 15), ("leap-15.6", "13.0", 13), ("f44", "13.3", 15)],
 )
 def test_the_compiler(distro, cuda, gcc):
     assert find_distro(distro).gcc_for(find_toolkit(cuda)) == gcc

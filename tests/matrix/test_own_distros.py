@@ -35,7 +35,7 @@ def test_its_facts_decide_what_can_be_built(write_matrix):
         ({"mint22.site": {}}, "unknown distro 'mint22.site'"),
         ({"el9.site": {"glibc": "2.17"}}, "the oldest is 2.28"),
         ({"el9.site": {"dist": ".%{x}"}}, "is not allowed"),
-        ({"el10.site": {"compat_gcc": [13]}}, "add compat_package and compat_cxx"),
+        ({"amzn-2023.site": {"compat_gcc": [13]}}, "add compat_package and compat_cxx"),
         ({"el9.site": {"cuda_releases": "new"}}, "not a version specifier"),
     ],
 )

@@ -8,10 +8,12 @@ from cukiln.matrix.facts import distros, find_distro
 from cukiln.matrix.load import load_matrix
 from cukiln.render import Renderer
 from cukiln.render.own_spec import own_spec
-from cukiln.render.rpm_macros import missing_macros, release_macros
-from cukiln.toolchain.environments import compiler_specs, root_specs
+from cukiln.render.rpm_macros import distro_macros, missing_macros, release_macros
+from cukiln.backends.local.root import root_specs
+from cukiln.backends.local.spec_query import needs_of
+from cukiln.render.spec_lines import renumber_log
 from cukiln.toolchain.lockfile import Lock
-from cukiln.toolchain.spec_text import unknown_requirements
+from cukiln.toolchain.spec_needs import Needs, spec_needs
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def test_further_files_are_carried_and_pinned(with_spec, tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("Source1: https://a/b.tgz", "Source1: no file b.tgz lies beside the spec"),
+        ("Source1: https://a/b.tgz", "line 4: Source1: no file b.tgz lies beside the spec"),
         ("Source1: ../matrix.yaml", "no file matrix.yaml"),
         ("Source1: build.json", "another file of this name"),
         ("Source1: link", "is outside"),
@@ -53,29 +55,94 @@ def test_a_file_that_cannot_be_carried_is_refused(with_spec, tmp_path, line, mes
         Renderer(matrix, Lock(matrix))
 
 
-def test_known_build_requirements_are_installed_and_the_others_named(with_spec):
-    text = (
-        "BuildRequires: cmake >= 3.20, gcc meson libcublas-devel-%{cuda_suffix}\nBuildRequires: pkgconfig(a) (b or c)"
+@pytest.mark.parametrize(
+    ("requirement", "conda", "unknown"),
+    [
+        ("cmake >= 3.20, gcc-c++ meson", "cmake meson", ""),
+        ("libcufft-devel-12-9 cuda-crt-13-0 cuda-nvcc-", "libcufft-dev", ""),
+        ("pkgconfig(libzstd) >= 1.4 cmake(Eigen3) pkgconfig(unheard)", "eigen zstd", "pkgconfig(unheard)"),
+        ("libpng-devel(x86-64) boost-devel /usr/bin/xxd /bin/sed", "libboost-devel libpng vim", ""),
+        ("(unheard or pkgconfig(zlib) or fmt-devel)", "zlib", ""),
+        ("(fmt-devel >= 9 with fmt-devel < 11)", "fmt", ""),
+        ("((gsl-devel and flex) if unheard else bison)", "bison", ""),
+        ("(one or other)", "", "one other"),
+    ],
+)
+def test_requirements_resolve_to_what_provides_them(with_spec, requirement, conda, unknown):
+    matrix = with_spec("")
+    needs = spec_needs([requirement], matrix.package, matrix.cells[0])
+    assert (" ".join(needs.conda), " ".join(needs.unknown)) == (conda, unknown)
+
+
+def test_the_matrix_has_the_last_word_on_a_requirement(write_matrix):
+    extra = [{"rpm": "cuda-toolkit-{cuda}"}, {"rpm": "unheard-devel", "conda": "heard"}]
+    matrix = load_matrix(write_matrix(package={"extra_dependencies": extra}))
+    assert spec_needs(["cuda-toolkit-12-9", "unheard-devel"], matrix.package, matrix.cells[0]) == Needs()
+    assert "libcublas-dev" in spec_needs(["cuda-libraries-devel-13-0"], matrix.package, matrix.cells[0]).conda
+
+
+@pytest.mark.e2e
+def test_rpm_reads_the_requirements_of_each_cell(write_matrix, tmp_path):
+    (tmp_path / "x.spec").write_text(
+        "%bcond_with png\n%bcond_without gsl\nName: x\nVersion: 1\nRelease: 1\nSummary: x\nLicense: MIT\n"
+        "BuildRequires: %{library}-devel-%(echo %{cuda_version} | tr . -)\n"
+        "%if %{with png}\nBuildRequires: pkgconfig(libpng)\n%endif\n%{?with_gsl:BuildRequires: gsl-devel}\n"
+        "%if 0%{?fedora}\nBuildRequires: gcc14-c++ unheard\n%endif\n%description\n"
     )
-    matrix = with_spec(text)
-    cell = matrix.cells[0]
-    assert root_specs(matrix, cell) == [
-        *compiler_specs(matrix.package, cell),
-        "libcublas-dev",
-        "make",
-        "meson",
-        "unzip",
-        "which",
+    fedora = {"rpm_with": ["png"], "rpm_without": ["gsl"], "rpm_define": {"library": "libcufft"}}
+    file = write_matrix(
+        package={"spec": "x.spec", "recipe": "make"},
+        distros=["el8", "fedora-43"],
+        options={"rpm_define": {"library": "libcurand"}},
+        overrides=[{"distro": "fedora-43", "options": fedora}],
+    )
+    lock = Lock(matrix := load_matrix(file))
+    assert [needs_of(lock, cell) for cell in matrix.cells] == [
+        Needs(("gsl", "libcurand-dev")),
+        Needs(("libcufft-dev", "libpng"), ("unheard",), (14,)),
     ]
-    assert unknown_requirements(text, cell, ["cmake", "meson", "libcublas-dev"]) == ["(b or c)", "pkgconfig(a)"]
-    assert "libcublas-devel-13-0" in unknown_requirements(text, cell, ["cmake", "meson"])
+    assert {"gxx_impl_linux-64=14", "libpng"} < set(root_specs(lock, matrix.cells[1]))
 
 
-@pytest.mark.parametrize("release", ["", "-12-9", "-%{computed}", "%suffix", "-%(echo 13-0)"])
-def test_the_toolkits_packages_are_known_however_their_release_is_written(with_spec, release):
-    matrix = with_spec(f"BuildRequires: libcufft-devel{release}\nBuildRequires: cuda-crt-13-0 %{{other}}-devel")
-    assert "libcufft-dev" in root_specs(matrix, cell := matrix.cells[0])
-    assert unknown_requirements("BuildRequires: cuda-crt-13-0 cuda-nvcc cuda-toolkit", cell, []) == ["cuda-toolkit"]
+@pytest.mark.parametrize(
+    ("spec", "options", "message"),
+    [
+        ({}, {"rpm_with": ["cuda"]}, "is for your own spec"),
+        ({}, {"replace_archs": True}, "belongs to the"),
+        ({"spec": "x.spec"}, {"rpm_with": ["cuda"], "rpm_without": ["cuda"]}, "cuda is also under rpm_with"),
+        ({"spec": "x.spec"}, {"rpm_define": {"archs": "%{open"}}, "opens a bracket"),
+    ],
+)
+def test_a_key_that_cannot_work_is_refused(write_matrix, spec, options, message):
+    with pytest.raises(InputError, match=message):
+        load_matrix(write_matrix(package={"recipe": "cutlass", **spec}, options=options))
+
+
+def test_definitions_reach_the_spec_with_the_cells_values(write_matrix, tmp_path):
+    (tmp_path / "x.spec").write_text("Name: x\n%prep\n%patch1 -p1\n%files\n/lib/{%{name},y}\n")
+    options = {"rpm_define": {"gpus": "{sm_archs:,}", "extra": ""}, "replace_archs": True}
+    package = {"name": "x", "spec": "x.spec", "recipe": "make"}
+    matrix = load_matrix(write_matrix(package=package, archs=[80, 90], options=options))
+    text = Renderer(matrix, Lock(matrix)).render(matrix.cells[0]).files["x.spec"].decode()
+    assert text.endswith("%define gpus sm_80,sm_90\n\nName: x\n%prep\n%patch -P 1 -p1\n%files\n/lib/{%{name},y}\n")
+    assert "%define extra %{nil}\n" in text
+
+
+def test_rpms_messages_get_the_lines_of_the_written_spec(with_spec, tmp_path):
+    matrix = with_spec("{% if false %}\nGone: 1\n{% endif %}\nSource0: a.tar\n%endif\nWrong: 2")
+    name, log = f"{matrix.package.name}.spec", tmp_path / "build.log"
+    (tmp_path / name).write_bytes(rendered := Renderer(matrix, Lock(matrix)).render(matrix.cells[0]).files[name])
+    last = rendered.count(b"\n")
+    others = f"a.sh: line {last}: failed\n    line {last}: of a script\nerror: line 2: in cukiln's part\n"
+    log.write_text(
+        f"{others}error: /build/SOURCES/{name}:{last - 1}: Got a %endif with no %if\n"
+        f"warning: line {last - 2}: Odd\nRPM build errors:\n    line {last}: Unknown tag\n"
+    )
+    renumber_log(matrix, tmp_path, log)
+    assert log.read_text() == (
+        f"{others}error: rpm/x.spec: line 8: Got a %endif with no %if\n"
+        "warning: rpm/x.spec: line 7: Odd\nRPM build errors:\n    rpm/x.spec: line 9: Unknown tag\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -101,6 +168,8 @@ def test_each_distro_has_its_own_macros():
     assert release_macros(find_distro("el10.site")) == {"rhel": "10", "el10": "1"}
     assert release_macros(find_distro("f43")) == {"fedora": "43", "fc43": "1"}
     assert release_macros(find_distro("leap-15.6"))["sle_version"] == "150600"
+    leap = [distro_macros(find_distro(name)) for name in ("leap-15.6", "leap-16.0")]
+    assert [(one["_vendor"], one.get("_libexecdir")) for one in leap] == [("suse", "/usr/lib"), ("suse", None)]
 
 
 def test_only_macros_that_were_meant_are_missing():

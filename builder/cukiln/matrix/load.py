@@ -17,6 +17,8 @@ _SOURCE_FORMS = ({"pypi"}, {"url", "sha256"}, {"path"}, {"pypi", "sha256"}, {"pa
 _REVISIONS = ({"commit"}, {"tag"}, {"commit", "tag"})
 _GIT_FORMS = tuple({"git", *revision, *more} for revision in _REVISIONS for more in ((), ("without",)))
 _PLACE_FORMS = ({"into"}, {"fetch"}, {"file"}, {"download"}, {"fetch", "file"})
+_WRITTEN_IN_A_SPEC = {"requires", "devel_requires", "epoch", "provides", "conflicts", "obsoletes", "files"}
+_WRITTEN_IN_A_SPEC |= {"subpackages", "prefix", "carry"}
 _GIVE_A_SOURCE = "give pypi, url with sha256, git with commit or tag, or path"
 
 
@@ -38,6 +40,7 @@ def load_matrix(path: Path | str = "matrix.yaml", *, allow_outside: bool = False
             cells = expand(msgspec.structs.replace(file, **broken), problems)
             if file.package is not INVALID:
                 _check_wheels(file, cells, problems)
+                _check_spec_options(cells, problems)
     problems.raise_problems()
     return Matrix(path.absolute(), file, cells, allow_outside)
 
@@ -84,11 +87,28 @@ def _check_recipe_keys(package: Package, problems: Converter) -> None:
             continue
         key = str(place[-1])
         # Under a packager's own spec, only the cmake recipe's macros go through the kit.
-        unread = ("requires", "devel_requires", *(() if recipe == "cmake" else ("env", "make", "configure", "meson")))
+        unread = (*_WRITTEN_IN_A_SPEC, *(() if recipe == "cmake" else ("env", "make", "configure", "meson")))
         if package.spec and key in unread:
             problems.report(place, f"{place[-2]}.{key}: has no effect on your own spec; write it there")
-        elif key in owners:
+        elif not package.spec and key in ("rpm_define", "rpm_with", "rpm_without"):
+            problems.report(place, f"options.{key}: is for your own spec; set package.spec, or remove it")
+        elif key in owners and not (package.spec and key == "replace_archs"):
             problems.report(place, f"{place[-2]}.{key}: belongs to the {owners[key]} recipe, not {recipe}; remove it")
+
+
+def _check_spec_options(cells: Sequence[Cell], problems: Converter) -> None:
+    """Refuse switches that contradict each other, and a macro that would run on into the lines after it."""
+
+    def report(key: str, message: str) -> None:
+        place = next((place for place in problems.lines if place[-2:] == ("options", key)), ())
+        problems.report(place, f"options.{key}: {message}")
+
+    for options in (cell.options for cell in cells):
+        for name in set(options.rpm_with or ()) & set(options.rpm_without or ()):
+            report("rpm_without", f"{name} is also under rpm_with; keep one")
+        for name, value in (options.rpm_define or {}).items():
+            if any(value.count(opening) > value.count(closing) for opening, closing in ("{}", "()", "[]")):
+                report("rpm_define", f"the value of {name} opens a bracket that it does not close")
 
 
 def _check_wheels(file: MatrixFile, cells: Sequence[Cell], problems: Converter) -> None:

@@ -25,8 +25,10 @@ def own_spec(matrix: Matrix) -> str:
             f"{path}: {len(variants)} variants would get the same name and release",
             "add %{cuda_variant} to the Name or Release line",
         )
-    # The shell's ${#x} and rpm's %{#} would open a Jinja comment.
-    text = re.sub(r"(?<=[$%])\{[#%]", lambda match: f"{{{{ '{match[0]}' }}}}", text)
+    # The shell's ${#x} and lib{%{name},x}, and rpm's %{#}, would open a Jinja comment or statement.
+    text = re.sub(r"(?<=[$%])\{[#%]|\{%(?=[{?_])", lambda match: f"{{{{ '{match[0]}' }}}}", text)
+    # EL's rpm takes %patch1, and the one that makes the source package does not. All take %patch -P 1.
+    text = re.sub(r"(?m)^([ \t]*%patch)(\d+)\b", r"\1 -P \2", text)
     source = matrix.package.source
     if source.git or (source.path and matrix.locate(source.path).is_dir()):
         text = _set_up_in_source(text)

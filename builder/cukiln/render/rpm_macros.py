@@ -28,6 +28,12 @@ _DIRECTORIES = {
     "fish_completions_dir": "%{_datadir}/fish/vendor_completions.d",
     "bash_completions_dir": "%{_datadir}/bash-completion/completions",
 }
+_SUSE = {
+    "_defaultdocdir": "/usr/share/doc/packages",
+    "_fillupdir": "/usr/share/fillup-templates",
+    "ext_man": ".gz",
+    "ext_info": ".gz",
+}
 _MESON_DIRECTORIES = "prefix libdir libexecdir bindir sbindir includedir datadir mandir infodir sysconfdir"
 _BUILD_SYSTEMS = {
     "_host": "x86_64-%{_vendor}-linux-gnu",
@@ -99,14 +105,15 @@ def release_macros(distro: Distro) -> dict[str, str]:
 
 def _own_directories(distro: Distro) -> dict[str, str]:
     if distro.family == "suse":
-        return {"_defaultdocdir": "/usr/share/doc/packages"}
+        return _SUSE | ({"_libexecdir": "/usr/lib"} if release_macros(distro)["suse_version"] == "1500" else {})
     return {"_sbindir": "/usr/bin"} if int(release_macros(distro).get("fedora", 0)) >= 42 else {}
 
 
 def distro_macros(distro: Distro) -> dict[str, str]:
     """All that make conda-forge's rpm read a spec as this distro's would. `kit_bare_rpm` says that it is not."""
     own = release_macros(distro) | _own_directories(distro) | _flag_macros(distro)
-    return {**_DIRECTORIES, **_BUILD_SYSTEMS, **_SYSTEMD, **own, "kit_bare_rpm": "1"}
+    vendor = {"suse": "suse", "amzn": "amazon"}.get(distro.family, "redhat")
+    return {**_DIRECTORIES, **_BUILD_SYSTEMS, **_SYSTEMD, **own, "_vendor": vendor, "kit_bare_rpm": "1"}
 
 
 def install_scripts(distro: Distro) -> str:

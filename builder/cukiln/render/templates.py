@@ -10,6 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 import cukiln
 from cukiln.errors import InputError
+from cukiln.recipes.placeholders import filled
 
 BUILT_IN = Path(cukiln.__file__).parent / "templates"
 
@@ -38,7 +39,7 @@ class Templates:
             keep_trailing_newline=True,
             auto_reload=False,
         )
-        self.environment.filters.update(rpm=rpm_text, sh=shlex.quote, py=ascii)
+        self.environment.filters.update(filled=filled, rpm=rpm_text, sh=shlex.quote, py=ascii)
 
     def render(self, name: str, context: dict[str, object]) -> str:
         try:

@@ -1,41 +1,29 @@
-"""What a packager's own spec needs before it can run: its further files and its build dependencies.
+"""What a packager's own spec says without being run: its main tags and its further files.
 
 This reads the text, because rpm would run the spec's macros. So both branches of an %if count.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from cukiln.errors import InputError
-from cukiln.matrix.facts import known_dependencies
-from cukiln.matrix.model import Cell, Matrix
+from cukiln.matrix.model import Matrix
+from cukiln.matrix.providers import providers
 
 MAX_BYTES = 1 << 20
 _MACRO = re.compile(r"%\{(\??)(\w+)\}|%(\??)(\w+)")
-_COMPARED = re.compile(r"\s*[<>=]+\s*[^\s,]+")
-# Programs that conda-forge and the distros name alike, and other spellings of packages, with conda-forge's names.
-BUILD_TOOLS = {"autoconf", "automake", "bison", "cmake", "flex", "git", "libtool", "m4", "make", "meson", "ninja"}
-BUILD_TOOLS |= {"chrpath", "doxygen", "gperf", "help2man", "nasm", "patchelf", "perl", "pkg-config", "swig", "texinfo"}
-BUILD_TOOLS |= {"unzip", "which"}
-_SPELLINGS = {"cmake3": "cmake", "perl-interpreter": "perl", "pkgconfig(zlib)": "zlib", "pkgconfig(fmt)": "fmt"}
-_SPELLINGS |= {"pkgconfig(eigen3)": "eigen", "pkgconfig(openblas)": "openblas", "cuda-cuobjdump": "cuda-cuobjdump"}
-_SPELLINGS |= {name: name for name in BUILD_TOOLS}
-_IN_EVERY_ROOT = re.compile(
-    r"gcc(-c\+\+)?|g\+\+|gcc(-toolset-\d+-gcc|\d+)(-c\+\+)?|binutils|(glibc|libstdc\+\+)-(devel|static)|python3[\d.]*"
-    r"|bash|(core|diff|find)utils|file|gawk|grep|sed|patch|tar|gzip|bzip2|xz|zstd|pkg-?conf(ig|-pkg-config)?"
-    r"|cuda-(nvcc|crt|nvvm|compiler|minimal-build|cudart(-devel|-static)?|driver-devel|cccl(-devel)?|gcc(-c\+\+)?)"
-    r"|libnvvm|libgomp|systemd|[\w-]+-s?rpm-(macros|config)|rpm-build"
-)
-# NVIDIA's names end in a CUDA release, which a spec may compute. Other repositories leave it out.
-_RELEASE = re.compile(r"(-\d+)+$|-?%.*")
+_DEFAULT = re.compile(r"%\{!\?(\w+):\s*%(?:global|define)\s+\1\s+(.*)\}")
+# The conda packages that a build only runs.
+BUILD_TOOLS = {one.conda for one in providers() if one.is_tool} - {one.conda for one in providers() if not one.is_tool}
 
 
 class _Tag(NamedTuple):
     name: str  # in lower case
     value: str
     is_conditional: bool
+    line: int
 
 
 def read_spec(matrix: Matrix) -> str:
@@ -55,12 +43,14 @@ def _tags(text: str, macros: dict[str, str]) -> Iterator[_Tag]:
         return _MACRO.sub(lambda use: macros.get(use[2] or use[4], "" if use[1] or use[3] else use[0]), value)
 
     depth = 0
-    for line in map(str.strip, re.split(r"(?m)^%(?:prep|changelog)\b", text)[0].splitlines()):
+    for number, line in enumerate(map(str.strip, re.split(r"(?m)^%(?:prep|changelog)\b", text)[0].split("\n")), 1):
         depth += bool(re.match(r"%if(n?arch|n?os)?\b", line)) - line.startswith("%endif")
         if match := re.fullmatch(r"%(?:global|define)\s+(\w+)\s+(.*)", line):
             macros[match[1]] = expand(match[2])
+        elif match := _DEFAULT.fullmatch(line):
+            macros.setdefault(match[1], expand(match[2].strip()))
         elif match := re.fullmatch(r"(\w+)\s*:\s*(.+)", line):
-            tag = _Tag(match[1].lower(), expand(match[2]), depth > 0)
+            tag = _Tag(match[1].lower(), expand(match[2]), depth > 0, number)
             if tag.name in ("name", "version", "release", "url"):
                 macros.setdefault(tag.name, tag.value)
             yield tag
@@ -77,7 +67,8 @@ def further_files(matrix: Matrix) -> dict[str, Path]:
         return {}
     spec, listed = Path(matrix.package.spec), {Path(name).name for name in matrix.package.patches}
     found = {}
-    for tag in _tags(read_spec(matrix), {}):
+    text, defines = read_spec(matrix), {tuple((cell.options.rpm_define or {}).items()) for cell in matrix.cells}
+    for tag in (tag for macros in sorted(defines) for tag in _tags(text, dict(macros))):
         name = tag.value.rpartition("/")[2]  # as rpm has it, also for a URL
         if not re.fullmatch(r"source0*[1-9]\d*|patch\d*", tag.name) or name in listed or "{{" in name:
             continue
@@ -86,33 +77,15 @@ def further_files(matrix: Matrix) -> dict[str, Path]:
         elif not tag.is_conditional:
             hint = "cukiln does not download it: put it there" if "://" in tag.value else "put it there"
             raise InputError(
-                f"{matrix.locate(spec)}: {tag.name.capitalize()}: no file {name} lies beside the spec",
-                "write its name with no macros but those that the spec itself defines" if "%" in name else hint,
+                f"{matrix.locate(spec)}: line {tag.line}: {tag.name.capitalize()}: no file {name} lies beside the spec",
+                "write its name with no macros but those that the spec or options.rpm_define defines"
+                if "%" in name
+                else hint,
             )
     return found
 
 
-def build_requires(text: str, cell: Cell) -> list[str]:
-    """The names in a spec's BuildRequires, less their versions. A rich dependency, or a command, is one name."""
-    macros = {"cuda_version": cell.cuda, "cuda_suffix": cell.cuda.replace(".", "-")}
-    values = [_COMPARED.sub("", tag.value) for tag in _tags(text, macros) if tag.name == "buildrequires"]
-    return sorted({name for value in values for name in re.findall(r"%?\(.*\)|[^\s,]+", value)})
-
-
-def _stem(requirement: str) -> str:
-    return _RELEASE.sub("", re.sub(r"^/usr/bin/|\(x86-64\)$", "", requirement))
-
-
-def conda_name(requirement: str, cell: Cell) -> str | None:
-    """conda-forge's package for one of a spec's BuildRequires."""
-    rows = reversed(known_dependencies().values())  # of two with one package, the first counts
-    packages = ((one.package(cell.target, cell.cuda), one.conda) for one in rows)
-    known, name = {_stem(package): conda for package, conda in packages if package}, _stem(requirement)
-    return None if _IN_EVERY_ROOT.fullmatch(name) else known.get(name) or _SPELLINGS.get(name)
-
-
-def unknown_requirements(text: str, cell: Cell, installed: Collection[str] | None = None) -> list[str]:
-    """The BuildRequires that a local build root cannot install by itself, or that are not among its `installed`."""
-    names = (name for name in build_requires(text, cell) if not _IN_EVERY_ROOT.fullmatch(_stem(name)))
-    found = {name: conda_name(name, cell) for name in names}
-    return [name for name, conda in found.items() if not conda or (installed is not None and conda not in installed)]
+def plain_requirements(text: str) -> list[str]:
+    """The BuildRequires under no %if and with no macro left. In a spec that rpm has expanded, that is all of them."""
+    tags = (tag for tag in _tags(text, {}) if tag.name == "buildrequires" and not tag.is_conditional)
+    return [tag.value for tag in tags if "%" not in tag.value]

@@ -1,0 +1,41 @@
+"""The other names under which specs call GCC: g++-14, a gcc-toolset, and the cuda-gcc of Fedora's add-on repositories.
+
+Each leads to the cell's one compiler, which is the release that the spec names wherever nvcc accepts that.
+"""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from cukiln.toolchain.environments import COMPILERS_MOUNT
+from cukiln.toolchain.sandbox import Sandbox
+
+_DRIVERS = ("gcc", "g++", "c++", "cpp")
+# `scl enable NAME COMMAND` has nothing to enable. With one word after the name, that word is a line for the shell.
+_SCL = """#!/bin/bash
+shift 2
+if [ "$1" = -- ]; then shift; exec "$@"; fi
+if [ "$1" = - ]; then exec bash; fi
+exec bash -c "$*"
+"""
+
+
+def with_compiler_names(sandbox: Sandbox, home: Path, releases: Collection[int]) -> Sandbox:
+    """Add the names to a root that has a distro's layout. `home` gets the files."""
+    programs, toolsets = sandbox.read["/usr"] / "bin", home / "toolsets"
+    links = {programs / f"cuda-{driver}": driver for driver in _DRIVERS}
+    for release in releases:
+        links |= {programs / f"{driver}-{release}": driver for driver in _DRIVERS}
+        links |= {programs / f"gcc{release}-{driver}": driver for driver in _DRIVERS}
+        for toolset in (toolsets / f"gcc-toolset-{release}", toolsets / f"devtoolset-{release}"):
+            (toolset / "root/usr/bin").mkdir(parents=True)
+            (toolset / "enable").touch()
+            links |= {toolset / "root/usr/bin" / driver: driver for driver in _DRIVERS}
+    for link, driver in links.items():
+        link.unlink(missing_ok=True)
+        link.symlink_to(f"{COMPILERS_MOUNT}/bin/{driver}")
+    if not releases:
+        return sandbox
+    for name, text in {"scl": _SCL, "scl_source": ""}.items():
+        (programs / name).write_text(text, encoding="ascii")
+        (programs / name).chmod(0o755)
+    return sandbox.plus(read={"/opt/rh": toolsets})
