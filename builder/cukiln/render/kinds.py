@@ -55,6 +55,10 @@ class Rpm:
         """The command that prints the spec with its macros expanded."""
         return self._rpm(["rpmspec", "--parse"], package, cell, macros)
 
+    def requires_command(self, package: Package, cell: Cell, macros: Mapping[str, str]) -> list[str]:
+        """The command that prints the spec's BuildRequires, one to a line."""
+        return self._rpm(["rpmspec", "--query", "--buildrequires"], package, cell, macros)
+
     def _rpm(self, command: list[str], package: Package, cell: Cell, more: Mapping[str, str]) -> list[str]:
         macros = {
             "_topdir": TOP,
