@@ -68,7 +68,7 @@ def test_depends_follow_from_the_binaries(pack):
     tool = run("dpkg-deb", "--field", deb("-profiler"), "Depends")
     assert tool.startswith(f"{NAME} (= {VERSION}), libc6 (>= 2.")
     assert tool.count(NAME) == 1
-    assert run("dpkg-deb", "--field", deb("-dev"), "Depends") == f"{NAME} (= {VERSION})\n"
+    assert not deb("-dev").exists()  # it would be empty
     assert run("dpkg-deb", "--info", deb(), "shlibs") == f"libmine 1 {NAME} (>= 1.2)\n"
     assert "ldconfig" in run("dpkg-deb", "--info", deb(), "triggers")
 

@@ -6,8 +6,8 @@ import pytest
 
 from cukiln.kit import KitError
 from cukiln.kit.compiler import wrappers
-from cukiln.kit.description import Layout
-from cukiln.kit.packaging import files
+from cukiln.kit.description import Description, Layout
+from cukiln.kit.packaging import files, libdir
 from cukiln.kit.packaging.stage import entries
 
 LAYOUT = Layout(Path("usr"), Path("usr/lib64"))
@@ -60,9 +60,10 @@ def test_libraries_move_to_the_distros_directory(tmp_path):
     (lib / "pkgconfig").mkdir()
     for name in ("libx.so.1", "libx.la", "script"):
         (lib / name).touch()
-    (lib / "libx.so").symlink_to(lib / "libx.so.1")
+    (lib / "libx.so").symlink_to("/usr/lib/libx.so.1")
     (lib / "pkgconfig/x.pc").write_text("libdir=${prefix}/lib\ndata=${prefix}/lib/x\n")
     files.tidy(tmp_path, LAYOUT)
+    libdir.relocate(tmp_path, LAYOUT)
     assert listed(tmp_path) == [
         "usr/lib/script",
         "usr/lib64/libx.so",
@@ -80,13 +81,28 @@ def test_listed_files_are_installed(tmp_path):
         (source / name).parent.mkdir(parents=True)
         (source / name).touch()
     (source / "out/libx.so").symlink_to("libx.so.1")
-    files.copy([source], {"lib": ["out/*.so*"], "include": ["include/*"]}, root, LAYOUT)
+
+    def copy(globs):
+        options = {"install": globs, "packaging": {"stem": "x"}}
+        files.copy([source], Description("make", "x-cuda13.0", "1", "13.0", [], {}, options), root, LAYOUT)
+
+    copy({"lib": ["out/*.so*"], "include": ["include/*"]})
     assert listed(root) == ["usr/include/x/x.h", "usr/lib64/libx.so", "usr/lib64/libx.so.1"]
+    copy({place: ["other/x"] for place in ("data", "doc", "etc/x", "lib/plugins", "/var/lib/x")})
+    assert [path.removesuffix("/x") for path in listed(root) if path.endswith("/x")] == [
+        "etc/x",
+        "usr/lib64/plugins",
+        "usr/share/doc/x-cuda13.0",
+        "usr/share/x",
+        "var/lib/x",
+    ]
+    with pytest.raises(KitError, match="/usr/share/x/x is installed already"):
+        copy({"share/x": ["other/x"]})
     assert (root / "usr/lib64/libx.so").is_symlink()
     with pytest.raises(KitError, match="no file matches absent"):
-        files.copy([source], {"bin": ["absent"]}, root, LAYOUT)
+        copy({"bin": ["absent"]})
     with pytest.raises(KitError, match="have the same name"):
-        files.copy([source], {"bin": ["*/x"]}, root, LAYOUT)
+        copy({"bin": ["*/x"]})
 
 
 @pytest.mark.parametrize(("given", "gets"), [("-shared a.o", True), ("-static a.o", False), ("-shared -c a.c", False)])

@@ -48,7 +48,7 @@ def test_every_distro_gets_sound_commands_and_a_key(render, distro):
 
 def test_a_debian_cell_has_no_spec(render):
     files, left_out = render("debian-12")[0]
-    assert set(files) == {"control", "build-deb.sh", "Containerfile", "build.json", "kit.pyz"}
+    assert set(files) == {"control", "changelog", "build-deb.sh", "Containerfile", "build.json", "kit.pyz"}
     assert "no chroot for debian-12" in left_out["mock.cfg"]
 
 

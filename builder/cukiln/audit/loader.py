@@ -12,12 +12,10 @@ from cukiln.audit.scan import Inventory
 from cukiln.common.findings import MAX_SOURCES, Finding, and_more
 from cukiln.formats.binary import Binary
 from cukiln.kit.driver import DRIVER_LIBRARY
+from cukiln.kit.packaging.foreign import SYSTEM_LIBRARY as SYSTEM_LIBRARY
 from cukiln.matrix.facts import Distro
 
-# The C and C++ runtimes, which every distro has, and the CUDA toolkit. All of them version every symbol.
-SYSTEM_LIBRARY = re.compile(
-    r"(ld-linux[\w-]*|lib(c|m|mvec|dl|rt|pthread|util|resolv|anl|gcc_s|gomp|atomic|stdc\+\+))\.so"
-)
+# The CUDA toolkit. Like the C and C++ runtimes, it versions every symbol.
 TOOLKIT_LIBRARY = re.compile(
     r"lib(cudart|cublas(Lt)?|cufftw?|cufile|cupti|curand|cusolver(Mg)?|cusparse|npp[a-z]+|nvJitLink|nvjpeg|nvrtc)\.so"
 )

@@ -24,7 +24,8 @@ _IN_SURROUNDINGS = re.compile(rf"(?:(?<![\w./$}}~)-])|(?<=-[IL])){SURROUNDINGS}(
 _SIGNS_OF_SURROUNDINGS = [re.compile(start) for start in (b"/opt/", b"/build")]  # far faster to search for
 _CUDA_USE = re.compile(r"(__)?(cu|nv)[a-z]*[A-Z]|npp[is]|nccl[A-Z]")
 _COMPILER_OWN = re.compile(r"/(libstdc\+\+-v3|libgcc|gcc|glibc[\w.-]*)/")  # from the start-up files that it links in
-_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".cuh", ".inl")
+_SOURCE_SUFFIXES: tuple[str, ...] = (".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".cuh", ".inl")
+_SOURCE_SUFFIXES += tuple(f".{letter}{year}" for letter in "fF" for year in ("", "77", "90", "95", "03", "08"))
 _IS_SOURCE = re.compile(
     rf"({'|'.join(map(re.escape, (*_SOURCE_SUFFIXES, '.tcc')))})$|/include/c[+][+]/|/include/.*/[a-z_]+$"
 )

@@ -6,6 +6,31 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 
+class Rule(TypedDict, total=False):
+    """An entry of the matrix's `package.files`."""
+
+    match: Sequence[str]
+    exclude: bool
+    move: str
+    mode: int
+    mark: str  # "doc" or "config"
+    package: str
+    optional: bool
+
+
+class Packaging(TypedDict, total=False):
+    """How the installed files become packages."""
+
+    stem: str  # the matrix's package.name
+    rules: Sequence[Rule]
+    conflicts: Sequence[str]  # the packages that the matrix conflicts with, or obsoletes
+    header_packages: Mapping[str, Sequence[str]]  # conda-forge's package -> the distro's for its headers
+    carry: Sequence[str]  # globs of the libraries to ship privately
+    never_carried: Sequence[str]  # globs of the libraries that every distro has
+    renamed_libraries: Mapping[str, str]  # conda-forge's soname -> the distro's
+    mpi_libdir: str | None  # where the distro keeps MPI, if the loader does not look there
+
+
 class Options(TypedDict, total=False):
     # Every recipe
     cudart: str  # "static" or "shared"
@@ -17,7 +42,8 @@ class Options(TypedDict, total=False):
     export_signs: Mapping[str, str]  # package -> a pattern that shows that a CMake or pkg-config file needs it
     sources: Sequence[Mapping[str, Any]]  # the fields of each `sources.Further`
     absent: Mapping[str, str]  # the submodules that were left out, with their commits
-    waivers: object  # the kit ignores them, but a change must make the cell stale
+    waivers: Sequence[Mapping[str, str]]
+    packaging: Packaging
 
     # The recipes that run a project's own build system
     subdirectory: str

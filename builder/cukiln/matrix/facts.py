@@ -225,6 +225,7 @@ def known_dependencies() -> dict[str, Dependency]:
 def dependency_name(text: str) -> str:
     """The table's name for `cuBLAS`, `libcublas` or `cublas`."""
     name = text.lower().replace("_", "-").removeprefix("lib")
+    name = {"mpi": "openmpi", "open-mpi": "openmpi", "gfortran": "fortran"}.get(name, name)
     if name not in known_dependencies():
         raise ValueError(
             f"{text!r} is not a known dependency; {suggest(name, known_dependencies())} "

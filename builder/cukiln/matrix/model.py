@@ -14,6 +14,7 @@ from cukiln.kit.places import place_of
 from cukiln.matrix import values as v
 from cukiln.matrix.convert import DefaultKey, Split
 from cukiln.matrix.facts import Distro, Toolkit, find_distro, find_toolkit
+from cukiln.matrix.sections import packaging as p
 from cukiln.matrix.sections.bench import Bench
 from cukiln.matrix.sections.chroots import Copr, Mock
 from cukiln.matrix.sections.container import Container
@@ -37,8 +38,6 @@ PROJECTS = Only(("cmake", "make", "meson"))
 FOREIGN = Only((*PROJECTS.recipes, "python"))  # the project's own build system runs
 NATIVE = Only(("cutlass", *PROJECTS.recipes))  # RPMs and debs are made
 TOLD = Only(("cmake", "python"))  # a variable tells the project its archs
-LISTS = Only(("cmake", "make"))
-Place = Literal["bin", "lib", "include"]
 LibraryNames = Annotated[
     tuple[Annotated[str, v.shaped(r"\w[\w.+-]*", "give a library's name without lib or -l, like pthread")], ...],
     Split(),
@@ -111,6 +110,7 @@ class Package(Struct, frozen=True):
     source: Annotated[Source, doc("Where the source comes from")]
     recipe: Annotated[RecipeName, doc("How the source is built")]
     release: Annotated[v.VersionText, doc("The package release, before the distro's tag")] = "1"
+    epoch: Annotated[p.Epoch | None, doc("Sorts before the version; raise it if versions went back"), NATIVE] = None
     summary: Annotated[v.OneLine | None, doc("One line on the package")] = None
     description: Annotated[str | None, doc("A paragraph on the package")] = None
     license: Annotated[v.OneLine | None, doc("An SPDX expression")] = None
@@ -125,11 +125,27 @@ class Package(Struct, frozen=True):
     waivers: Annotated[tuple[Waiver, ...], doc("Findings of the audit to accept, each for one file")] = ()
     subdirectory: Annotated[v.Subdirectory | None, doc("Where in the source the top build file is"), FOREIGN] = None
     targets: Annotated[v.Targets, doc("The targets to build; omitted, the project's default"), PROJECTS] = ()
-    install: Annotated[dict[Place, v.Globs], doc("The files to package, where the project installs none"), LISTS] = {}
+    install: Annotated[dict[p.PackagePath, v.Globs], doc("Files to package, by their directory"), PROJECTS] = {}
+    files: Annotated[tuple[p.FileRule, ...], doc("Rules for the installed files, applied in order"), NATIVE] = ()
+    subpackages: Annotated[dict[p.Component, p.Subpackage], doc("Summaries and relations of subpackages"), NATIVE] = {}
+    provides: Annotated[p.Provides | None, doc("Other names that the runtime package answers to"), NATIVE] = None
+    conflicts: Annotated[p.Relations | None, doc("Packages that cannot be installed beside it"), NATIVE] = None
+    obsoletes: Annotated[p.Relations | None, doc("Packages that it replaces"), NATIVE] = None
     sonames: Annotated[v.Sonames, doc("The libraries that %files names, like libx.so.1"), PROJECTS] = ()
     kernels: Annotated[v.Filters, doc("CUTLASS's include filters; omitted, its default set"), CUTLASS] = ()
     ignore_kernels: Annotated[v.Filters, doc("CUTLASS's ignore filters"), CUTLASS] = ()
     operations: Annotated[tuple[Operation, ...], Split(), doc("Kinds of operation; omitted, all"), CUTLASS] = ()
+
+    def __post_init__(self) -> None:
+        if {"openmpi", "mpich"} <= set(self.dependencies if isinstance(self.dependencies, tuple) else ()):
+            raise ValueError("dependencies: a build takes one MPI; keep openmpi or mpich")
+        if "runtime" in self.subpackages:
+            raise ValueError("subpackages: runtime is the main package; its keys go directly under `package`")
+        filled = {*p.BUILT_IN, *(rule.package for rule in self.files)}
+        if unused := [name for name in self.subpackages if name not in filled]:
+            raise ValueError(
+                f"subpackages: -{unused[0]} gets no files; add a rule with `package: {unused[0]}` to `files`"
+            )
 
 
 class Options(Struct, frozen=True):
@@ -162,6 +178,11 @@ class Options(Struct, frozen=True):
     rpm_without: Annotated[Bconds | None, doc("Switches of your own spec to turn off, as --without"), NATIVE] = None
     requires: Annotated[v.Requires | None, DefaultKey("all"), doc("More that the runtime package requires")] = None
     devel_requires: Annotated[v.Requires | None, DefaultKey("all"), doc("More that -devel requires"), NATIVE] = None
+    provides: Annotated[p.Provides | None, doc("Replaces package.provides"), NATIVE] = None
+    conflicts: Annotated[p.Relations | None, doc("Replaces package.conflicts"), NATIVE] = None
+    obsoletes: Annotated[p.Relations | None, doc("Replaces package.obsoletes"), NATIVE] = None
+    prefix: Annotated[p.Prefix | None, doc("Where to install, like /opt/{name}; default /usr"), NATIVE] = None
+    carry: Annotated[p.Carried | None, doc("conda-forge's libraries to ship privately, like libfmt"), PROJECTS] = None
 
 
 def key_owners() -> dict[str, tuple[str, ...]]:

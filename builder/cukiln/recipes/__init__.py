@@ -2,6 +2,7 @@
 
 from cukiln.matrix.facts import Dependency, known_dependencies
 from cukiln.matrix.model import Cell, Package
+from cukiln.matrix.mpi import find_mpi
 from cukiln.recipes.base import Recipe
 from cukiln.recipes.cmake import CMake
 from cukiln.recipes.cutlass import Cutlass
@@ -30,4 +31,6 @@ def recipe_for(package: Package) -> Recipe:
 def dependencies(package: Package, cell: Cell) -> list[Dependency]:
     named = [known_dependencies()[name] for name in sorted(package.dependencies)]
     extra = [Dependency(names.conda, names.rpm, names.deb) for names in package.extra_dependencies]
+    if (mpi := find_mpi(package.dependencies, cell.target)) and mpi.renamed:
+        extra.append(Dependency("patchelf", None, None))  # to put the distro's sonames in place of conda-forge's
     return list(dict.fromkeys([*BASE_DEPENDENCIES, *recipe_for(package).dependencies(package, cell), *named, *extra]))

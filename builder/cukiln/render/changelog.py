@@ -1,6 +1,7 @@
-"""The entries of a spec's %changelog."""
+"""The entries of a package's changelog."""
 
 import datetime
+from email.utils import format_datetime
 from typing import NamedTuple
 
 from cukiln.common.versions import package_version
@@ -16,6 +17,11 @@ class Entry(NamedTuple):
     @property
     def day(self) -> str:
         return rpm_date(self.date)
+
+    @property
+    def mail_date(self) -> str:
+        """As a Debian changelog writes it."""
+        return format_datetime(datetime.datetime.combine(self.date, datetime.time(), datetime.UTC))
 
 
 def rpm_date(date: datetime.date) -> str:

@@ -6,6 +6,7 @@ The commands expect a root with the cell's files at INPUTS, TOP and PACKAGES to 
 from collections.abc import Mapping
 from typing import Protocol
 
+from cukiln.matrix.facts import known_dependencies
 from cukiln.matrix.model import Cell, Package
 from cukiln.render.rpm_macros import distro_macros
 
@@ -55,10 +56,6 @@ class Rpm:
         """The command that prints the spec with its macros expanded."""
         return self._rpm(["rpmspec", "--parse"], package, cell, macros)
 
-    def requires_command(self, package: Package, cell: Cell, macros: Mapping[str, str]) -> list[str]:
-        """The command that prints the spec's BuildRequires, one to a line."""
-        return self._rpm(["rpmspec", "--query", "--buildrequires"], package, cell, macros)
-
     def _rpm(self, command: list[str], package: Package, cell: Cell, more: Mapping[str, str]) -> list[str]:
         macros = {
             "_topdir": TOP,
@@ -77,6 +74,17 @@ class Rpm:
         return [*command, *defines, f"{INPUTS}/{package.name}.spec"]
 
 
+def _links_the_distro(package: Package) -> bool:
+    """Whether the package depends on more than NVIDIA's libraries."""
+    names = (known_dependencies()[name].deb for name in package.dependencies)
+    return bool(package.extra_dependencies) or any(name and "{cuda" not in name for name in names)
+
+
+def lists_libraries(package: Package, cell: Cell) -> bool:
+    """Whether a cell's files include the list of Debian's libraries."""
+    return "libraries" in kind_of(cell).templates(package)
+
+
 class Deb:
     compiler = "g++"
     list_installed = r"dpkg-query --show --showformat 'package ${Package}_${Version}_${Architecture}\n'"
@@ -85,7 +93,8 @@ class Deb:
         return text.lower().replace("_", "-")
 
     def templates(self, package: Package) -> dict[str, str]:
-        return {name: f"{name}.j2" for name in ("control", "build-deb.sh")}
+        names = ["control", "changelog", "build-deb.sh", *(["libraries"] if _links_the_distro(package) else [])]
+        return {name: f"{name}.j2" for name in names}
 
     def command(self, package: Package, cell: Cell, macros: Mapping[str, str], check_root: bool = True) -> list[str]:
         return ["sh", f"{INPUTS}/build-deb.sh", f"{TOP}/source", PACKAGES]

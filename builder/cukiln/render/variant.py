@@ -8,12 +8,19 @@ from msgspec.structs import replace
 from cukiln.common.downloads import public_url
 from cukiln.common.versions import package_version
 from cukiln.kit.driver import DRIVER_LIBRARY
-from cukiln.matrix import facts
+from cukiln.kit.options import Packaging
+from cukiln.matrix import facts, libraries
 from cukiln.matrix.model import Cell, Package
-from cukiln.matrix.values import Requires
+from cukiln.matrix.mpi import LIBRARIES as MPI_LIBRARIES
+from cukiln.matrix.mpi import find_mpi
 from cukiln.recipes import dependencies, recipe_for
-from cukiln.render.kinds import kind_of
+from cukiln.render.headers import header_packages
+from cukiln.render.kinds import kind_of, lists_libraries
+from cukiln.render.layout import Layout, make_layout
 from cukiln.render.needs import export_signs
+from cukiln.render.relations import Relations, full_version, relations, spelled
+
+_HOLDS = {"tools": "Programs", "doc": "Documentation", "data": "Data files", "static": "Static libraries"}
 
 
 class Variant(Struct, frozen=True, kw_only=True):
@@ -31,6 +38,13 @@ class Variant(Struct, frozen=True, kw_only=True):
     auto_provides: bool
     sonames: dict[str, tuple[str, ...]]  # by the component that holds them
     distro_debuginfo: bool  # whether the distro's rpm macros decide on a -debuginfo package
+    full_version: str  # with the epoch and the release
+    summaries: dict[str, str]  # of the subpackages
+    relations: dict[str, Relations]  # by component
+    layout: Layout
+    exclusive_name: str  # the virtual package through which the variants of one prefix conflict
+    unrequired: str  # a regular expression of the libraries that rpm must not require by their sonames
+    debian_libraries: str  # lines of a soname and its package, where the build may need them
     driver_library: str = DRIVER_LIBRARY  # a regular expression
 
 
@@ -47,15 +61,25 @@ def _distro_debuginfo(package: Package, cell: Cell, own_template: bool) -> bool:
     return bool(package.spec) or not (cell.options.debuginfo or own_template)
 
 
-def _spelled(requires: Requires | None, cell: Cell) -> tuple[str, ...]:
-    """The requirements for the cell's kind of package, in its syntax."""
-    kind, spelled = cell.target.format, []
-    for text in (text for key, texts in (requires or {}).items() if key in ("all", kind) for text in texts):
-        name, *bound = re.split(r" *([<>]?=|[<>]) *", text.replace("{cuda}", cell.cuda.replace(".", "-")))
-        if bound and kind == "deb":
-            bound = [f"({bound[0] * 2 if bound[0] in ('<', '>') else bound[0]} {bound[1]})"]
-        spelled.append(" ".join([name, *bound]))
-    return tuple(spelled)
+def _components(package: Package, cell: Cell) -> dict[str, str]:
+    """The subpackages, with what each holds."""
+    further = (rule.package for rule in package.files if rule.package and rule.package != "runtime")
+    components = recipe_for(package).components(cell)
+    components |= {name: _HOLDS.get(name, f"The {name} files") for name in further if name not in components}
+    return components | ({"debuginfo": "Debug information"} if cell.options.debuginfo else {})
+
+
+def _requires(package: Package, cell: Cell) -> dict[str, tuple[str, ...]]:
+    requires = {name: spelled(one.requires, package, cell) for name, one in package.subpackages.items()}
+    requires["devel"] = (*spelled(cell.options.devel_requires, package, cell), *requires.get("devel", ()))
+    mpi = find_mpi(package.dependencies, cell.target)
+    by_name = [mpi.package] if mpi and mpi.package else []
+    return requires | {"runtime": (*spelled(cell.options.requires, package, cell), *by_name)}
+
+
+def _exclusive_name(package: Package, cell: Cell, layout: Layout) -> str:
+    place = re.sub(r"[^a-z0-9.+]+", "-", layout.prefix.lower()) if layout.has_own_prefix else ""
+    return kind_of(cell).name(f"{package.name}-variant{place}")
 
 
 def make_variant(package: Package, cell: Cell, own_template: bool = False) -> Variant:
@@ -64,27 +88,35 @@ def make_variant(package: Package, cell: Cell, own_template: bool = False) -> Va
     compiler, cxx = kind_of(cell).compiler, "g++"
     if (gcc := distro.gcc_for(cell.toolkit, cell.options.gcc)) and gcc != distro.gcc:
         compiler, cxx = distro.compat_package.format(gcc), distro.compat_cxx.format(gcc)
-    names = [name for needed in dependencies(package, cell) for name in needed.requirements(distro, cell.cuda)]
+    names = [one for needed in dependencies(package, cell) for one in needed.requirements(distro, cell.cuda)]
     generations = {arch.capability // 10 for arch in cell.archs}
+    name, components = variant_name(package, cell), _components(package, cell)
+    layout = make_layout(package, cell, name)
+    summaries = {component: one.summary for component, one in package.subpackages.items() if one.summary}
+    # A build for one GPU generation, or one that the loader does not find by itself, is installed by name only.
+    auto_provides = len(generations) > 1 and not layout.has_own_prefix
     return Variant(
-        name=variant_name(package, cell),
+        name=name,
         version=package_version(package.version),
         summary=package.summary or about.summary,
         description=package.description or about.description,
         license=package.license or about.license,
         url=public_url(package.url) if package.url else about.url,
         cuda_suffix=suffix,
-        components=recipe.components(cell) | ({"debuginfo": "Debug information"} if cell.options.debuginfo else {}),
+        components=components,
         build_requires=(compiler, "binutils", distro.python, *names),
-        requires={
-            "runtime": _spelled(cell.options.requires, cell),
-            "devel": _spelled(cell.options.devel_requires, cell),
-        },
+        requires=_requires(package, cell),
         cxx=cxx,
-        # A build for one GPU generation is installed by name only.
-        auto_provides=len(generations) > 1 if cell.options.auto_provides is None else cell.options.auto_provides,
+        auto_provides=auto_provides if cell.options.auto_provides is None else cell.options.auto_provides,
         sonames=recipe_for(package).sonames(package, cell),
         distro_debuginfo=_distro_debuginfo(package, cell, own_template),
+        full_version=full_version(package, cell),
+        summaries={one: summaries.get(one, f"{holds} for {name}") for one, holds in components.items()},
+        relations=relations(package, cell, components),
+        layout=layout,
+        exclusive_name=_exclusive_name(package, cell, layout),
+        unrequired=f"({DRIVER_LIBRARY}|{MPI_LIBRARIES})" if layout.mpi_libdir else DRIVER_LIBRARY,
+        debian_libraries=libraries.debian_relations(distro.known_id) if lists_libraries(package, cell) else "",
     )
 
 
@@ -92,6 +124,22 @@ def debug_description(package: Package, cell: Cell) -> dict[str, object]:
     """build-debuginfo.json. Under a packager's own spec it is rpm that splits the binaries, so CMake must not strip."""
     cmake = {"CMAKE_STRIP": "/bin/true", **(cell.options.cmake or {})} if package.spec else cell.options.cmake
     return build_description(package, replace(cell, options=replace(cell.options, debuginfo=True, cmake=cmake)))
+
+
+def _packaging(package: Package, cell: Cell) -> Packaging:
+    """What the kit needs in order to turn the installed files into packages."""
+    layout, mpi = make_layout(package, cell, variant_name(package, cell)), find_mpi(package.dependencies, cell.target)
+    declared = relations(package, cell, package.subpackages).values()
+    return {
+        "stem": package.name,
+        "rules": to_builtins(package.files),
+        "conflicts": [one.split()[0] for some in declared for one in (*some.conflicts, *some.obsoletes)],
+        "header_packages": header_packages(package, cell),
+        "carry": cell.options.carry or (),
+        "never_carried": libraries.everywhere() if cell.options.carry else (),
+        "renamed_libraries": mpi.renamed if mpi else {},
+        "mpi_libdir": layout.mpi_libdir,
+    }
 
 
 def build_description(package: Package, cell: Cell) -> dict[str, object]:
@@ -111,7 +159,9 @@ def build_description(package: Package, cell: Cell) -> dict[str, object]:
             "nvcc_flags": options.nvcc_flags or (),
             "sonames": [name for names in recipe_for(package).sonames(package, cell).values() for name in names],
             "export_signs": export_signs(package, cell, variant_name(package, cell)),
-            "waivers": to_builtins(package.waivers),  # the kit ignores them, but a change must make the cell stale
+            **({"install": package.install} if package.install else {}),
+            "packaging": _packaging(package, cell),
+            "waivers": to_builtins(package.waivers),
             **({"replace_archs": True} if package.spec and options.replace_archs else {}),
             **({"own_spec": True} if package.spec and cell.target.format == "rpm" else {}),
             **recipe_for(package).kit_options(package, cell),

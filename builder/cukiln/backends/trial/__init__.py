@@ -6,6 +6,7 @@ the audit's reading of the loader's rules stands alone.
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from cukiln.backends.base import Session, Task
 from cukiln.backends.trial.imports import import_findings
 from cukiln.backends.trial.link import link_findings
 from cukiln.backends.trial.load import load_findings, missing_library
+from cukiln.backends.trial.reported import reported_findings
 from cukiln.backends.trial.root import make_root
 from cukiln.common.findings import TRIAL, Finding
 
@@ -26,7 +28,7 @@ def try_packages(
 ) -> Iterator[Finding]:
     """What fails beyond the `known` findings."""
     reported = {(finding.kind, finding.file) for finding in known if finding.severity == "error"}
-    for finding in _findings(session, task, backend, loader):
+    for finding in chain(reported_findings(task.log, known), _findings(session, task, backend, loader)):
         if (finding.kind, finding.file) not in reported:
             yield replace(finding, phases=(TRIAL,))
 

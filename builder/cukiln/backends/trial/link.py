@@ -58,6 +58,10 @@ def link_failure(file: str, output: str, severity: Severity = "error") -> Findin
     )
 
 
+def _library_directories(root: Root) -> list[str]:
+    return list(dict.fromkeys([*root.loader.searched, root.layout.libdir.lstrip("/")]))
+
+
 def _try_pkg_config(root: Root, file: str, all_files: list[str]) -> Iterator[Finding]:
     own = dict.fromkeys(f"{PACKAGES}/{posixpath.dirname(one)}" for one in (file, *all_files))
     search = ":".join([*own, f"{COMPILERS_MOUNT}/lib/pkgconfig", f"{COMPILERS_MOUNT}/share/pkgconfig"])
@@ -72,7 +76,7 @@ def _try_pkg_config(root: Root, file: str, all_files: list[str]) -> Iterator[Fin
         flags = shlex.split(asked.output)
     except ValueError:
         flags = asked.output.split()
-    directories = [f"-L{PACKAGES}/{directory}" for directory in root.loader.searched]
+    directories = [f"-L{PACKAGES}/{directory}" for directory in _library_directories(root)]
     linked = root.run(["g++", f"{MOUNT}/project/main.cpp", *LINK_FLAGS, *flags, *directories])
     if linked.code:
         yield link_failure(file, linked.output)
@@ -88,7 +92,8 @@ def _try_cmake(root: Root, file: str, name: str) -> Iterator[Finding]:
             text = f"{file} was not tried, because there is no CMake: {error.message}"
             yield Finding(kind="not-tried", severity="warning", file=file, text=text, hint=error.hint)
             return
-    prefixes = [f"{PACKAGES}/usr", *(f"{COMPILERS_MOUNT}/{path}" for path in (TOOLKIT, "", f"{SYSROOT}/usr"))]
+    own = [f"{PACKAGES}{root.layout.prefix}", f"{PACKAGES}/usr"]
+    prefixes = [*own, *(f"{COMPILERS_MOUNT}/{path}" for path in (TOOLKIT, "", f"{SYSROOT}/usr"))]
     variables = {
         "PACKAGE": name,
         f"{name}_DIR": f"{PACKAGES}/{posixpath.dirname(file)}",
@@ -101,13 +106,16 @@ def _try_cmake(root: Root, file: str, name: str) -> Iterator[Finding]:
         "CMAKE_C_COMPILER": "gcc",
         "CMAKE_CUDA_COMPILER": f"{COMPILERS_MOUNT}/bin/nvcc",
         "CMAKE_CUDA_ARCHITECTURES": min(root.cell.archs).target.rstrip("f"),
-        "CMAKE_EXE_LINKER_FLAGS": " ".join([*LINK_FLAGS, *(f"-L{PACKAGES}/{one}" for one in root.loader.searched)]),
+        "CMAKE_EXE_LINKER_FLAGS": " ".join(
+            [*LINK_FLAGS, *(f"-L{PACKAGES}/{one}" for one in _library_directories(root))]
+        ),
         "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
     }
     configure = ["cmake", "-S", f"{MOUNT}/project", "-B", "build", "-GNinja", "-Wno-dev", "--no-warn-unused-cli"]
     configure += [f"-D{variable}={value}" for variable, value in variables.items()]
     # Most packages need only C++, and to enable CUDA takes seconds.
-    for languages in ("CXX", "C;CXX;CUDA"):
+    has_fortran = (root.compilers / "bin/gfortran").exists()
+    for languages in ("CXX", "C;CXX;CUDA" + ";Fortran" * has_fortran):
         script = f'PATH=$PATH:{_CMAKE_MOUNT}/bin; "$@" >/dev/null && cmake --build build -j 1'
         tried = root.run(["sh", "-c", script, "sh", *configure, f"-DLANGUAGES={languages}"], sandbox=sandbox)
         if not tried.code:

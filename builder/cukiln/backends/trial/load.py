@@ -13,13 +13,14 @@ from cukiln.backends.trial.root import LIBRARY_DIRECTORIES, MOUNT, PACKAGES, STU
 from cukiln.common.findings import Finding, Severity
 from cukiln.formats.binary import Binary
 from cukiln.kit.driver import DRIVER_LIBRARY
+from cukiln.matrix.libraries import presence
+from cukiln.matrix.mpi import find_mpi
 from cukiln.toolchain import environments
 from cukiln.toolchain.environments import COMPILERS_MOUNT
 
 _LOADER = f"{COMPILERS_MOUNT}/{SYSROOT}/lib64/ld-linux-x86-64.so.2"
 _IDLE_PROGRAM = [f"{COMPILERS_MOUNT}/{SYSROOT}/usr/bin/getconf", "PAGESIZE"]
 _UNDEFINED = re.compile(r"(?m)^(?:undefined symbol: |symbol )([^\s,]+).*\t\((.*)\)$")
-_SAME_EVERYWHERE = re.compile(r"lib(z\.so\.1|nccl\.so\.2|nvToolsExt\.so\.1|nvrtc-builtins|quadmath|gfortran)")
 
 
 def missing_library(user: Binary, name: str) -> Finding:
@@ -71,10 +72,32 @@ def _outside_findings(root: Root, name: str, user: Binary) -> Iterator[Finding]:
         text = f"{user.file} needs {name}, which its package does not require"
         hint = "require the package that holds it, or leave rpm's automatic requirements on"
         yield Finding(kind="missing-library", severity="error", file=user.file, text=text, hint=hint)
-    elif not is_from_elsewhere(name) and not _SAME_EVERYWHERE.match(name):
-        text = f"{user.file} needs conda-forge's {name}; {root.cell.distro} may have another version, or none"
-        hint = "link it statically, or build on `mock` or `container`, which take the distro's"
-        yield Finding(kind="foreign-library", severity="warning", file=user.file, text=text, hint=hint)
+    elif not is_from_elsewhere(name):
+        yield from _foreign_findings(root, name, user)
+
+
+def _foreign_findings(root: Root, name: str, user: Binary) -> Iterator[Finding]:
+    """For a library from conda-forge. After a warning, `publish` waits until `test` has installed the cell."""
+    distro, mpi = root.cell.target, find_mpi(root.session.matrix.package.dependencies, root.cell.target)
+    has, instead = presence(distro, name)
+    if has or (mpi and name in mpi.sonames):
+        return
+    ways = [f"ship it privately, with `options: {{carry: [{name.partition('.so')[0]}]}}`", "link it statically"]
+    if instead:
+        ways.append(f"pin conda-forge's package to the version of {instead[-1]} under `extra_dependencies`")
+    hint = f"{'; '.join(ways)}; or build on {'`mock` or ' * (distro.format == 'rpm')}`container`, with the distro's own"
+    if has is None:
+        problem, hint = f"and it is not known whether {distro.id} has it", f"`cukiln test` shows that. If not, {hint}"
+    else:
+        problem = f"which {distro.id} lacks" + (f": it has {', '.join(instead)}" if instead else "")
+    yield Finding(
+        kind="foreign-library",
+        severity="warning" if has is None else "error",
+        file=user.file,
+        text=f"{user.file} needs conda-forge's {name}, {problem}",
+        hint=hint,
+        sources=(name,),
+    )
 
 
 def _loader(root: Root, binary: Binary) -> list[str]:

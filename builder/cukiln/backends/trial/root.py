@@ -13,6 +13,9 @@ from cukiln.backends.local.root import toolchain_of
 from cukiln.kit.driver import DRIVER_LIBRARY
 from cukiln.kit.process import Outcome
 from cukiln.matrix.model import Cell
+from cukiln.matrix.mpi import find_mpi
+from cukiln.render.layout import Layout, make_layout
+from cukiln.render.variant import variant_name
 from cukiln.toolchain import environments
 from cukiln.toolchain.environments import COMPILERS_MOUNT
 from cukiln.toolchain.sandbox import Sandbox
@@ -37,6 +40,11 @@ class Root:
     @property
     def packages(self) -> Path:
         return self.directory / "packages"
+
+    @property
+    def layout(self) -> Layout:
+        package = self.session.matrix.package
+        return make_layout(package, self.cell, variant_name(package, self.cell))
 
     def locate(self, name: str) -> str | None:
         """Where the sandbox has a library that is not the packages' own."""
@@ -80,6 +88,9 @@ def make_root(session: Session, cell: Cell, loader: Loader) -> Root:
         merge_tree(tree, directory / "packages")
     for soname, stub in driver_stubs(compilers).items():
         (directory / "stubs" / soname).symlink_to(COMPILERS_MOUNT / stub.relative_to(compilers))
+    mpi = find_mpi(session.matrix.package.dependencies, cell.target)
+    for conda_name, distro_name in mpi.renamed.items() if mpi else ():
+        (directory / "stubs" / distro_name).symlink_to(f"{COMPILERS_MOUNT}/lib/{conda_name}")
     sandbox = Sandbox(tools, read={MOUNT: directory, COMPILERS_MOUNT: compilers}, cwd="/tmp")
     return Root(session, cell, loader, directory, compilers, sandbox)
 

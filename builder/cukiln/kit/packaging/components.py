@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 
 from .. import KitError
-from .stage import STAGE, entries, place
+from .tree import HEADER_SUFFIXES, STAGE, entries, is_directory, place
 
 _DEVEL_DIRECTORY = re.compile(r"(^|/)(include|cmake|pkgconfig|aclocal|man/man3)(/|$)")
-_DEVEL_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".cmake", ".pc", ".a")
+_DEVEL_SUFFIXES = (*HEADER_SUFFIXES, ".cmake", ".pc", ".a")
 
 
 def component(path: Path, link_target: str | None, static: bool) -> str:
@@ -29,13 +29,18 @@ def split(installed: Path, static: bool) -> None:
         raise KitError(
             "the project installed nothing; turn on its install rules, or list the files under package.install"
         )
-    empty = [path for path in entries(installed) if not path.is_symlink() and path.is_dir() and not any(path.iterdir())]
+    directories = list(filter(is_directory, entries(installed)))
+    empty = [path for path in directories if not any(path.iterdir())]
     for file in files:
         path = file.relative_to(installed)
         file.rename(place(component(path, str(file.readlink()) if file.is_symlink() else None, static), path))
     for directory in empty:
         path = directory.relative_to(installed)
         place("devel" if _DEVEL_DIRECTORY.search(str(path)) else "runtime", path).mkdir(exist_ok=True)
+    for directory in directories:
+        if not (mode := directory.stat().st_mode) & 0o004:  # it is private, and stays so
+            for staged in filter(is_directory, (tree / directory.relative_to(installed) for tree in STAGE.iterdir())):
+                staged.chmod(mode | 0o700)
     if static and not (STAGE / "static").exists():
         raise KitError("`static` is set, but the project installed no static library; set the option that builds one")
     for name in ("runtime", "devel"):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from ..description import WORK
+from ..description import WORK, Description, Layout
 from ..process import check
+from . import foreign, libdir
 from .deb.depends import linkage
-from .stage import entries, is_linked_elf
+from .tree import entries, is_linked_elf, settings
 
 _SEARCHED_ANYWAY = re.compile(r"(/usr)?/lib(64|/x86_64-linux-gnu)?")
 _SET_RUN_PATH = """\
@@ -20,6 +21,20 @@ else()
   file(RPATH_CHANGE FILE "$ENV{FILE}" OLD_RPATH "$ENV{OLD}" NEW_RPATH "$ENV{NEW}")
 endif()
 """
+
+
+def prepare(root: Path, description: Description, layout: Layout, paths_on_target: Mapping[str, str]) -> None:
+    """Make an installed tree fit for the target."""
+    mpi_libdir = settings(description).get("mpi_libdir")
+    rename_paths(root, paths_on_target)
+    if mpi_libdir:
+        names = (f"libmpi{part}.so" for part in ("", "cxx", "fort", "_mpifh", "_usempif08", "_usempi_ignore_tkr"))
+        rename_paths(root, {f"/usr/lib64/{name}": f"{mpi_libdir}/{name}" for name in names})
+    libdir.relocate(root, layout)
+    foreign.carry(root, description, layout)
+    trim_run_paths(root, [mpi_libdir])
+    foreign.rename_needed(root, description)
+    fix_archive_times(root)
 
 
 def rename_paths(root: Path, targets: Mapping[str, str]) -> None:
@@ -42,12 +57,13 @@ def _is_useful(entry: str, binary: Path, root: Path) -> bool:
     return "$" in place or (root / os.path.normpath(place).lstrip("/")).is_dir()  # only the loader knows $LIB
 
 
-def trim_run_paths(root: Path) -> None:
-    """Keep the run paths by which the package finds its own libraries, and drop all others."""
+def trim_run_paths(root: Path, kept: Collection[str | None] = ()) -> None:
+    """Keep the run paths by which the package finds its own libraries, and those in `kept`. Drop all others."""
     script = WORK / "run-path.cmake"
     for binary in filter(is_linked_elf, entries(root)):
         old = linkage(binary).run_path
-        new = ":".join(dict.fromkeys(entry for entry in old.split(":") if _is_useful(entry, binary, root)))
+        useful = (entry for entry in old.split(":") if entry in kept or _is_useful(entry, binary, root))
+        new = ":".join(dict.fromkeys(useful))
         if new != old:
             script.write_text(_SET_RUN_PATH, encoding="utf-8")
             binary.chmod(binary.stat().st_mode | 0o200)

@@ -1,4 +1,4 @@
-"""The installed files, one tree per package, and their way into a build root."""
+"""Finish the staged trees, and merge them into rpm's build root with a list of each package's files."""
 
 from __future__ import annotations
 
@@ -7,58 +7,63 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .. import KitError
 from ..description import WORK, Description, Layout, tool
 from ..driver import DRIVER_LIBRARY
 from ..process import check
+from . import findings, rules
 from .exports import needed_packages
+from .marks import Marks, normalise_modes
+from .tree import LICENCES, STAGE, entries, is_directory, is_linked_elf, place, settings, staged_files
 
-STAGE = WORK / "stage"
+__all__ = ["STAGE", "add_licences", "entries", "finish", "install", "is_linked_elf", "place"]
+
 OWN_NAMES = WORK / "own-names.regex"
 DEVEL_REQUIRES = WORK / "devel.requires"
 SONAMES = WORK / "sonames"
+LICENCE_NAME = re.compile(r"(\w+[-_.])?(UN)?(LICEN[CS]E|COPYING|COPYRIGHT|NOTICE)", re.IGNORECASE)
+_CODE = (
+    ".py",
+    ".sh",
+    ".c",
+    ".cc",
+    ".cpp",
+    ".cu",
+    ".h",
+    ".hpp",
+    ".cmake",
+    ".in",
+    ".json",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".o",
+)
 
 # Directories that the distro owns.
 _SYSTEM_DIRECTORIES = ["bin", "sbin", "libexec", "include", "local/bin", "local/include", "local/lib", "local/lib64"]
 _SYSTEM_DIRECTORIES += [f"share/{name}" for name in ("aclocal", "cmake", "doc", "info", "locale", "pkgconfig")]
 _SYSTEM_DIRECTORIES += [f"share/man/man{section}" for section in range(1, 10)]
-_OUTSIDE_PREFIX = ("etc/ld.so.conf.d", "etc/profile.d", "opt", "var/lib")
+_SYSTEM_DIRECTORIES += ["share/licenses", "lib/debug", "lib64/cmake", "lib64/pkgconfig"]
+_OUTSIDE_PREFIX = ("etc/ld.so.conf.d", "etc/opt", "etc/profile.d", "opt", "var/lib", "var/opt")
+_RPM_MARKS = {"config": "%config(noreplace) ", "doc": "%doc ", None: ""}
 
 
 def _write_lines(file: Path, lines: Iterable[str]) -> None:
     file.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
 
 
-def place(component: str, path: Path) -> Path:
-    """Where a component ("runtime", "devel", ...) keeps the file that installs as `path`."""
-    staged = STAGE / component / path
-    staged.parent.mkdir(parents=True, exist_ok=True)
-    return staged
-
-
-def entries(tree: Path) -> Iterator[Path]:
-    for directory, subdirectories, files in os.walk(tree):
-        subdirectories.sort()
-        yield from (Path(directory, name) for name in subdirectories + sorted(files))
-
-
-def is_linked_elf(path: Path) -> bool:
-    if path.is_symlink() or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        header = file.read(20)
-    return header[:4] == b"\x7fELF" and header[16] in (2, 3) and header[18] != 190  # 190: GPU code
-
-
 def add_licences(description: Description, layout: Layout, directory: Path) -> None:
-    """Stage the licence files that lie in one directory of the source."""
-    home = layout.prefix / "share/licenses" / description.name / directory.name
-    for file in sorted(directory.iterdir()):
-        if re.match(r"LICEN[CS]E|COPYING|NOTICE", file.name, re.IGNORECASE) and file.is_file():
-            shutil.copyfile(file, place("runtime", home / file.name))
+    """Stage the licence files that lie in one directory of the source, or in its LICENSES directory."""
+    home = LICENCES / description.name / directory.name
+    for entry in sorted(directory.iterdir()):
+        if LICENCE_NAME.match(entry.name) and entry.suffix not in _CODE:
+            for file in sorted(entry.iterdir()) if is_directory(entry) else [entry]:
+                if file.is_file() and not is_linked_elf(file):
+                    shutil.copyfile(file, place("runtime", home / file.relative_to(directory)))
 
 
 def _present_sonames(description: Description, layout: Layout) -> list[str]:
@@ -73,26 +78,42 @@ def _present_sonames(description: Description, layout: Layout) -> list[str]:
 
 
 def finish(description: Description, layout: Layout) -> None:
-    """Add the licence, list what -devel requires, strip the binaries, and set modes that do not depend on the umask."""
+    """Turn what a recipe has staged into the packages' final files."""
+    STAGE.mkdir(exist_ok=True)
     add_licences(description, layout, Path())
+    marks = rules.apply(settings(description).get("rules", ()), layout, description.options.get("static", False))
+    normalise_modes(marks)
+    marks.save()
+    _check_prefix(description, layout)
     _write_lines(DEVEL_REQUIRES, devel_requires(description))
     _write_lines(SONAMES, _present_sonames(description, layout))
-    if description.options["debuginfo"]:
-        (STAGE / "debuginfo").mkdir(exist_ok=True)  # it has its list even if there is no binary
+    _strip(description)
+
+
+def _check_prefix(description: Description, layout: Layout) -> None:
+    """Variants can be installed side by side only if none has a file where another would."""
+    if layout.prefix == Path("usr"):
+        return
+    own = (f"/{layout.prefix}/", f"/{description.name}/")
+    if shared := [path for path in staged_files() if not any(part in f"/{path}" for part in own)]:
+        text = f"{findings.first_of(shared)} is outside /{layout.prefix}, so another variant may hold it too"
+        hint = "move it under the prefix, or leave it out, with a rule under package.files"
+        findings.report("outside-prefix", "warning", shared[0], text, hint, shared)
+
+
+def _strip(description: Description) -> None:
+    """With `debuginfo`, what is stripped goes into a component of its own."""
     objcopy = tool("OBJCOPY", "objcopy")
-    for tree in sorted(STAGE.iterdir()):
-        for binary in list(filter(is_linked_elf, entries(tree))):
-            binary.chmod(binary.stat().st_mode | 0o200)  # projects may install it read-only
-            link = []
-            if description.options["debuginfo"]:
-                debug = place("debuginfo", layout.prefix / "lib/debug" / f"{binary.relative_to(tree)}.debug")
-                check([objcopy, "--only-keep-debug", binary, debug])
-                debug.chmod(0o644)
-                link = [f"--add-gnu-debuglink={debug}"]
-            check([objcopy, "--strip-unneeded", *link, binary])
-    for path in entries(STAGE):
-        if not path.is_symlink():
-            path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)
+    for path, binary in staged_files().items():
+        if not is_linked_elf(binary):
+            continue
+        link = []
+        if description.options["debuginfo"]:
+            debug = place("debuginfo", Path("usr/lib/debug", f"{path}.debug"))
+            check([objcopy, "--only-keep-debug", binary, debug])
+            debug.chmod(0o644)
+            link = [f"--add-gnu-debuglink={debug}"]
+        check([objcopy, "--strip-unneeded", *link, binary])
 
 
 def own_names(files: Sequence[Path]) -> str:
@@ -121,7 +142,7 @@ def _listed(path: Path) -> str:
 
 def install(root: Path, layout: Layout) -> None:
     """Merge the trees into `root`, and list each one's files."""
-    system = _system_directories(layout)
+    system = _system_directories()
     for tree in sorted(STAGE.iterdir()):
         for staged in entries(tree):
             path = staged.relative_to(tree)
@@ -132,11 +153,25 @@ def install(root: Path, layout: Layout) -> None:
                 (root / path).mkdir(exist_ok=True)
     write_lists(root, layout)
     OWN_NAMES.write_text(own_names(list(entries(STAGE))), encoding="utf-8")
+    for component in ("devel", "static"):
+        (WORK / f"{component}.regex").write_text(_trigger(component), encoding="utf-8")
 
 
-def _system_directories(layout: Layout) -> set[Path]:
-    shared = [layout.prefix / name for name in (*_SYSTEM_DIRECTORIES, "share/licenses", "lib/debug")]
-    shared += [layout.libdir / "cmake", layout.libdir / "pkgconfig", *map(Path, _OUTSIDE_PREFIX)]
+def _trigger(component: str) -> str:
+    """A regular expression of one of a component's files, for which rpm then runs the spec's dependency generator."""
+
+    def files(name: str) -> list[Path]:
+        return [path.relative_to(STAGE / name) for path in entries(STAGE / name) if not is_directory(path)]
+
+    if not files("devel") or not (own := files(component)):
+        return "^$"
+    chosen = min(own, key=lambda path: ("man" in path.parts, path))  # the distro renames the manuals
+    return "^/" + re.sub(r"[^\w/-]", lambda odd: "[.]" if odd[0] == "." else "[^/]+", str(chosen), flags=re.ASCII) + "$"
+
+
+def _system_directories() -> set[Path]:
+    """A prefix of the package's own belongs to the package, with all that is in it."""
+    shared = [*(Path("usr", name) for name in _SYSTEM_DIRECTORIES), *map(Path, _OUTSIDE_PREFIX)]
     return {directory for path in shared for directory in (path, *path.parents)}
 
 
@@ -154,7 +189,7 @@ def _as_installed(root: Path, path: Path) -> list[Path]:
 
 def write_lists(root: Path, layout: Layout) -> None:
     """Write each tree's `%files` list to .kit/<component>.files and, less the sonames that the spec names, .others."""
-    system, licences = _system_directories(layout), layout.prefix / "share/licenses"
+    system, marks = _system_directories(), Marks.load()
     named = (
         {_listed(layout.libdir / soname) for soname in SONAMES.read_text(encoding="utf-8").split()}
         if SONAMES.exists()
@@ -163,11 +198,13 @@ def write_lists(root: Path, layout: Layout) -> None:
     for tree in sorted(STAGE.iterdir()):
         lines = []
         for path in (path for staged in entries(tree) for path in _as_installed(root, staged.relative_to(tree))):
-            if (root / path).is_symlink() or (root / path).is_file():
-                mark = "%license " if licences in path.parents else "%config(noreplace) " * (path.parts[0] == "etc")
-                lines.append(mark + _listed(path))
+            mode = None if (root / path).is_symlink() else marks.modes.get(str(path))
+            attributes = "" if mode is None else f"%attr({mode:04o},root,root) "
+            if not is_directory(root / path):
+                mark = "%license " if LICENCES in path.parents else _RPM_MARKS[marks.kind(path)]
+                lines.append(attributes + mark + _listed(path))
             elif path not in system:
-                lines.append(f"%dir {_listed(path)}")
+                lines.append(f"{attributes}%dir {_listed(path)}")
         _write_lines(WORK / f"{tree.name}.files", dict.fromkeys(lines))
         _write_lines(WORK / f"{tree.name}.others", (line for line in dict.fromkeys(lines) if line not in named))
 

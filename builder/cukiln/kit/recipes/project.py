@@ -1,4 +1,4 @@
-"""The steps that the make and meson recipes share, before and after the project's own build system."""
+"""The steps that the cmake, make and meson recipes share, before and after the project's own build system."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .. import PlanError
 from ..description import WORK, Description, Layout
-from ..packaging import installed
+from ..packaging import files, installed
 from ..packaging.components import split
 from ..packaging.stage import add_licences, entries
 from .cmake.settings import paths_on_target
@@ -35,16 +35,15 @@ def empty_root() -> Path:
     return INSTALLED.absolute()
 
 
-def stage(description: Description, layout: Layout) -> None:
-    """Take the build's own paths out of what was installed, and sort it into packages."""
-    root = INSTALLED.absolute()
+def stage(description: Description, layout: Layout, build: Path | None = None) -> None:
+    """Add the files that the matrix lists, take out the build's own paths, and sort it all into packages."""
+    root, source = INSTALLED.absolute(), Path(description.options["subdirectory"])
+    files.copy([build, source] if build else [source], description, root, layout)
     for link in filter(Path.is_symlink, list(entries(root))):
         if (target := link.readlink()).is_relative_to(root):
             link.unlink()
             link.symlink_to(os.path.relpath(target, link.parent))
-    installed.rename_paths(root, {str(root): ""} | paths_on_target(description, layout))
-    installed.trim_run_paths(root)
-    installed.fix_archive_times(root)
+    installed.prepare(root, description, layout, {str(root): ""} | paths_on_target(description, layout))
     split(root, description.options["static"])
-    if (source := Path(description.options["subdirectory"])).name:
+    if source.name:
         add_licences(description, layout, source)

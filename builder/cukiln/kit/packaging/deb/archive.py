@@ -6,14 +6,16 @@ import gzip
 import shutil
 import tarfile
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
 
-def _write_tar(tree: Path, file: IO[bytes], epoch: int) -> None:
+def _write_tar(tree: Path, file: IO[bytes], epoch: int, modes: Mapping[str, int]) -> None:
     def normalise(info: tarfile.TarInfo) -> tarfile.TarInfo:
         info.uid, info.gid, info.uname, info.gname, info.mtime = 0, 0, "root", "root", epoch
-        info.mode = 0o777 if info.issym() else 0o755 if info.isdir() or info.mode & 0o100 else 0o644
+        usual = 0o755 if info.isdir() or info.mode & 0o100 else 0o644
+        info.mode = 0o777 if info.issym() else modes.get(info.name.removeprefix("./"), usual)
         return info
 
     # A low level, because fat binaries are compressed already.
@@ -22,13 +24,14 @@ def _write_tar(tree: Path, file: IO[bytes], epoch: int) -> None:
             archive.add(tree, ".", filter=normalise)
 
 
-def write_deb(path: Path, control: Path, data: Path, epoch: int) -> None:
+def write_deb(path: Path, control: Path, data: Path, epoch: int, modes: Mapping[str, int] | None = None) -> None:
+    """`modes` has those of `data` that are not 0644 or 0755."""
     with path.open("wb") as deb:
         deb.write(b"!<arch>\n")
         for name, tree in (("debian-binary", None), ("control.tar.gz", control), ("data.tar.gz", data)):
             with tempfile.TemporaryFile(dir=data.parent) as member:
                 if tree:
-                    _write_tar(tree, member, epoch)
+                    _write_tar(tree, member, epoch, modes if modes and tree == data else {})
                 else:
                     member.write(b"2.0\n")
                 size = member.tell()

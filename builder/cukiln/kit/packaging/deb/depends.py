@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ... import KitError
 from ...description import tool
 from ...driver import DRIVER_LIBRARY
+from .. import conda
 
 # Symbol version -> the GCC release whose libstdc++6 first had it. Older ones are in every supported distro.
 _LIBSTDCXX = {
@@ -54,26 +55,41 @@ def _floors(versions: set[str]) -> dict[str, str]:
     }
 
 
-def _owner(soname: str, known: Mapping[str, str]) -> str:
+def policy_name(soname: str) -> str:
+    """A library's package by Debian's policy: libfmt9 for libfmt.so.9, libpng16-16 for libpng16.so.16."""
+    name = re.sub(r"\.so(\.|$)", "", re.sub(r"(\d)\.so\.", r"\1-", soname))
+    return name.lower().replace("_", "-")
+
+
+def _owner(soname: str, known: Mapping[str, str], listed: Mapping[str, str]) -> str:
     for pattern, package in known.items():
         if soname == pattern or fnmatchcase(soname, pattern):
             return package
     if re.match(DRIVER_LIBRARY, soname):
         return ""
-    if shutil.which("dpkg-query"):
+    if (prefix := conda.prefix()) is None and shutil.which("dpkg-query"):
         search = ["dpkg-query", "--search", f"*/lib/x86_64-linux-gnu/{soname}"]
         listing = subprocess.run(search, capture_output=True, text=True, check=False).stdout
         if owner := re.search(r"(?m)^([a-z0-9.+-]+):", listing):
             return owner[1]
+    if soname in listed:
+        return listed[soname]
+    if prefix and (prefix / "lib" / soname).exists():  # the audit says whether the distro has it
+        return policy_name(soname)
     raise KitError(
         f"no Debian package is known to hold {soname}; add it to the `libraries` block of control.j2, "
         "or, if the project builds it, give it an install() rule"
     )
 
 
-def depends(binaries: Iterable[Linkage], known: Mapping[str, str]) -> list[str]:
-    """`known` maps sonames, or globs, to relations. The first match counts, and an empty one needs nothing."""
+def depends(
+    binaries: Iterable[Linkage], known: Mapping[str, str], listed: Mapping[str, str] | None = None
+) -> list[str]:
+    """`known` maps sonames, or globs, to relations. The first match counts, and an empty one needs nothing.
+
+    `listed` is the distro's own list of libraries, for a build root that is not the distro's.
+    """
     binaries = list(binaries)
     floors = _floors({version for binary in binaries for version in binary.versions})
-    packages = {_owner(soname, known) for binary in binaries for soname in binary.needed} - {""}
+    packages = {_owner(soname, known, listed or {}) for binary in binaries for soname in binary.needed} - {""}
     return [f"{name} (>= {floors[name]})" if name in floors else name for name in sorted(packages)]

@@ -5,19 +5,22 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 from ... import KitError
 from ...description import WORK, Description
-from ..stage import STAGE, devel_requires, entries, is_linked_elf
+from ..marks import Marks
+from ..stage import DEVEL_REQUIRES
+from ..tree import STAGE, entries, is_directory, is_linked_elf
+from . import documents
 from .archive import write_deb
 from .depends import Linkage, depends, linkage
 
 Stanza = dict[str, str]
 _FOUND = "${shlibs:Depends}"
+_SEARCHED = re.compile(r"(usr/(local/)?)?lib(64|/x86_64-linux-gnu)?")  # by the loader
 
 
 def read_control(path: Path) -> list[Stanza]:
@@ -34,73 +37,92 @@ def _md5(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _write_copyright(tree: Path, name: str, notice: str) -> None:
-    """Debian keeps a package's licences in one file."""
-    licences = tree / "usr/share/licenses"
-    texts = [notice.encode() + b"\n", *(file.read_bytes() for file in entries(licences) if file.is_file())]
-    shutil.rmtree(licences, ignore_errors=True)
-    target = tree / "usr/share/doc" / name / "copyright"
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_bytes(b"\n".join(texts))
-
-
-def _control_files(stanza: Stanza, tree: Path, binaries: list[Linkage], known: dict[str, str]) -> dict[str, str]:
+def _control_files(stanza: Stanza, tree: Path, binaries: dict[Path, Linkage], marks: Marks) -> dict[str, str]:
     paths = list(entries(tree))
     if odd := [path for path in paths if re.search(r"[\x00-\x1f\udc80-\udcff]", path.name)]:
         raise KitError(f"cannot package {str(odd[0].relative_to(tree))!r}: dpkg cannot list its name")
     files = {path.relative_to(tree): path for path in paths if path.is_file() and not path.is_symlink()}
     size = sum(-(-path.stat().st_size // 1024) for path in files.values()) + len(paths) - len(files)
-    relations = stanza.get("Depends", "")
-    if _FOUND in relations:
-        relations = relations.replace(_FOUND, ", ".join(depends(binaries, known)))
-    relations = ", ".join(dict.fromkeys(filter(None, map(str.strip, relations.split(",")))))
-    fields = {**stanza, "Depends": relations, "Installed-Size": str(size)}
+    fields = {**stanza, "Installed-Size": str(size)}
     fields["Description"] = fields.pop("Description")  # last, by custom
-    libraries = sorted({m.groups() for b in binaries if (m := re.fullmatch(r"(.+)\.so\.(.+)", b.soname or ""))})
+    sonames = [one.soname for path, one in binaries.items() if one.soname and _SEARCHED.fullmatch(str(path.parent))]
+    forms = (re.fullmatch(r"(.+)\.so\.(.+)", name) or re.fullmatch(r"(.+)-(\d.*)\.so", name) for name in sonames)
+    libraries = sorted({match.groups() for match in forms if match})
     floor = f"{stanza['Package']} (>= {stanza['Version'].rpartition('-')[0]})"
     return {
         "control": "".join(f"{key}: {value}\n" for key, value in fields.items() if value and key[:2] != "X-"),
         "md5sums": "".join(f"{_md5(path)}  {name}\n" for name, path in files.items()),
-        "conffiles": "".join(f"/{name}\n" for name in files if name.parts[0] == "etc"),
+        "conffiles": "".join(f"/{name}\n" for name in files if marks.kind(name) == "config"),
         "shlibs": "".join(f"{stem} {version} {floor}\n" for stem, version in libraries),
-        "triggers": "activate-noawait ldconfig\n" if any(binary.soname for binary in binaries) else "",
+        "triggers": "activate-noawait ldconfig\n"
+        if sonames or Path("etc/ld.so.conf.d") in (name.parent for name in files)
+        else "",
     }
+
+
+def _stanzas(control: Path) -> tuple[Stanza, dict[str, Stanza]]:
+    """The shared fields, and a stanza for each component that has files. The runtime package is always made."""
+    common, *rest = read_control(control)
+    stanzas = {stanza["X-Component"]: {"Package": stanza["Package"], **common, **stanza} for stanza in rest}
+    filled = {tree.name for tree in STAGE.iterdir() if not all(map(is_directory, entries(tree)))}
+    if stray := sorted(filled - set(stanzas)):
+        raise KitError(f"the control file has no package for the files of {', '.join(stray)}")
+    empty = {stanzas.pop(component)["Package"] for component in set(stanzas) - filled - {"runtime"}}
+    for stanza in stanzas.values():
+        for field in {"Depends", "Recommends"} & stanza.keys():
+            stanza[field] = ", ".join(one for one in _split(stanza[field]) if one.split()[0] not in empty)
+    return common, stanzas
+
+
+def _split(relations: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, relations.split(",")))))
+
+
+def _pairs(text: str) -> dict[str, str]:
+    """The lines of a soname, or a glob, and its relation. Of two lines for one name, the first counts."""
+    rows = (line.split(None, 1) for line in text.splitlines() if line.strip() and not line.startswith("#"))
+    pairs: dict[str, str] = {}
+    for name, *relation in rows:
+        pairs.setdefault(name, "".join(relation))
+    return pairs
+
+
+def _beside(control: Path, name: str) -> str:
+    file = control.with_name(name)
+    return file.read_text(encoding="utf-8") if file.exists() else ""
 
 
 def write_packages(description: Description, control: Path, out: Path) -> None:
     """The first stanza holds what all packages share; each of the others names its staged tree in X-Component."""
-    common, *rest = read_control(control)
-    stanzas = {stanza["X-Component"]: {"Package": stanza["Package"], **common, **stanza} for stanza in rest}
-    if stray := sorted({tree.name for tree in STAGE.iterdir()} - set(stanzas)):
-        raise KitError(f"the control file has no package for the files of {', '.join(stray)}")
-    if devel := stanzas.get("devel"):
-        devel["Depends"] = ", ".join([devel.get("Depends", ""), *devel_requires(description)])
+    (common, stanzas), marks = _stanzas(control), Marks.load()
+    if (devel := stanzas.get("devel")) and DEVEL_REQUIRES.exists():
+        devel["Depends"] = ", ".join([devel.get("Depends", ""), *DEVEL_REQUIRES.read_text(encoding="utf-8").split()])
     binaries = {
-        component: [linkage(path) for path in entries(STAGE / component) if is_linked_elf(path)]
-        for component in stanzas
-        if component != "debuginfo"
+        component: {path.relative_to(tree): linkage(path) for path in entries(tree) if is_linked_elf(path)}
+        for component, tree in ((name, STAGE / name) for name in stanzas if name != "debuginfo")
     }
     # A library without a soname is needed by its file name.
     shipped = {path.name: component for component in binaries for path in entries(STAGE / component)}
-    shipped.update({one.soname: component for component, found in binaries.items() for one in found if one.soname})
-    table = [line.split(None, 1) for line in common.get("X-Libraries", "").splitlines() if line.strip()]
+    shipped |= {one.soname: name for name, found in binaries.items() for one in found.values() if one.soname}
+    table, listed = _pairs(common.get("X-Libraries", "")), _pairs(_beside(control, "libraries"))
     out.mkdir(parents=True, exist_ok=True)
     for component, stanza in stanzas.items():
-        name, tree = stanza["Package"], STAGE / component
+        tree, own = STAGE / component, binaries.get(component, {})
         known = {
             library: "" if holder == component else "{Package} (= {Version})".format_map(stanzas[holder])
             for library, holder in shipped.items()
             if ".so" in library
         }
-        for pattern, *relation in table:
-            known.setdefault(pattern, "".join(relation))
-        path = out / "{Package}_{Version}_{Architecture}.deb".format_map(stanza)
-        _write_copyright(
-            tree, name, f"{description.name} is under this licence: {stanza.get('X-License', 'see below')}"
-        )
+        known |= {pattern: relation for pattern, relation in table.items() if pattern not in known}
+        relations = stanza.get("Depends", "")
+        if _FOUND in relations:
+            relations = relations.replace(_FOUND, ", ".join(depends(own.values(), known, listed)))
+        stanza["Depends"] = ", ".join(_split(relations))
+        documents.add(tree, stanza, description.name, _beside(control, "changelog"))
+        path = out / f"{stanza['Package']}_{stanza['Version'].rpartition(':')[2]}_{stanza['Architecture']}.deb"
         with tempfile.TemporaryDirectory(dir=WORK) as directory:
-            for file, text in _control_files(stanza, tree, binaries.get(component, []), known).items():
+            for file, text in _control_files(stanza, tree, own, marks).items():
                 if text:
                     Path(directory, file).write_text(text, encoding="utf-8")
-            write_deb(path, Path(directory), tree, int(os.environ.get("SOURCE_DATE_EPOCH") or 0))
+            write_deb(path, Path(directory), tree, int(os.environ.get("SOURCE_DATE_EPOCH") or 0), marks.modes)
         print(f"Wrote: {path}", file=sys.stderr, flush=True)

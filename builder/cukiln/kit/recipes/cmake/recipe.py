@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,13 +18,11 @@ from ...compiler import wrappers
 from ...description import WORK, Description, Layout
 from ...engine.service import LAUNCHER, Engine
 from ...packaging import files, installed
-from ...packaging.components import split
-from ...packaging.stage import add_licences
 from ...process import check, measured
+from .. import project
 from . import hooks, internal, native, settings, supply, trace, wanted
 
 BUILD = WORK / "build"
-INSTALLED = WORK / "installed"
 TRACE = WORK / "trace.json"
 _PATHS_ON_TARGET = WORK / "paths-on-target.json"  # from the configuration, for the install
 
@@ -42,15 +39,10 @@ def plan(description: Description) -> dict[str, Any]:
 def build(description: Description, layout: Layout, engine: Engine) -> None:
     configure(description, layout, engine)
     compile_targets(description, engine)
-    shutil.rmtree(INSTALLED, ignore_errors=True)
-    if globs := description.options.get("install"):
-        files.copy([BUILD, Path(description.options["subdirectory"])], globs, INSTALLED, layout)
-        _leave_surroundings(INSTALLED)
-    else:
-        install(INSTALLED)
-    split(INSTALLED, description.options["static"])
-    if (source := Path(description.options["subdirectory"])).name:
-        add_licences(description, layout, source)
+    root = project.empty_root()
+    if not files.replaces_install(description):
+        _install(root)
+    project.stage(description, layout, BUILD)
 
 
 def configure(description: Description, layout: Layout, engine: Engine, more: Sequence[str] = ()) -> None:
@@ -91,6 +83,20 @@ def first_run(
         _forget_options()
 
 
+def note_downloads(
+    command: list[str],
+    description: Description,
+    env: dict[str, str],
+    first: subprocess.CompletedProcess[bytes],
+    requests: wanted.Requests,
+) -> None:
+    """Record what the project would download and `package.sources` lacks, for the report of a failed build."""
+    supplied = {name.lower() for name in supply.contents(description)}
+    if lacking := wanted.missing(requests, supplied):
+        lacking = _look_ahead(command, lacking, supplied, env) if first.returncode else lacking
+    (supply.source_root() / downloads.WANTED).write_text(json.dumps(lacking), encoding="utf-8")
+
+
 def _run_cmake(command: list[str], description: Description, env: dict[str, str]) -> None:
     """Configure, and again if the project has static helpers, or tunes for this machine.
 
@@ -98,10 +104,7 @@ def _run_cmake(command: list[str], description: Description, env: dict[str, str]
     """
     first, requests = first_run(command, description, env)
     helpers = internal.internal_libraries(TRACE)
-    supplied = {name.lower() for name in supply.contents(description)}
-    if lacking := wanted.missing(requests, supplied):
-        lacking = _look_ahead(command, lacking, supplied, env) if first.returncode else lacking
-    (supply.source_root() / downloads.WANTED).write_text(json.dumps(lacking), encoding="utf-8")
+    note_downloads(command, description, env, first, requests)
     TRACE.unlink()
     if not (helpers and first.returncode):
         sys.stdout.buffer.write(trace.without_notices(first.stdout))
@@ -156,13 +159,14 @@ def compile_targets(description: Description, engine: Engine, more: Sequence[str
     check(["cmake", "--build", BUILD, "--parallel", engine.calls, *targets, *more], env=env)
 
 
-def install(root: Path, more: Sequence[str] = ()) -> None:
+def _install(root: Path, more: Sequence[str] = ()) -> None:
     supply.restore_calls()
     check(["cmake", "--install", BUILD, *more], env={**os.environ, "DESTDIR": str(root.resolve())})
-    _leave_surroundings(root)
 
 
-def _leave_surroundings(root: Path) -> None:
+def install(root: Path, more: Sequence[str] = ()) -> None:
+    """For a packager's own spec, whose %files expects everything where the project puts it."""
+    _install(root, more)
     installed.rename_paths(root, json.loads(_PATHS_ON_TARGET.read_text(encoding="utf-8")))
     installed.trim_run_paths(root)
     installed.fix_archive_times(root)

@@ -76,11 +76,9 @@ def build(description: Description, layout: Layout, engine: Engine) -> None:
     _COMMAND.write_text(json.dumps(make.command()), encoding="utf-8")
     check([*make.command(), *options["targets"]], env=env)
     root = project.empty_root()
-    if options["install"]:
-        files.copy([source], options["install"], root, layout)
-    elif not has_target(rules(make.command(), env), "install"):
-        raise KitError("the Makefile has no `install` target; list the files to package under package.install")
-    else:
+    if not files.replaces_install(description):
+        if not has_target(rules(make.command(), env), "install"):
+            raise KitError("the Makefile has no `install` target; list the files to package under package.install")
         files.make_usual_directories(root, layout)
         chosen = {name: options["make"].get(name, place) for name, place in make.places.items()}
         into = {"DESTDIR": str(root)} if _reads_destdir() else {name: f"{root}{at}" for name, at in chosen.items()}

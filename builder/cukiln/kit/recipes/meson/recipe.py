@@ -10,6 +10,7 @@ from ... import KitError
 from ...compiler import wrappers
 from ...description import WORK, Description, Layout
 from ...engine.service import Engine
+from ...packaging import files
 from ...process import check
 from .. import project
 
@@ -48,8 +49,10 @@ def build(description: Description, layout: Layout, engine: Engine) -> None:
     shutil.rmtree(BUILD, ignore_errors=True)
     check(setup_command(description, layout, env), env=env)
     check(["meson", "compile", "-C", BUILD, "-j", engine.calls, *options["targets"]], env=env)
-    check(["meson", "install", "-C", BUILD, "--no-rebuild"], env={**env, "DESTDIR": str(project.empty_root())})
-    project.stage(description, layout)
+    root = project.empty_root()
+    if not files.replaces_install(description):
+        check(["meson", "install", "-C", BUILD, "--no-rebuild"], env={**env, "DESTDIR": str(root)})
+    project.stage(description, layout, BUILD)
     if options["tests"]:  # now, while the engine runs
         check(["ninja", "-C", BUILD, "-j", engine.calls, "meson-test-prereq"], env=env)
 
