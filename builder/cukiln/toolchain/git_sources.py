@@ -53,11 +53,16 @@ def _object_format(commit: str) -> str:
     return f"--object-format={'sha256' if len(commit) == 64 else 'sha1'}"
 
 
+def list_refs(url: str, purpose: str, scratch: Path, *patterns: str) -> dict[str, str]:
+    """The object that each matching ref names. An annotated tag's commit is under its name followed by `^{}`."""
+    listed = _output(_run_online(scratch, url, "ls-remote", "--", url, *patterns), url, purpose)
+    return {name: commit for commit, name in map(str.split, listed.splitlines())}
+
+
 def commit_of(url: str, tag: str, scratch: Path) -> str:
     """The commit of a tag or, failing that, of a branch or an abbreviated hash: CMake's GIT_TAG may be any of them."""
     names = [f"refs/tags/{tag}^{{}}", f"refs/tags/{tag}", f"refs/heads/{tag}", *(["HEAD"] if tag == "HEAD" else [])]
-    listed = _output(_run_online(scratch, url, "ls-remote", "--", url, *names), url, f"the tag {tag}")
-    commits = {name: commit for commit, name in map(str.split, listed.splitlines())}
+    commits = list_refs(url, f"the tag {tag}", scratch, *names)
     if commit := next((commits[name] for name in names if name in commits), None):
         return commit
     if not re.fullmatch(r"[0-9a-f]{6,}", tag):
