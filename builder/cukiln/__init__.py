@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cukiln.render import render_cells as render_cells
     from cukiln.report.write import write_report as write_report
     from cukiln.results.directory import read_result as read_result
+    from cukiln.testing.run import run_tests as run_tests
     from cukiln.verify.run import verify_cells as verify_cells
 
 __version__ = "0.2.0"
@@ -26,6 +27,7 @@ _HOMES = {
     "plan_kernels": "plan",
     "read_result": "results.directory",
     "render_cells": "render",
+    "run_tests": "testing.run",
     "verify_cells": "verify.run",
     "write_report": "report.write",
 }

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from cukiln import __version__
 from cukiln.backends import open_backend
 from cukiln.backends.base import Backend, Progress, Session, Task
+from cukiln.backends.suite import Suites
 from cukiln.common.cache import scratch_dir
 from cukiln.common.files import digest
 from cukiln.common.outdir import holding
@@ -61,9 +62,10 @@ def build_cells(
         builder = open_backend(backend, session, backend_options)
         with holding(out, (cell.id for cell in chosen)):
             orders = _pin_and_render(session, builder, backend, chosen, out)
-            stale = _skip_up_to_date(session, builder, orders)
+            suites = Suites(lock, scratch)
+            stale = _skip_up_to_date(session, builder, orders, suites)
             note = functools.cache(functools.partial(_note_build, session, out, orders))
-            _run_and_collect(session, builder, stale, note)
+            _run_and_collect(session, builder, stale, suites, note)
             note()
     return [order.directory.result for order in orders]
 
@@ -87,18 +89,22 @@ def _pin_and_render(session: Session, builder: Backend, backend: str, cells: Seq
     return orders
 
 
-def _skip_up_to_date(session: Session, builder: Backend, orders: list[_Order]) -> list[_Order]:
+def _skip_up_to_date(session: Session, builder: Backend, orders: list[_Order], suites: Suites) -> list[_Order]:
     stale = []
     for order in orders:
         if session.cache and builder.reuses_results and order.directory.is_up_to_date(order.pending.inputs):
+            suites.refresh(order.cell, order.directory)
             session.progress.cell_done(order.directory.result, reused=True)
         else:
             order.directory.check()
+            suites.check(order.directory)
             stale.append(order)
     return stale
 
 
-def _run_and_collect(session: Session, builder: Backend, orders: list[_Order], note: Callable[[], None]) -> None:
+def _run_and_collect(
+    session: Session, builder: Backend, orders: list[_Order], suites: Suites, note: Callable[[], None]
+) -> None:
     if not orders:
         return
     by_id = {order.cell.id: order for order in orders}
@@ -110,6 +116,7 @@ def _run_and_collect(session: Session, builder: Backend, orders: list[_Order], n
 
             note()
             order = by_id[done.task.cell.id]
+            suites.store(order.cell, order.directory)
             session.progress.cell_done(collect(done, order.pending, order.directory, session), reused=False)
 
 

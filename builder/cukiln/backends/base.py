@@ -1,15 +1,19 @@
 """What a back end is given, and what it gives back."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from cukiln.errors import CukilnError
 from cukiln.kit.process import Processes
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.results.model import Plan, Result, Timing
 from cukiln.toolchain.lockfile import Lock
+
+if TYPE_CHECKING:
+    from cukiln.backends.installed.root import System
 
 
 class Progress:
@@ -65,6 +69,8 @@ class Done:
     build_root: tuple[str, ...] = ()  # the packages that it was built with
     plan: Plan | None = None
     timings: tuple[Timing, ...] = ()
+    # Opens a real root of the cell's distro, given a log. The packages are installed there before the cell is `ok`.
+    open_root: "Callable[[Path], AbstractContextManager[System]] | None" = None
 
 
 class Backend(Protocol):

@@ -2,33 +2,43 @@
 
 import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from cukiln.audit import audit
+from cukiln.audit.loader import Loader
+from cukiln.audit.waivers import waive
 from cukiln.backends.base import Done, Session
+from cukiln.backends.empty import drop_empty_packages
+from cukiln.backends.installed import try_installed
 from cukiln.backends.trial import try_packages
 from cukiln.common.files import file_sha256
-from cukiln.errors import BuildError, CukilnError
+from cukiln.common.findings import TRIAL, Finding
+from cukiln.errors import BuildError, CukilnError, MachineError
 from cukiln.formats.packages import SUFFIXES, open_package
 from cukiln.formats.payload import Contents
 from cukiln.logs import analyze, split_by_arch
 from cukiln.recipes import recipe_for
 from cukiln.render.attest import attestations
-from cukiln.results.directory import LOG, CellDirectory
+from cukiln.render.spec_lines import renumber_log
+from cukiln.results.directory import INSTALL_LOG, LOG, CellDirectory
 from cukiln.results.model import Audit, PackageFile, Result
 
 
 def collect(done: Done, pending: Result, directory: CellDirectory, session: Session) -> Result:
     task = done.task
     problem = done.error or _stray_output(task.packages)
+    if not problem and not session.matrix.package.spec:
+        drop_empty_packages(task.packages)
     packages = [] if problem else sorted(task.packages.iterdir())
-    report, error = (None, problem) if problem else _audit(packages, done, pending.backend, session)
+    report, error = (None, problem) if problem else _audit(packages, done, pending, session)
     built = _installable(packages) if report else []
     pending = _as_built(pending, [one.headers for one in built]) if built else pending
+    if done.error:
+        renumber_log(session.matrix, task.inputs, task.log)
     analysis = analyze(task.log, failed=bool(done.error))
     result = replace(
         pending,
@@ -44,6 +54,8 @@ def collect(done: Done, pending: Result, directory: CellDirectory, session: Sess
         audit=report,
     )
     files: dict[str, bytes | Path] = {**{path.name: path for path in packages}, **_arch_logs(done, session.scratch)}
+    if (install_log := _install_log(done, session)).exists():
+        files[INSTALL_LOG] = install_log
     if packages:
         requires = [name for one in built for name in one.requires]
         files |= attestations(result, task.cell, task.inputs, session.lock, requires)
@@ -76,11 +88,14 @@ def _as_built(pending: Result, built: list[Mapping[str, str]]) -> Result:
     main = min(built, key=lambda headers: (headers["name"] != pending.name, len(headers["name"])))
     version, release = main.get("version", ""), main.get("release")
     if release is None:  # a deb has both in one field
+        version = version.rpartition(":")[2]  # less its epoch
         version, _, release = version.rpartition("-") if "-" in version else (version, "", "")
     return replace(pending, name=main["name"], version=version, release=release)
 
 
-def _audit(packages: list[Path], done: Done, backend: str, session: Session) -> tuple[Audit | None, CukilnError | None]:
+def _audit(
+    packages: list[Path], done: Done, pending: Result, session: Session
+) -> tuple[Audit | None, CukilnError | None]:
     cell, package = done.task.cell, session.matrix.package
     try:
         report = audit(
@@ -91,13 +106,32 @@ def _audit(packages: list[Path], done: Done, backend: str, session: Session) -> 
             cuda=cell.cuda,
             whole=True,
             waivers=package.waivers,
-            further=partial(try_packages, session, done.task, backend),
+            further=partial(_try, session, done, pending),
         )
+    except MachineError as error:
+        return None, MachineError(f"the packages could not be tried: {error.message}", error.hint)
     except CukilnError as unreadable:
         return None, BuildError(f"the audit failed: {unreadable.message}")
     if report.passed:
         return report, None
     return report, BuildError(f"the audit failed: {report.findings[0].text}", report.findings[0].hint)
+
+
+def _try(session: Session, done: Done, pending: Result, loader: Loader, known: Sequence[Finding]) -> list[Finding]:
+    """What the trial finds and, where the back end has a real root, what fails once the packages are installed."""
+    task = done.task
+    found = list(try_packages(session, task, pending.backend, loader, known))
+    waivers = session.matrix.package.waivers
+    if not done.open_root or any(waive(one, waivers).severity == "error" for one in (*known, *found)):
+        return found
+    session.progress.note(f"Installing {task.cell.id}")
+    with done.open_root(_install_log(done, session)) as root:
+        failures = try_installed(root, list(task.packages.iterdir()), loader, pending.cell, task.cell.target)
+        return [*found, *(replace(failure, phases=(TRIAL,)) for failure in failures)]
+
+
+def _install_log(done: Done, session: Session) -> Path:
+    return session.scratch / f"{done.task.cell.id}.install"
 
 
 def _arch_logs(done: Done, scratch: Path) -> dict[str, Path]:

@@ -36,16 +36,17 @@ def install(cell: CellDirectory, root: Path) -> list[Program]:
         unpack(directory / package.name, root)
 
     def find(pattern: str) -> Path:
-        if not (found := min(root.glob(pattern), default=None)):
+        matches = (path for path in root.glob(pattern) if not path.is_relative_to(root / "usr/lib/debug"))
+        if not (found := min(matches, default=None)):
             raise InputError(f"the packages in {directory} hold no {Path(pattern).name}", ENABLE)
         return found
 
-    kernels = find("usr/share/doc/*/kernels.txt").read_text(encoding="utf-8", errors="replace").split()
+    kernels = find("**/share/doc/*/kernels.txt").read_text(encoding="utf-8", errors="replace").split()
     if not all(re.fullmatch(r"\w{1,250}", name, re.ASCII) for name in kernels):
         raise InputError(f"the list of kernels in the packages of {directory} is damaged", "build the cell again")
-    libraries = find("usr/lib*/**/libcutlass.so.*").parent
+    libraries = find("**/libcutlass.so.*").parent
     return [
-        program(find(f"usr/bin/cutlass_{name}"), libraries, kernels, root)
+        program(find(f"**/bin/cutlass_{name}"), libraries, kernels, root)
         for name, program in _PROGRAMS.items()
         if name in components
     ]

@@ -16,7 +16,7 @@ from cukiln.bench.model import BenchRun, read_bench
 from cukiln.common.cache import scratch_dir
 from cukiln.errors import CukilnError, InputError, MachineError
 from cukiln.matrix.sections.bench import Bench, parse_problem
-from cukiln.results.directory import BENCH, RESULT, CellDirectory, find_run
+from cukiln.results.directory import BENCH, CellDirectory, choose_cells
 
 MAX_TRACED = 16  # shapes taken from a trace
 
@@ -41,7 +41,7 @@ def bench_cells(
     `cells` are directories, or globs of the ids in `out`. `kernels` are globs of kernel names.
     """
     device = Device()
-    results = {cell: cell.result for cell in _chosen(cells, Path(out))}
+    results = {cell: cell.result for cell in choose_cells(cells, Path(out))}
     if not any(map(can_bench, results.values())):
         raise InputError("no chosen cell has a checker package; only the cutlass recipe makes one", ENABLE)
     problems = [*settings.shapes, *(_traced(Path(settings.trace), note) if settings.trace else ())]
@@ -75,19 +75,6 @@ def exit_code(cells: Sequence[Benched], allow_unchecked: bool = False) -> int:
     if verdicts - {"passed", "unchecked" if allow_unchecked else "passed"}:
         return 1
     return max(cell.exit_code for cell in cells) or (0 if verdicts else MachineError.exit_code)
-
-
-def _chosen(cells: Sequence[str], out: Path) -> list[CellDirectory]:
-    found = []
-    for name in cells or ["*"]:
-        if Path(name).is_dir():
-            hits = find_run(Path(name)).finished
-        else:
-            hits = [cell for cell in find_run(out).finished if fnmatchcase(cell.result.cell.id, name.lower())]
-        if not hits:
-            raise InputError(f"no built cell matches {name!r}: there is no such {RESULT} in {out}", "build it first")
-        found += [cell.path.resolve() for cell in hits]
-    return list(map(CellDirectory, dict.fromkeys(found)))
 
 
 def _refuse_foreign_file(cell: CellDirectory) -> None:

@@ -17,6 +17,7 @@ COMMANDS = {
     "lock": "Pin sources and toolchains in matrix.lock.",
     "render": "Write each cell's spec, Containerfile and mock config.",
     "build": "Build, audit and package cells.",
+    "test": "Install built cells as a user would, and run their tests.",
     "shell": "Open a cell's build root, with the tree of its failed build.",
     "logs": "Find the root cause and the hazards in build logs.",
     "audit": "Check the GPU and host code inside packages.",

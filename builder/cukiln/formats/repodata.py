@@ -42,9 +42,13 @@ def make_metadata(headers: Sequence[Header], directory: Path) -> dict[str, Path]
 
 def primary_location(index: Path) -> str | None:
     """Where a repository's index says that its list of packages is."""
+    return metadata_location(index, "primary")
+
+
+def metadata_location(index: Path, kind: str) -> str | None:
     with _reading(index):
         records = createrepo_c.Repomd(str(index)).records
-    return next((str(record.location_href) for record in records if record.type == "primary"), None)
+    return next((str(record.location_href) for record in records if record.type == kind), None)
 
 
 def package_locations(primary: Path) -> list[str]:
@@ -52,6 +56,21 @@ def package_locations(primary: Path) -> list[str]:
     with _reading(primary):
         createrepo_c.xml_parse_primary(str(primary), pkgcb=lambda package: found.append(package.location_href))
     return list(filter(None, found))
+
+
+def file_owners(filelists: Path, paths: set[str]) -> list[tuple[str, str]]:
+    """Those of these absolute paths that are in a repository's file index, each after the name of its package."""
+    found: list[tuple[str, str]] = []
+
+    def look(package: Header) -> None:
+        if package.arch in ("x86_64", "noarch"):
+            found.extend(
+                (package.name, path) for _, parent, name, *_ in package.files if (path := parent + name) in paths
+            )
+
+    with _reading(filelists):
+        createrepo_c.xml_parse_filelists(str(filelists), pkgcb=look)
+    return found
 
 
 @contextmanager

@@ -3,11 +3,13 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cukiln.errors import InputError
+from cukiln.matrix.facts import Distro
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.matrix.sections.chroots import NVIDIA_REPOSITORIES
-from cukiln.matrix.sections.container import Repository, Sources
+from cukiln.matrix.sections.container import Container, Repository, Sources
 from cukiln.toolchain.lockfile import CPU, Lock
 
 BY_ID = "id:"  # starts the pin of an image that came from no registry, and so has no digest
@@ -19,16 +21,16 @@ class Root(Struct, frozen=True):
     cuda: Repository
 
 
-def _sources(matrix: Matrix, cell: Cell) -> Sources:
-    return matrix.file.container.distros.get(cell.distro, Sources())
+def unpinned_root(settings: Container, distro: Distro) -> Root:
+    """Default images are named in full, because Podman assumes no registry."""
+    sources = settings.distros.get(distro.id, Sources())
+    image = sources.image or f"{settings.registry}/{'' if '/' in distro.image else 'library/'}{distro.image}"
+    url = f"{(settings.cuda_mirror or NVIDIA_REPOSITORIES).rstrip('/')}/{distro.cuda_repo}/{CPU}"
+    return Root(image, sources.repositories, sources.cuda or Repository(url, f"{url}/{distro.cuda_key}.pub"))
 
 
 def base_image(matrix: Matrix, cell: Cell) -> str:
-    """Default images are named in full, because Podman assumes no registry."""
-    stock = cell.target.image
-    return (
-        _sources(matrix, cell).image or f"{matrix.file.container.registry}/{'' if '/' in stock else 'library/'}{stock}"
-    )
+    return unpinned_root(matrix.file.container, cell.target).base
 
 
 def repository_of(image: str) -> str:
@@ -46,7 +48,5 @@ def pinned_reference(lock: Lock, image: str) -> str:
 
 
 def make_root(matrix: Matrix, lock: Lock, cell: Cell) -> Root:
-    sources, distro = _sources(matrix, cell), cell.target
-    url = f"{(matrix.file.container.cuda_mirror or NVIDIA_REPOSITORIES).rstrip('/')}/{distro.cuda_repo}/{CPU}"
-    cuda = sources.cuda or Repository(url, f"{url}/{distro.cuda_key}.pub")
-    return Root(pinned_reference(lock, base_image(matrix, cell)), sources.repositories, cuda)
+    root = unpinned_root(matrix.file.container, cell.target)
+    return replace(root, base=pinned_reference(lock, root.base))

@@ -1,8 +1,9 @@
 """Find the cells of a run, read and check them, and write a new result."""
 
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -14,6 +15,7 @@ from cukiln.results.model import FORMAT, PackageFile, Result
 from cukiln.results.suite import SUITE, SUITE_FILES
 
 RESULT, LOG, BENCH = "result.json", "build.log", "bench.json"
+INSTALL_LOG = "install.log"
 _T = TypeVar("_T")
 
 
@@ -137,6 +139,20 @@ def find_run(path: Path) -> Run:
     inside = [] if own.is_finished else [CellDirectory(child) for child in sorted(path.glob("*"))]
     cells = [cell for cell in inside if cell.is_finished or cell.log.exists()] or [own]
     return Run([c for c in cells if c.is_finished], [c for c in cells if not c.is_finished and c.log.exists()])
+
+
+def choose_cells(cells: Sequence[str], out: Path) -> list[CellDirectory]:
+    """The finished cells that these directories hold, or whose ids in `out` match these globs. No name means all."""
+    found = []
+    for name in cells or ["*"]:
+        if Path(name).is_dir():
+            hits = find_run(Path(name)).finished
+        else:
+            hits = [cell for cell in find_run(out).finished if fnmatchcase(cell.result.cell.id, name.lower())]
+        if not hits:
+            raise InputError(f"no built cell matches {name!r}: there is no such {RESULT} in {out}", "build it first")
+        found += [cell.path.resolve() for cell in hits]
+    return list(map(CellDirectory, dict.fromkeys(found)))
 
 
 def require_intact(cells: Iterable[CellDirectory]) -> None:

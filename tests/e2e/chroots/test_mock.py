@@ -29,8 +29,8 @@ def replay(tmp_path, monkeypatch):
     monkeypatch.setenv("REPLAY", str(tmp_path / "replay.json"))
     monkeypatch.setattr("cukiln.backends.mock.backend.check", lambda: None)
 
-    def arrange(files, code):
-        script = {"files": list(map(str, files)), "code": code, "calls": str(calls)}
+    def arrange(files, code, **answers):
+        script = {"files": list(map(str, files)), "code": code, "calls": str(calls), "answers": answers}
         (tmp_path / "replay.json").write_text(json.dumps(script))
         return calls
 
@@ -52,13 +52,31 @@ def test_a_cmake_cell_builds_with_ccaches_links_first_on_path(built):
 
 
 def test_recorded_success(cukiln, gemm, replay, built, shared_logs, tmp_path):
-    replay([*(shared_logs / "mock/ok").iterdir(), *built], 0)
+    calls = replay([*(shared_logs / "mock/ok").iterdir(), *built], 0)
     run = cukiln(*gemm("mock"))
     assert run.exit_code == 0, run.output
     result = read_result(tmp_path / CELL)
     assert (result.backend, result.cause, result.build_root) == ("mock", None, ("buildroot-base-12-1.x86_64",))
     assert {package.name for package in result.packages} == {path.name for path in built}
     assert (tmp_path / CELL / "build.log").read_bytes() == (shared_logs / "mock/ok/build.log").read_bytes()
+    first, install, *_, last = (calls / "trial").read_text().splitlines()
+    assert first == last == "clean"
+    assert install.split() == ["install", *sorted(path.name for path in built if ".src." not in path.name)]
+    assert "link against usr/lib64/cmake/gemm" in (tmp_path / CELL / "install.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("answers", "code", "error"),
+    [
+        ({"install": (30, "  - nothing provides libmpi.so.40")}, 1, "do not install on el9: - nothing provides libmpi"),
+        ({"chroot": (0, "\tlibmpi.so.40 => not found")}, 1, "needs libmpi.so.40, which the loader does not find"),
+        ({"install": (60, "ERROR: Build root is locked")}, 3, "could not be tried"),
+    ],
+)
+def test_packages_that_do_not_install_or_load_are_not_ok(cukiln, gemm, replay, built, tmp_path, answers, code, error):
+    replay(built, 0, **answers)
+    assert cukiln(*gemm("mock")).exit_code == code
+    assert error in read_result(tmp_path / CELL).error
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from docker import DockerClient
@@ -15,6 +16,7 @@ from cukiln.backends.container import images, runtime
 from cukiln.backends.container.cell import Builder, build_cell, build_command, cell_box, inspect_builder
 from cukiln.backends.container.engine import connect
 from cukiln.backends.container.runner import Runner
+from cukiln.backends.container.system import BuilderSystem
 from cukiln.backends.shell import kept
 from cukiln.backends.shell.base import OpenRoot
 from cukiln.common.cache import cache_dir
@@ -23,7 +25,7 @@ from cukiln.errors import CukilnError, InputError
 from cukiln.kit.process import Outcome
 from cukiln.matrix.model import Cell
 from cukiln.render.files import CONTAINERFILE, lay_out
-from cukiln.render.root import base_image
+from cukiln.render.root import base_image, unpinned_root
 from cukiln.results.directory import read_result
 
 BUILDER = "localhost/cukiln-builder"
@@ -94,6 +96,14 @@ class Containers:
             finally:
                 runner.stop()
 
+    @contextmanager
+    def _open_root(self, client: DockerClient, task: Task, image: str, log: Path) -> Iterator[BuilderSystem]:
+        mirrored = bool(unpinned_root(self.session.matrix.file.container, task.cell.target).repositories)
+        root = BuilderSystem(client, task.cell.target, self.session.scratch / "install" / task.cell.id, log, mirrored)
+        with closing(root):
+            root.start(image, online=False)
+            yield root
+
     def _tag(self, task: Task) -> str:
         """With the lock's date in it, `lock --update` also brings the repositories' newer packages."""
         text = (task.inputs / CONTAINERFILE).read_text(encoding="utf-8")
@@ -135,11 +145,11 @@ class Containers:
                     start_next(builder)
                 while running:
                     future = next(as_completed(running))
-                    start_next(running.pop(future))
+                    start_next(builder := running.pop(future))
                     done = future.result()
                     for timing in done.timings:
                         session.progress.advance(timing)
-                    yield done
+                    yield replace(done, open_root=partial(self._open_root, runner.client, done.task, builder.id))
             except BaseException:
                 runner.stop()
                 raise

@@ -39,7 +39,7 @@ def _transfer(events: Iterable[dict[str, Any]]) -> None:
             raise DockerException(error)
 
 
-def _obtain(client: DockerClient, name: str) -> Image:
+def obtain(client: DockerClient, name: str) -> Image:
     return find(client, name) or _pull(client, name)
 
 
@@ -76,7 +76,7 @@ def resolve(client: DockerClient, name: str, note: Callable[[str], None]) -> str
 def obtain_pinned(client: DockerClient, lock: Lock, name: str) -> None:
     pin = lock.platform.images[name]
     if not pin.startswith(BY_ID):
-        _obtain(client, pinned_reference(lock, name))
+        obtain(client, pinned_reference(lock, name))
     elif not (image := find(client, name)) or f"{BY_ID}{image.id}" != pin:
         raise MachineError(
             f"the engine's {name} is {'not the image' if image else 'missing, and no registry has the one'} "

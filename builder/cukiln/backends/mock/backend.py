@@ -12,7 +12,8 @@ from pathlib import Path
 from cukiln.backends import srpm
 from cukiln.backends.base import Done, Session, Task
 from cukiln.backends.mock import status
-from cukiln.backends.mock.config import require_trust, run_config, write_config
+from cukiln.backends.mock.chroot import Chroot
+from cukiln.backends.mock.config import install_config, require_trust, run_config, write_config
 from cukiln.backends.mock.console import Terminals, following
 from cukiln.backends.mock.status import check
 from cukiln.errors import BuildError, CukilnError
@@ -77,7 +78,35 @@ class Mock:
                 session.progress.advance(timing)
                 error = self._gather(task, outcome.code)
                 installed = (self._results(task) / status.PACKAGE_LIST).read_text(encoding="utf-8", errors="replace")
-                yield Done(task, error, status.build_root(installed.splitlines()), source.plan, (timing,))
+                yield Done(
+                    task,
+                    error,
+                    status.build_root(installed.splitlines()),
+                    source.plan,
+                    (timing,),
+                    partial(self._open_root, task),
+                )
+
+    @contextmanager
+    def _open_root(self, task: Task, log: Path) -> Iterator[Chroot]:
+        """It starts from the root cache, and so lacks the build dependencies that could hide a missing requirement."""
+        directory = self._results(task) / "install"
+        config, shared = directory / "mock.cfg", directory / "shared"
+        with free_slot() as slot:
+            mock = ["mock", "--root", config, "--resultdir", directory, "--uniqueext", slot]
+            root = Chroot(self.terminals, mock, shared, log)
+            text = install_config(
+                (task.inputs / "mock.cfg").read_text(encoding="utf-8"), task.cell.id, shared, root.mount
+            )
+            write_config(config, text, self.session.matrix.file.mock)
+            root.remove()  # a killed run may have left one of this name
+            try:
+                yield root
+            except KeyboardInterrupt:
+                self.terminals.hang_up()
+                raise
+            finally:
+                root.remove()
 
     def _results(self, task: Task) -> Path:
         return self.session.scratch / "mock" / task.cell.id

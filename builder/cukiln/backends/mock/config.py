@@ -39,13 +39,28 @@ def require_trust(matrix: Matrix) -> None:
         )
 
 
-def run_config(rendered: str, cell_id: str, cores: int, memory: int, cache: Path | None, package_list: Path) -> str:
-    # mock caches a root under its name. Cells with the same settings share one, and new settings get a new one.
+def _named(rendered: str, cell_id: str) -> list[str]:
+    """mock caches a root under its name. Cells with the same settings share one, and new settings get a new one."""
     root = f"cukiln-{digest(rendered.replace(cell_id, ''), PROFILE)[:12]}"
+    return [re.sub(r"(?m)^include\('([\w.+-]+)'\)", _follow_to_eol, rendered), f"config_opts['root'] = {root!a}"]
+
+
+def _mounting(mounts: list[tuple[str, str]]) -> list[str]:
+    return [
+        "config_opts['plugin_conf']['bind_mount_enable'] = True",
+        f"config_opts['plugin_conf']['bind_mount_opts']['dirs'] += {mounts!a}",
+    ]
+
+
+def install_config(rendered: str, cell_id: str, shared: Path, mount: str) -> str:
+    """For the chroot in which the built packages are tried. It shares the build's root cache."""
+    return "\n".join([*_named(rendered, cell_id), *_mounting([(str(shared), mount)])]) + "\n"
+
+
+def run_config(rendered: str, cell_id: str, cores: int, memory: int, cache: Path | None, package_list: Path) -> str:
     environment = {**limits(cores, memory), **(compile_cache.environment("", _CACHE) if cache else {})}
     lines = [
-        re.sub(r"(?m)^include\('([\w.+-]+)'\)", _follow_to_eol, rendered),
-        f"config_opts['root'] = {root!a}",
+        *_named(rendered, cell_id),
         "config_opts['cleanup_on_success'] = config_opts['cleanup_on_failure'] = True",
         f"config_opts['environment'].update({environment!a})",
         f"config_opts['macros']['%_smp_build_ncpus'] = '{cores}'",
@@ -55,11 +70,7 @@ def run_config(rendered: str, cell_id: str, cores: int, memory: int, cache: Path
         "config_opts['plugin_conf']['compress_logs_enable'] = False",
     ]
     if cache:
-        mounts = [(str(cache), _CACHE), (str(package_list), _PACKAGE_LIST)]
-        lines += [
-            "config_opts['plugin_conf']['bind_mount_enable'] = True",
-            f"config_opts['plugin_conf']['bind_mount_opts']['dirs'] += {mounts!a}",
-        ]
+        lines += _mounting([(str(cache), _CACHE), (str(package_list), _PACKAGE_LIST)])
     return "\n".join(lines) + "\n"
 
 

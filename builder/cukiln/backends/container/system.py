@@ -1,0 +1,181 @@
+"""A container in which packages are installed and tried. Unlike a build's, it stays up between commands."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO
+
+from docker import DockerClient
+from docker.models.containers import Container
+from docker.types import DeviceRequest, Mount
+
+from cukiln.backends.container.engine import FAILURES, doing
+from cukiln.backends.container.runner import LABEL
+from cukiln.backends.installed.root import MOUNT, SECONDS, System, last_line
+from cukiln.errors import MachineError
+from cukiln.kit.process import Outcome
+from cukiln.matrix.facts import Distro
+
+# Process 1 reads a FIFO that cukiln holds open, and so ends however cukiln does. A clean image has no Python for
+# supervisor.py. The FIFO is first opened for writing too, or opening it would wait for a cukiln that is gone.
+_LIFELINE = "/run/cukiln-lifeline"
+_WAIT = f"exec 3<>{_LIFELINE} 4<{_LIFELINE} 3>&-; read -r _ <&4"
+# Commands write to a file. The SDK can lose the start of a stream, and a stream stays open while a daemon runs.
+_OUTPUT = "/run/cukiln-output"
+_NOBODY = "65534:65534"
+_GPU = ("nvidia.com/gpu=all", DeviceRequest(count=-1, capabilities=[["gpu"]]))  # for Podman, and for Docker
+_MIRROR_FIX = "check the container's network; the matrix's `container` section names mirrors"
+_APT = "DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends --no-remove"
+
+
+class ContainerSystem(System):
+    def __init__(self, client: DockerClient, distro: Distro, shared: Path, log: Path, mirrored: bool) -> None:
+        """`mirrored` says that the matrix's repositories replace those of the image."""
+        super().__init__(shared, log)
+        self.client, self.distro = client, distro
+        # The image leaves a repository of development packages disabled, unless mirrors replace its own.
+        self.dnf_options = f"--setopt={distro.build_repo}.enabled=1" if distro.build_repo and not mirrored else ""
+        self._output = shared.with_name(f"{shared.name}.output")
+        self._container: Container | None = None
+        self._stack, self._image = ExitStack(), ""
+        self._is_online = self._is_refreshed = False
+
+    def start(self, image: str, online: bool, gpu: bool = False) -> None:
+        """Replace the container with a new one. Without `online` it has no network, and no repository is used."""
+        self.close()
+        self._image, self._is_online, self._is_refreshed = image, online, False
+        lifeline = self.shared.with_name(f"{self.shared.name}.lifeline")
+        lifeline.unlink(missing_ok=True)
+        os.mkfifo(lifeline)
+        self._output.touch()
+        for file in (lifeline, self._output):
+            file.chmod(0o666)  # for any user of the container; the scratch directory above keeps this machine's out
+        self._stack.callback(os.close, os.open(lifeline, os.O_RDWR))
+        with doing("start a container", "the engine must run on this machine, and see cukiln's cache"):
+            self._container = self._create(image, lifeline, gpu)
+            self._stack.callback(_remove, self._container)
+            self._container.start()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _create(self, image: str, lifeline: Path, gpu: bool) -> Container:
+        is_podman = gpu and "Podman" in str(self.client.version())
+        return self.client.containers.create(
+            image,
+            [_WAIT],
+            entrypoint=["/bin/sh", "-c"],
+            mounts=[
+                Mount(MOUNT, str(self.shared), "bind", True),
+                Mount(_LIFELINE, str(lifeline), "bind"),
+                Mount(_OUTPUT, str(self._output), "bind"),
+            ],
+            environment={"LC_ALL": "C.UTF-8", "TZ": "UTC"},
+            use_config_proxy=False,  # a proxy's address may hold a password
+            network_mode=(os.environ.get("CUKILN_CONTAINER_NETWORK") or None) if self._is_online else "none",
+            devices=[_GPU[0]] if is_podman else None,
+            device_requests=[_GPU[1]] if gpu and not is_podman else None,
+            user="0:0",
+            working_dir="/",
+            security_opt=["no-new-privileges", "label=disable"],
+            shm_size="1g",  # MPI and NCCL pass messages through it
+            labels=[LABEL],
+            auto_remove=True,
+        )
+
+    def _execute(self, script: str, output: IO[bytes], seconds: int, user: str = _NOBODY) -> int:
+        assert self._container
+        self._output.write_bytes(b"")
+        argv = ["timeout", "-s", "KILL", str(seconds), "sh", "-c", f"exec >>{_OUTPUT} 2>&1 </dev/null\n{script}"]
+        with doing("run a command in a container"):
+            started = self.client.api.exec_create(self._container.id, argv, user=user)["Id"]
+            output.write(self.client.api.exec_start(started))  # only a failure to start is printed here
+            code: int | None = self.client.api.exec_inspect(started)["ExitCode"]
+        with self._output.open("rb") as printed:
+            shutil.copyfileobj(printed, output)
+        if code is None:
+            raise MachineError("the engine lost a command that ran in a container", "see the engine's own log")
+        return code
+
+    def administer(self, script: str) -> Outcome:
+        """Run a script as root."""
+        return self.logged(script, lambda output: self._execute(script, output, SECONDS, "0:0"))
+
+    def copy_out(self, file: str, to: Path) -> None:
+        with to.open("wb") as output:
+            if self._execute(f"cat {shlex.quote(file)} 2>/dev/null", output, SECONDS, "0:0"):
+                raise MachineError(f"cannot read {file} in the container")
+
+    def follow(self, containerfile: str, what: str) -> None:
+        """Run the RUN lines of a piece of a Containerfile, which change the repositories."""
+        self._is_refreshed = False
+        for script in re.split(r"(?m)^RUN ", containerfile)[1:]:
+            if (done := self.administer(script.strip())).code:
+                raise MachineError(f"cannot add {what}: {last_line(done.output)}", _MIRROR_FIX)
+
+    def refresh(self) -> None:
+        """Read the repositories' lists. That this fails is no fault of the packages."""
+        if not self._is_refreshed:
+            commands = {"debian": "apt-get update -q --error-on=any", "suse": "zypper --non-interactive refresh"}
+            dnf = f"dnf makecache -y {self.dnf_options}"
+            if (done := self.administer(commands.get(self.distro.family, dnf))).code:
+                raise MachineError(f"cannot read the repositories: {_first_error(done.output)}", _MIRROR_FIX)
+            self._is_refreshed = True
+
+    def install(self, packages: Sequence[str]) -> Outcome:
+        if self._is_online:
+            self.refresh()
+        return self.administer(f"{self._install_command()} {shlex.join(map(self.inside, packages))}")
+
+    def inside(self, package: str) -> str:
+        """A package's name as it is, or the path in the container of a package file of this machine."""
+        if not package.startswith("/"):
+            return package
+        name = f"packages/{Path(package).name}"
+        return f"{MOUNT}/{name}" if (self.shared / name).exists() else self.share(name, Path(package))
+
+    def _install_command(self) -> str:
+        """Weak dependencies are left out, since a user may do so."""
+        if self.distro.family == "debian":
+            return _APT
+        if self.distro.family == "suse":
+            offline = "" if self._is_online else " --disable-repositories"
+            return f"zypper --non-interactive{offline} install --no-recommends --allow-unsigned-rpm"
+        repositories = self.dnf_options if self._is_online else "--disablerepo='*'"
+        return f"dnf install -y --setopt=install_weak_deps=False {repositories}"
+
+
+class BuilderSystem(ContainerSystem):
+    """A container of a builder image. It stays offline, as the build is, unless the image lacks a requirement."""
+
+    def __init__(self, client: DockerClient, distro: Distro, shared: Path, log: Path, mirrored: bool) -> None:
+        super().__init__(client, distro, shared, log, mirrored)
+        self._installed: list[str] = []
+
+    def install(self, packages: Sequence[str]) -> Outcome:
+        if (done := super().install(packages)).code and not self._is_online:
+            self.start(self._image, online=True)
+            done = super().install([*self._installed, *packages])
+        self._installed += packages if not done.code else ()
+        return done
+
+    def add_toolkit(self, distro: Distro, cuda: str) -> None:
+        """The image has it."""
+
+
+def _first_error(output: str) -> str:
+    errors = (line for line in output.splitlines() if line.startswith(("E: ", "Error: ")))
+    return next(errors, last_line(output))
+
+
+def _remove(container: Container) -> None:
+    with suppress(*FAILURES):  # it may have removed itself already
+        container.kill()
+    with suppress(*FAILURES):
+        container.remove(force=True)
+    with suppress(*FAILURES):
+        container.wait(condition="removed", timeout=30)
