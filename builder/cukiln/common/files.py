@@ -1,6 +1,7 @@
 """Hashing, and writing files so that a reader never sees half of one."""
 
 import hashlib
+import shutil
 import stat
 import uuid
 from collections.abc import Iterator
@@ -42,6 +43,15 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def rewrite(path: Path, data: bytes) -> None:
+    """Replace one of the user's files in one step. It keeps its mode, and a link to it stays a link."""
+    path = path.resolve()
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+        if path.exists():
+            shutil.copymode(path, partial)
 
 
 def json_bytes(value: object) -> bytes:

@@ -7,7 +7,6 @@ that stretch of text, so comments, quotes, indentation, line ends and the encodi
 import codecs
 import json
 import re
-import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from typing import Any, Literal
 
 import yaml
 
-from cukiln.common.files import replacing
+from cukiln.common.files import rewrite
 from cukiln.errors import InputError
 from cukiln.matrix.document import read_document
 
@@ -91,12 +90,7 @@ class MatrixText:
         return editor
 
     def save(self, path: Path) -> None:
-        """Replace the file in one step. It keeps its mode, and a link to it stays a link."""
-        path = path.resolve()
-        with replacing(path) as partial:
-            partial.write_bytes(self._bom + self.text.encode(_BOMS[self._bom]))
-            if path.exists():
-                shutil.copymode(path, partial)
+        rewrite(path, self._bom + self.text.encode(_BOMS[self._bom]))
 
     def get(self, keys: Keys) -> Any:
         """The value as text, a list or a dict; None if the document lacks it."""

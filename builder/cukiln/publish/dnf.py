@@ -15,6 +15,11 @@ from cukiln.results.model import Result
 PUBLIC_KEY = "RPM-GPG-KEY"
 
 
+def is_for_zypper(distro: str) -> bool:
+    # The id of a matrix's own distro is that of a known one, a dot and a word.
+    return any(known.family == "suse" and f"{distro}.".startswith(f"{known.id}.") for known in distros().values())
+
+
 class Dnf:
     index, tables, client_suffix = INDEX, "repodata/", ".repo"
 
@@ -41,8 +46,7 @@ class Dnf:
         return Metadata(dict(tables), {**signed, INDEX: scratch / INDEX})
 
     def client_files(self, name: str, distro: str, url: str, signer: Signer | None, packages: Packages) -> Texts:
-        # The id of a matrix's own distro is that of a known one, a dot and a word.
-        zypper = any(known.family == "suse" and f"{distro}.".startswith(f"{known.id}.") for known in distros().values())
+        zypper = is_for_zypper(distro)
         context = {"name": name, "distro": distro, "url": url, "key": signer and PUBLIC_KEY, "zypper": zypper}
         return {name + self.client_suffix: Templates().render("dnf.repo.j2", dict(context))}
 

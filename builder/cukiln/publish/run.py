@@ -23,6 +23,7 @@ from cukiln.publish.ledger import LEDGER, Ledger, MadeFrom, read_ledger
 from cukiln.publish.repository import Repository
 from cukiln.publish.signing import Signer
 from cukiln.results.directory import CellDirectory, find_run, require_intact
+from cukiln.results.gate import require_tested
 from cukiln.results.history import origin_of, project_name
 
 _LAYOUTS: dict[str, Layout] = {".rpm": Dnf(), ".deb": Apt(), ".whl": Index()}
@@ -46,9 +47,11 @@ def publish_cells(
     """Add the packages of runs or cells to `out/<distro>/` or `out/<variant>/`. `url` is where `out` is served."""
     if url is not None:
         _check_url(url)
-    cells = [cell for path in paths for cell in _cells_in(Path(path))]
+    cells = [cell for path in paths for cell in cells_in(Path(path))]
     _refuse_left_behind(cells)
     require_intact(cells)
+    for warning in require_tested(cells):
+        logging.getLogger(__name__).warning(warning)
     by_distro: dict[str, list[CellDirectory]] = defaultdict(list)
     for cell in cells:
         if not re.fullmatch(r"\w[\w.+-]*", distro := _directory(cell), re.ASCII):
@@ -102,7 +105,8 @@ def _check_url(url: str) -> None:
         logging.getLogger(__name__).warning("the login in --url is not published; each client must add its own")
 
 
-def _cells_in(path: Path) -> list[CellDirectory]:
+def cells_in(path: Path) -> list[CellDirectory]:
+    """The cells of a run, finished or not, or the one cell that `path` is."""
     run = find_run(path)
     if not (cells := run.finished + run.unfinished):
         problem = "holds no built cell" if path.is_dir() else "is not a directory"

@@ -56,6 +56,15 @@ class Signer:
         _run("rpmsign", "--delsign", path)
         _run("rpmsign", *(f"--define={name} {value}" for name, value in macros.items()), "--addsign", path)
 
+    def has_signed(self, data: bytes, signature: str, scratch: Path) -> bool:
+        """Whether a detached signature is this key's, and is for this data."""
+        (file := scratch / "signature.asc").write_text(signature, encoding="utf-8")
+        command = ["gpg", "--batch", "--status-fd=1", "--verify", str(file), "-"]
+        done = subprocess.run(command, input=data, capture_output=True, check=False)
+        # The last field of a VALIDSIG line is the fingerprint of the primary key.
+        rows = [line.split() for line in done.stdout.decode(errors="replace").splitlines()]
+        return not done.returncode and any(row[1] == "VALIDSIG" and row[-1] == self.fingerprint for row in rows)
+
     def signature(self, path: Path, form: Literal["--detach-sign", "--clearsign"]) -> bytes:
         options = ("--armor", "--digest-algo", "sha256", "--local-user", self.fingerprint, "--output", "-")
         return _run("gpg", *options, form, path)
