@@ -44,7 +44,7 @@ class _Remote:
 
 
 class RemoteStore(Store):
-    def __init__(self, directory: Path, remotes: str, *_: object) -> None:
+    def __init__(self, directory: Path, remotes: str) -> None:
         """`remotes` is the value of CUKILN_REMOTE_CACHE."""
         super().__init__(directory)
         self._remotes = [_Remote(setting) for setting in read_settings(remotes)]
