@@ -8,7 +8,7 @@ from rich.filesize import decimal
 
 from cukiln.common.findings import Finding, arch_order
 from cukiln.compare.cells import BuiltCell
-from cukiln.compare.model import ArchComparison, ArchFigures, Change, Kind
+from cukiln.compare.model import ArchComparison, ArchFigures, Change, Kind, Verdicts
 from cukiln.formats.kernels import Kernel
 from cukiln.formats.symbols import short_name
 
@@ -30,6 +30,7 @@ class Pair:
             yield Change(kind="failed", worse=old.status == "ok", cell=self.name, text=text)
         elif old.status == "failed":
             yield Change(kind="fixed", worse=False, cell=self.name, text="builds again")
+        yield from self._test_changes()
         if self.audited:  # a build that stopped early has not lost its kernels, nor mended its warnings
             yield from self._finding_changes()
             yield from self._kernel_changes()
@@ -58,6 +59,20 @@ class Pair:
     def identical(self, key: tuple[str, str]) -> bool:
         old, new = ({kernel.digest for kernel in cell.kernels.get(key, ())} for cell in (self.before, self.after))
         return old == new
+
+    def verdicts(self) -> Verdicts | None:
+        old, new = self.before.verdict, self.after.verdict
+        return None if old.status == new.status == "untested" else Verdicts(self.name, old.summary, new.summary)
+
+    def _test_changes(self) -> Iterator[Change]:
+        """A step that was left out has neither broken nor been mended."""
+        for step in self.after.verdict.steps:
+            had_failed = self.before.verdict.status_of(step.name) == "failed"
+            if step.status == "failed":
+                text = f"the {step.name} step {'still' if had_failed else 'now'} fails ({step.place}): {step.text}"
+                yield Change(kind="tests", worse=not had_failed, cell=self.name, text=text)
+            elif step.status == "passed" and had_failed:
+                yield Change(kind="fixed", worse=False, cell=self.name, text=f"the {step.name} step passes again")
 
     def _finding_changes(self) -> Iterator[Change]:
         old, new = (

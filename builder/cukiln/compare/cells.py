@@ -10,6 +10,7 @@ from cukiln.errors import InputError
 from cukiln.formats.kernels import Kernel
 from cukiln.formats.symbols import signatures
 from cukiln.results.directory import RESULT, CellDirectory, find_run
+from cukiln.results.verdict import read_verdict
 
 
 class BuiltCell:
@@ -19,6 +20,7 @@ class BuiltCell:
         bench = read_bench(cell.path)
         self.bench_is_stale = bool(bench and bench.inputs != self.result.inputs)  # it ran on an earlier build
         self.bench = None if self.bench_is_stale else bench
+        self.verdict = read_verdict(cell)
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -6,7 +6,19 @@ from msgspec import Struct
 
 # Worst first.
 Kind = Literal[
-    "failed", "wrong", "dead", "lost", "slower", "findings", "spills", "registers", "size", "faster", "added", "fixed"
+    "failed",
+    "tests",
+    "wrong",
+    "dead",
+    "lost",
+    "slower",
+    "findings",
+    "spills",
+    "registers",
+    "size",
+    "faster",
+    "added",
+    "fixed",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 GATES = KINDS[: KINDS.index("faster")]  # those that can be for the worse
@@ -58,6 +70,14 @@ class TimingComparison(Struct, frozen=True, kw_only=True):
     identical_sass: bool
 
 
+class Verdicts(Struct, frozen=True):
+    """What `cukiln test` says of a cell on each side, in words."""
+
+    cell: str
+    before: str
+    after: str
+
+
 class Comparison(Struct, frozen=True, kw_only=True):
     min_effect: float
     fdr: float
@@ -65,6 +85,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     archs: tuple[ArchComparison, ...]
     timings: tuple[TimingComparison, ...]
     notes: tuple[str, ...]  # what could not be compared
+    tests: tuple[Verdicts, ...] = ()  # of the cells that were tested on either side
 
     def regressions(self, kinds: tuple[str, ...] = GATES) -> list[Change]:
         return [change for change in self.changes if change.worse and change.kind in kinds]

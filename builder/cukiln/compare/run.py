@@ -34,9 +34,7 @@ def compare_cells(
     for name in old.keys() - {pair.before.id for pair in pairs}:
         changes.append(Change(kind="lost", worse=True, cell=name, text="the cell is gone", weight=1))
     for name in new.keys() - {pair.after.id for pair in pairs}:
-        failed = new[name].result.status == "failed"
-        text = "a new cell, which fails" if failed else "a new cell"
-        changes.append(Change(kind="failed" if failed else "added", worse=failed, cell=name, text=text, weight=1))
+        changes.append(_new_cell(new[name]))
     changes.sort(key=lambda one: (not one.worse, KINDS.index(one.kind), -one.weight, one.cell, one.kernel or ""))
     unaudited = [
         f"{pair.name}: kernels not compared, as a side built no packages" for pair in pairs if not pair.audited
@@ -48,4 +46,13 @@ def compare_cells(
         archs=tuple(row for pair in pairs for row in pair.archs()),
         timings=tuple(sorted(timings.rows, key=lambda row: -row.effect)),
         notes=(*unaudited, *timings.notes),
+        tests=tuple(filter(None, (pair.verdicts() for pair in pairs))),
     )
+
+
+def _new_cell(cell: BuiltCell) -> Change:
+    if cell.result.status == "failed":
+        return Change(kind="failed", worse=True, cell=cell.id, text="a new cell, which fails", weight=1)
+    if cell.verdict.status == "failed":
+        return Change(kind="tests", worse=True, cell=cell.id, text=f"a new cell, whose tests {cell.verdict.summary}")
+    return Change(kind="added", worse=False, cell=cell.id, text="a new cell", weight=1)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
+from msgspec.structs import astuple
 from rich.filesize import decimal
 
 from cukiln.common.text import clip, counted, inert, printable, table_lines
@@ -11,6 +12,7 @@ from cukiln.compare.model import ArchComparison, Change, Comparison
 
 COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters
 TERMINAL_CHANGES = 40
+TEST_TITLES = ("cell", "tests before", "tests after")
 ARCH_TITLES = ("cell", "arch", "kernels", "same SASS", "max registers", "max stack", "code size", "compile CPU")
 
 
@@ -65,6 +67,8 @@ def comparison_lines(comparison: Comparison) -> list[str]:
     lines += _left_out(comparison.changes[TERMINAL_CHANGES:])
     if comparison.archs:
         lines += ["", *table_lines(ARCH_TITLES, [arch_row(row) for row in comparison.archs])]
+    if comparison.tests:
+        lines += ["", *table_lines(TEST_TITLES, [astuple(row) for row in comparison.tests])]
     if closing := [*timing_summary(comparison), *(f"note: {note}" for note in comparison.notes)]:
         lines += ["", *closing]
     return [inert(line) for line in lines]
@@ -96,6 +100,10 @@ def comparison_markdown(comparison: Comparison) -> str:
     end, shown = _table(ARCH_TITLES, ([*map(_code, arch_row(row))] for row in archs), COMMENT_BYTES // 4)
     if shown < len(archs):
         end += [f"Left out: {counted(len(archs) - shown, 'row')} of this table.", ""]
+    tests, shown = _table(TEST_TITLES, ([*map(_code, astuple(row))] for row in comparison.tests), COMMENT_BYTES // 8)
+    end += tests
+    if shown < len(comparison.tests):
+        end += [f"Left out: {counted(len(comparison.tests) - shown, 'row')} of this table.", ""]
     end += [*timing_summary(comparison), ""]
     end += (notes := _fitting((f"- {_code(note)}" for note in comparison.notes), COMMENT_BYTES // 12))
     if len(notes) < len(comparison.notes):

@@ -81,6 +81,7 @@ def _render(run: dict[str, BuiltCell], unfinished: list[str], baseline: dict[str
         kernels=kernels,
         # Without "<", nothing in the data can end its element.
         kernel_data=Markup(msgspec.json.encode(kernels).decode().replace("<", "\\u003c")),
+        tested=[cell for cell in cells if any(step.place for step in cell.verdict.steps)],
         benches={cell.id: bench_view(cell.bench) for cell in cells if cell.bench},
         comparison=comparison,
         effects=comparison and effect_plot(comparison),

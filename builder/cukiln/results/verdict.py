@@ -34,6 +34,11 @@ class Step(Struct, frozen=True, omit_defaults=True):
     place: str = ""  # the kind of root that it ran in; a later run there replaces this one
     suite: str = ""  # `Suite.identity` of the commands
 
+    @property
+    def further_findings(self) -> tuple[Finding, ...]:
+        """The first finding of a step that failed is its own text."""
+        return self.findings[1:] if self.status == "failed" else self.findings
+
 
 class Run(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
@@ -54,6 +59,12 @@ class Verdict(Struct, frozen=True):
 
     def status_of(self, name: StepName) -> Status | None:
         return next((step.status for step in self.steps if step.name == name), None)
+
+    @property
+    def summary(self) -> str:
+        failed = ", ".join(f"{step.name} ({step.place})" for step in self.having("failed"))
+        left_out = ", ".join(step.name for step in self.having("left out"))
+        return self.status + f": {failed}" * bool(failed) + f"; left out: {left_out}" * bool(left_out)
 
 
 def packages_hash(result: Result) -> str:

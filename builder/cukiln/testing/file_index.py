@@ -12,7 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from cukiln.audit.package import Package
-from cukiln.backends.container.system import ContainerSystem
+from cukiln.backends.container.system import ContainerSystem, first_error
 from cukiln.backends.installed.root import last_line
 from cukiln.common.downloads import url_chunks
 from cukiln.common.findings import MAX_SOURCES, Finding, and_more
@@ -70,7 +70,7 @@ def _spellings(path: str) -> list[str]:
 
 def _ask(root: ContainerSystem, script: str, what: str) -> str:
     if (done := root.administer(script)).code:
-        raise MachineError(f"cannot {what}: {last_line(done.output)}")
+        raise MachineError(f"cannot {what}: {first_error(done.output)}")
     return done.output
 
 

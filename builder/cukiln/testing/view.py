@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from cukiln.results.verdict import Step, Verdict
+from cukiln.results.verdict import Step
 from cukiln.testing.run import Tested
 
 _SHOWN = 10  # findings of one step; the run's file has the rest
@@ -22,19 +22,13 @@ def tested_lines(cell: Tested) -> Iterator[str]:
         if step.hint not in shown_hints:
             yield from (f"      {line}" for line in f"fix: {step.hint}".splitlines())
         shown_hints.add(step.hint)
-    yield f"  verdict of all runs: {_summary(cell.verdict)}"
+    yield f"  verdict of all runs: {cell.verdict.summary}"
     yield f"  log: {Path(cell.directory, cell.run.log)}"
 
 
 def _details(step: Step) -> Iterator[str]:
-    further = step.findings[step.status == "failed" :]  # the first error is the step's own text
+    further = step.further_findings
     yield from (f"{one.severity}: {one.text}" for one in further[:_SHOWN])
     if len(further) > _SHOWN:
         yield f"and {len(further) - _SHOWN:,} more"
     yield from (f"| {line}" for line in step.output)
-
-
-def _summary(verdict: Verdict) -> str:
-    failed = ", ".join(f"{step.name} ({step.place})" for step in verdict.having("failed"))
-    left_out = ", ".join(step.name for step in verdict.having("left out"))
-    return verdict.status + f": {failed}" * bool(failed) + f"; left out: {left_out}" * bool(left_out)

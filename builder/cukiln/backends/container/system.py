@@ -123,7 +123,7 @@ class ContainerSystem(System):
             commands = {"debian": "apt-get update -q --error-on=any", "suse": "zypper --non-interactive refresh"}
             dnf = f"dnf makecache -y {self.dnf_options}"
             if (done := self.administer(commands.get(self.distro.family, dnf))).code:
-                raise MachineError(f"cannot read the repositories: {_first_error(done.output)}", _MIRROR_FIX)
+                raise MachineError(f"cannot read the repositories: {first_error(done.output)}", _MIRROR_FIX)
             self._is_refreshed = True
 
     def install(self, packages: Sequence[str]) -> Outcome:
@@ -167,7 +167,7 @@ class BuilderSystem(ContainerSystem):
         """The image has it."""
 
 
-def _first_error(output: str) -> str:
+def first_error(output: str) -> str:
     errors = (line for line in output.splitlines() if line.startswith(("E: ", "Error: ")))
     return next(errors, last_line(output))
 
