@@ -15,7 +15,7 @@ from cukiln.errors import CukilnError
 from cukiln.matrix.load import load_matrix
 
 # Commands that read a matrix, and so are given its file.
-_MATRIX_COMMANDS = ("plan", "kernels", "lock", "render", "build", "test", "verify", "ci")
+_MATRIX_COMMANDS = ("plan", "kernels", "lock", "bump", "render", "build", "test", "verify", "ci")
 
 
 def add_sessions(file: Path | str = "matrix.yaml") -> None:
