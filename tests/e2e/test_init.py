@@ -54,9 +54,8 @@ endif
 all: out/libfill.so check
 out/libfill.so: fill.cu
 \tnvcc $(ARCH_FLAGS) -Iinclude -shared $< -o $@
-unused: test.cu
-\tnvcc $< -lcufft
-check:
+check: test.cu
+\tnvcc $< -lcufft -o $@
 """
 MESON = """\
 project('fill', 'cpp', version: run_command('echo', '3.4', check: true).stdout().strip())

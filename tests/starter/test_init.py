@@ -233,3 +233,39 @@ def test_from_a_spec(init, arguments):
     assert (package.name, package.version, package.recipe, package.spec) == ("fastfft", "2.4.1", "meson", "fft.spec")
     assert (package.source.path, matrix.cells[0].cuda) == ("fft-2.4.1.tar.gz", "12.9")
     assert "cannot install libfrob-devel;" in Path("matrix.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "place"),
+    [
+        ({"build/cmake/CMakeLists.txt": "project(x)", "docs/Makefile": ""}, [], "build/cmake"),
+        ({"make/linux/Makefile": "nvcc", "make/win64/Makefile": "nvcc", "tools/Makefile": "cc"}, [], "make/linux"),
+        ({"a/Makefile": "nvcc", "b/Makefile": "nvcc"}, ["--subdirectory", "b"], "b"),
+        ({"WORKSPACE": "", "contrib/cmake/CMakeLists.txt": "project(x CUDA)"}, [], "contrib/cmake"),
+    ],
+)
+def test_a_build_file_is_found_below_the_top(init, files, arguments, place):
+    write_files(files)
+    assert init(*arguments).package.subdirectory == place
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "message"),
+    [
+        ({"MODULE.bazel": "", "docs/Makefile": "", "lib/zlib/Makefile": ""}, [], "built with Bazel"),
+        ({"src/a.cu": ""}, [], "no build file"),
+        ({"a/Makefile": "nvcc", "b/Makefile": "nvcc"}, [], "build files in a, b"),
+        ({"include/a.h": "", "examples/Makefile": "nvcc"}, [], "the one in examples with --subdirectory"),
+        ({"Makefile": ""}, ["--subdirectory", "../x"], "no directory ../x"),
+    ],
+)
+def test_a_project_that_cannot_be_built_is_refused(cukiln, init, files, arguments, message):
+    write_files(files)
+    done = cukiln("init", *arguments)
+    assert (done.exit_code, message in done.stderr, Path("matrix.yaml").exists()) == (2, True, False)
+    assert init("--recipe", "cutlass").package.recipe == "cutlass"
+
+
+def test_the_distro_chooses_between_a_library_and_its_wheel(init):
+    write_files(SCIKIT | {"CMakeLists.txt": "project(x)"})
+    assert init("--distro", "el9").package.recipe == "cmake"

@@ -66,8 +66,13 @@ def command(
             backend_options=backend_options,
             progress=progress,
         )
+        remedies = {}
+        if any(result.status == "failed" for result in results):
+            from cukiln.starter.remedies import known_remedies  # slow to import, and a good build never needs it
+
+            remedies = known_remedies(matrix, results, out)
     if as_json:
-        print_json({"cells": results})
+        print_json({"cells": results, "remedies": remedies})
     else:
-        click.echo("\n".join(build_summary(results, out, partial(repeat_command, matrix))))
+        click.echo("\n".join(build_summary(results, out, partial(repeat_command, matrix), remedies)))
     sys.exit(max(result.exit_code for result in results) if results else 0)

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +18,8 @@ from cukiln.results.model import Result, Timing
 
 if TYPE_CHECKING:
     import rich.progress
+
+    from cukiln.starter.edits import Remedy
 
 
 class PlainProgress(Progress):
@@ -95,8 +97,10 @@ def repeat_command(matrix: Matrix, result: Result) -> str | None:
     return shlex.join([*words, "--", steps.PROGRAM, tree.step if tree else steps.ALL])
 
 
-def build_summary(results: Sequence[Result], out: Path, repeat: Callable[[Result], str | None]) -> list[str]:
-    """`repeat` gives the command that repeats a cell's failure."""
+def build_summary(
+    results: Sequence[Result], out: Path, repeat: Callable[[Result], str | None], remedies: Mapping[str, "Remedy"] = {}
+) -> list[str]:
+    """`repeat` gives the command that repeats a cell's failure, and `remedies` the edit that mends it."""
     width = max((len(result.cell.id) for result in results), default=0)
     lines = [f"{result.cell.id:{width}}  {_outcome(result)}" for result in results]
     explained: dict[str, str] = {}
@@ -112,6 +116,9 @@ def build_summary(results: Sequence[Result], out: Path, repeat: Callable[[Result
                 from cukiln.logs import analyze, summary_lines  # slow to import, and a good build never needs it
 
                 lines += summary_lines(analyze(log, failed=True))
+            remedy = remedies.get(result.cell.id)
+            if remedy and "sources" not in remedy.edit.get("package", {}):  # the log's summary has given those
+                lines += ["", *remedy.advice(), ""]
             if command := repeat(result):
                 lines += ["To repeat the failed step in the build root:", f"  {command}"]
     notable = {

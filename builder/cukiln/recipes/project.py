@@ -42,4 +42,5 @@ class Project:
             "static": bool(options.static),
             "tests": bool(options.tests),
             **({"env": filled_values(options.env, cell)} if options.env else {}),
+            **({"link_libraries": options.link_libraries} if options.link_libraries else {}),
         }

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from copy import deepcopy
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from cukiln.backends.workspace import KitFailure
@@ -17,18 +17,20 @@ from cukiln.errors import CukilnError, InputError, MachineError, public_text
 from cukiln.kit.arch import Arch
 from cukiln.kit.downloads import NOTE, entry_line
 from cukiln.kit.probe import Answer
+from cukiln.logs.missing import missing_thing
+from cukiln.matrix.providers import provider_of
 from cukiln.starter import arch_variable, switches
 from cukiln.starter.draft import Draft, releases_for
-from cukiln.starter.names import known_names, named_as_missing, owners
+from cukiln.starter.names import as_extra_dependency, known_names, named_as_missing, owners
 from cukiln.starter.probe import Prober
 
 MAX_ROUNDS = 16
-_SYSTEMS = {"cmake": "CMake", "make": "make", "meson": "Meson"}
+_SYSTEMS = {"cmake": "CMake", "make": "make", "meson": "Meson", "python": "CMake"}
 _TOOLS = {"autoconf", "automake", "gnu-libtool"}  # without which it cannot be asked
 
 
-def asked_draft(guessed: Draft, directory: Path, file: Path, say: Callable[[str], None]) -> Draft:
-    """Replace the guesses about the source in `directory`. They stay, with a note, if it cannot be asked."""
+def asked_draft(guessed: Draft, file: Path, say: Callable[[str], None]) -> Draft:
+    """Replace the guesses about the source. They stay, with a note, if it cannot be asked."""
     draft, system = deepcopy(guessed), _SYSTEMS[guessed.recipe]
     draft.dependencies, draft.settings, draft.doubts = guessed.dependencies & _TOOLS, {}, []
     say(f"Asking {system}, in the sandbox")
@@ -48,8 +50,8 @@ def asked_draft(guessed: Draft, directory: Path, file: Path, say: Callable[[str]
     if answer.error:
         draft.dependencies |= guessed.dependencies
         draft.notes.append(f"{system} stops, and so will the build: {_brief(answer.error)}")
-    else:
-        _list_files(draft, answer, directory)
+    elif draft.recipe != "python":  # its own back end says what a wheel holds, and its version
+        _list_files(draft, answer)
         _describe(draft, answer)
     return draft
 
@@ -81,6 +83,7 @@ class _Inquiry(NamedTuple):
         for _ in range(MAX_ROUNDS):
             # Options come first, because what they turn off needs nothing.
             change = self._set_switches(answer) or self._add_dependencies(answer) or self._add_sources(answer)
+            change = change or self._add_provider(answer)
             if not change:
                 break
             self.say(f"  {change}")
@@ -90,7 +93,8 @@ class _Inquiry(NamedTuple):
         return answer
 
     def _set_switches(self, answer: Answer) -> str:
-        new = {name: value for name, value in switches.changes(answer).items() if name not in self.draft.settings}
+        wanted = switches.changes(answer, for_wheel=self.draft.recipe == "python")
+        new = {name: value for name, value in wanted.items() if name not in self.draft.settings}
         self.draft.settings |= new
         return " ".join(f"{name}={value}" for name, value in new.items())
 
@@ -102,6 +106,25 @@ class _Inquiry(NamedTuple):
             return ""
         self.draft.dependencies |= new
         return f"with {', '.join(sorted(new))}{self._fit_release()}"
+
+    def _add_provider(self, answer: Answer) -> str:
+        """The package that the error misses, if conda-forge has it."""
+        thing = missing_thing(" ".join(answer.error.split()))
+        if not (provider := thing and provider_of(*thing)):
+            return ""
+        draft = deepcopy(self.draft)
+        if provider.known:
+            draft.dependencies.add(provider.known)
+        elif (entry := as_extra_dependency(provider)) not in draft.extra_dependencies:
+            draft.extra_dependencies.append(entry)
+        if draft == self.draft:
+            return ""
+        try:
+            self.prober.toolchain(draft.matrix(self.file))
+        except MachineError:
+            return ""
+        self.draft.dependencies, self.draft.extra_dependencies = draft.dependencies, draft.extra_dependencies
+        return f"with {provider.known or provider.conda}"
 
     def _fit_release(self) -> str:
         """conda-forge lacks some libraries for some CUDA releases. Unless the user chose one, take one that has all."""
@@ -135,7 +158,7 @@ class _Inquiry(NamedTuple):
 
     def pass_archs(self, answer: Answer) -> None:
         """Try the variables that may hold the archs, until the project's commands name those that were asked for."""
-        draft, is_cmake = self.draft, self.draft.recipe == "cmake"
+        draft, is_cmake = self.draft, _SYSTEMS[self.draft.recipe] == "CMake"
         wanted = sorted({Arch.of(arch).capability for arch in _with_two_archs(draft).archs})
         if not answer.compiles_cuda or answer.archs == wanted:
             return
@@ -160,27 +183,17 @@ def _loads(draft: Draft, file: Path) -> bool:
     return False
 
 
-def _list_files(draft: Draft, answer: Answer, directory: Path) -> None:
-    """Tell the project where to install or, if it installs nothing, name its libraries and headers."""
+def _list_files(draft: Draft, answer: Answer) -> None:
+    """Tell the project where to install or, if it installs nothing, name its files."""
     draft.settings |= dict.fromkeys(answer.prefixes, "$(PREFIX)")
     if answer.installs:
         return
-    libraries = [name for name in answer.libraries if ".so" in name] or answer.libraries
-    if not libraries or draft.recipe == "meson":
+    if not answer.install or draft.recipe == "meson":
         where = "add `install: true` to its targets" if draft.recipe == "meson" else "list them under package.install"
         draft.notes.append(f"the project installs none of its files; {where}")
         return
-    top = PurePosixPath(str(draft.package.get("subdirectory") or "."))
-    # Make's paths start at its own directory, and CMake's at the build directory or the source's root.
-    paths = [PurePosixPath(name) for name in libraries]
-    paths = [path.relative_to(top) if path.is_relative_to(top) else path for path in paths]
-    own = str(draft.package["name"]).removeprefix("lib")
-    usual = ("include/*", "inc/*", f"{own}.h*", f"src/{own}.h*")
-    headers = [pattern for pattern in usual if any((directory / top).glob(pattern))]
-    globs = sorted({re.sub(r"\.so(\.[\d.]+)?$", ".so*", str(path)) for path in paths})
-    draft.package["install"] = {"lib": globs, "include": headers[:1]}
-    draft.package["targets"] = [goal for goal in answer.goals if PurePosixPath(goal) in paths]
-    more = "" if headers else ", and add its public headers under `include`"
+    draft.package |= {"install": answer.install, "targets": answer.goals}
+    more = ", and add its public headers under `include`" * (answer.install.keys() == {"lib"})
     draft.notes.append(f"the project installs nothing itself; see that package.install lists the right files{more}")
 
 

@@ -1,6 +1,5 @@
 """What has been learned of a package, and the matrix that says it."""
 
-import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from cukiln.common.cache import scratch_dir
 from cukiln.common.text import printable
 from cukiln.errors import InputError
 from cukiln.kit.arch import Arch
+from cukiln.matrix.edit import dump
 from cukiln.matrix.facts import Toolkit, find_toolkit, toolkits
 from cukiln.matrix.load import load_matrix
 from cukiln.matrix.model import Matrix
@@ -31,10 +31,12 @@ class Draft:
     distros: list[str] = field(default_factory=list)
     python: list[str] = field(default_factory=list)
     uses_torch: bool = False
+    uses_cmake: bool = False  # of a Python project, which is asked only if so
     build_requires: list[str] = field(default_factory=list)
     options: dict[str, object] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)  # the project's own variables or options
     dependencies: set[str] = field(default_factory=set)
+    extra_dependencies: list[dict[str, str]] = field(default_factory=list)
     sources: list[dict[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what the user should check
     doubts: list[str] = field(default_factory=list)  # further notes, which an answer of the build system settles
@@ -64,14 +66,17 @@ class Draft:
     def text(self) -> str:
         cuda, archs = self.axes()
         package = self.package | {"dependencies": sorted(self.dependencies), "sources": self.sources}
+        package["extra_dependencies"] = self.extra_dependencies or self.package.get("extra_dependencies")
         if "version" in package:
             package["version"] = package["version"] or "0.1.0"
         document = {"package": package, "cuda": cuda, "archs": archs, "distros": self.distros or [DISTRO]}
         torch = [TORCH.get(find_toolkit(cuda[0]).version[:2], TORCH["13"])] if self.uses_torch else []
         document |= {"python": self.python, "torch": torch, "wheels": {"build_requires": self.build_requires}}
         notes = [f"# Check: {re.sub(r'[^ -~]', '?', note)}" for note in self.checks()]
-        options = {self.recipe: self.settings, **self.options}
-        return "\n".join([*notes, *_block({**document, "options": options}, "")]) + "\n"
+        options: dict[str, object] = {self.recipe: self.settings}
+        if self.recipe == "python":  # the recipe hands these to CMake
+            options = {"config_settings": {f"cmake.define.{name}": value for name, value in self.settings.items()}}
+        return "\n".join([*notes, dump(_filled({**document, "options": options | self.options}))])
 
     def matrix(self, file: Path) -> Matrix:
         """The draft as if it were in `file`. Its paths are the user's own choice, so they may lead anywhere."""
@@ -111,22 +116,8 @@ def releases_for(archs: list[str]) -> list[str]:
     return [*reversed(older), *able[len(older) :]] or [CUDA]
 
 
-def _block(mapping: dict[str, object], indent: str) -> list[str]:
-    lines = []
-    for key, value in mapping.items():
-        if isinstance(value, dict) and (inner := _block(value, indent + "  ")):
-            lines += [f"{indent}{_scalar(key)}:", *inner]
-        elif isinstance(value, list) and value and isinstance(value[0], dict):
-            lines += [f"{indent}{key}:", *(f"{indent}  - {{{', '.join(_block(entry, ''))}}}" for entry in value)]
-        elif isinstance(value, list) and value:
-            lines.append(f"{indent}{_scalar(key)}: [{', '.join(map(_scalar, value))}]")
-        elif isinstance(value, str):
-            lines.append(f"{indent}{_scalar(key)}: {_scalar(value)}")
-    return lines
-
-
-def _scalar(text: str) -> str:
-    """Quoted, unless YAML reads it as the same text."""
-    text = printable(text)
-    plain = re.fullmatch(r"[\w.]([\w./+= -]|:(?=[\w/]))*(?<! )", text, re.ASCII) and text != "null"
-    return text if plain else json.dumps(text, ensure_ascii=False)
+def _filled(mapping: dict[str, object]) -> dict[str, object]:
+    """The mapping less its empty values, with only printable text."""
+    values = {key: _filled(value) if isinstance(value, dict) else value for key, value in mapping.items()}
+    kept = {key: value for key, value in values.items() if value not in (None, [], {})}
+    return {key: printable(value) if isinstance(value, str) else value for key, value in kept.items()}

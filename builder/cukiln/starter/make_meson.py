@@ -4,29 +4,15 @@ import re
 from itertools import islice
 from pathlib import Path
 
+from cukiln.starter.build_file import top_build_file as top_build_file
 from cukiln.starter.draft import Draft, package_name
 from cukiln.starter.names import known_names
 from cukiln.starter.project import MAX_FILES, find_licence, read_text, stated_version
 
-_TOP_FILES = ("meson.build", "configure.ac", "configure", "GNUmakefile", "makefile", "Makefile")
 _MAKE_FILES = ("*[Mm]akefile*", "*.mk", "configure.ac")
 _PROJECT = re.compile(r"(?m)^project\s*\(\s*'([^']*)'(?:[^()]*?(?<!\w)version\s*:\s*'([^']*)')?")
 _AC_INIT = re.compile(r"(?m)^AC_INIT\(\s*\[?([^\],)]*)\]?\s*(?:,\s*\[?v?(\d[\d.]*))?")
 _CUDA_OPTION = re.compile(r"option\(\s*'((?:(?:enable|use|with)[_-])?cuda)'[^()]*?type\s*:\s*'(boolean|feature)'")
-
-
-def top_build_file(directory: Path, recipe: str | None = None) -> Path | None:
-    """The file that the build starts from. It may lie one level down, if only one directory there has such a file."""
-    names = [name for name in _TOP_FILES if recipe in (None, "meson" if name == "meson.build" else "make")]
-    for pattern in ("", "[!.]*/"):
-        found = [path for name in names for path in directory.glob(pattern + name) if path.is_file()]
-        if len({path.parent for path in found}) == 1:
-            return found[0]
-    return None
-
-
-def calls_cmake(top: Path) -> bool:
-    return top.name != "meson.build" and "cmake" in read_text(top).lower()
 
 
 def other_draft(directory: Path, top: Path, source: dict[str, str]) -> Draft:
@@ -46,7 +32,7 @@ def other_draft(directory: Path, top: Path, source: dict[str, str]) -> Draft:
             "version": None,
             "source": source,
             "recipe": "meson" if is_meson else "make",
-            "subdirectory": top.parent.name if top.parent != directory else None,
+            "subdirectory": str(top.parent.relative_to(directory)) if top.parent != directory else None,
             "license": find_licence(directory),
         },
         settings=_cuda_switches(top.parent) if is_meson else {},

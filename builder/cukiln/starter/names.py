@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from cukiln.matrix.facts import known_dependencies
+from cukiln.matrix.providers import Provider
 
 # Regular expressions for what build systems call a dependency, in lower case, besides its own name.
 _SPELLINGS = {
@@ -43,6 +44,22 @@ HEADERS = {
     "profiler-api": r"cuda_profiler_api\.h|cudaProfiler\.h",
     "zlib": r"zlib\.h",
 }
+# How the symbols of the libraries start that projects forget to link. glibc took in pthread, dl and rt only with 2.34.
+_SYMBOLS = {
+    "cublasLt": r"cublasLt[A-Z]",
+    **{
+        name: rf"{name}[A-Z]"
+        for name in ("cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nccl", "nvrtc")
+    },
+    "cudart": r"cuda[A-Z]|__cuda(?!RegisterLinkedBinary)[A-Z]",
+    "cuda": r"cu(Init|Ctx|Device|Driver|Event|Func|Get|Launch|Link|Mem|Module|Pointer|Stream|TensorMap)",
+    "gomp": r"GOMP_|omp_",
+    "pthread": r"pthread_|sem_(init|open|post|wait|timedwait|trywait|destroy)\b",
+    "dl": r"dl(open|close|sym|error|addr)\b",
+    "rt": r"shm_(open|unlink)\b|timer_(create|settime|delete)\b|aio_|mq_",
+    "m": r"(a?(sin|cos|tan)h?|atan2|sincos|sqrt|cbrt|exp2?|log(2|10)?|pow|floor|ceil|l?round|fmod|erfc?)f?\b",
+    "stdc++": r"__gxx_personality|__cxa_(guard|throw|begin_catch)|_Zn[wa]m|_Zd[la]Pv|_ZNSt8ios_base",
+}
 _IN_EVERY_ROOT = {"cccl", "cmake", "make", "meson", "ninja", "openmp"}
 
 
@@ -76,3 +93,12 @@ def named_as_missing(error: str) -> list[str]:
     words = [word.removeprefix("lib").removeprefix("-l") for word in re.findall(r"[\w-]{3,}", prose)]
     words += re.findall(r"\b(?:CUDA_)?(\w+?)_(?:LIBRARY|INCLUDE_DIR)", prose)  # CMake's variables that are not found
     return [*words, *owners(re.findall(r"[\w/]+\.h\w*", error))] if is_missing else []
+
+
+def as_extra_dependency(provider: Provider) -> dict[str, str]:
+    return {key: name for key in ("conda", "rpm", "deb") if (name := getattr(provider, key))}
+
+
+def library_of(symbol: str) -> str | None:
+    """The library that defines a symbol, by its name for -l."""
+    return next((library for library, pattern in _SYMBOLS.items() if re.match(pattern, symbol)), None)

@@ -50,7 +50,7 @@ def project_draft(directory: Path, top: Path, source: dict[str, str]) -> Draft:
             "version": None,
             "source": source,
             "recipe": "cmake",
-            "subdirectory": top.parent.name if top.parent != directory else None,
+            "subdirectory": str(top.parent.relative_to(directory)) if top.parent != directory else None,
             "summary": " ".join(settings.get("DESCRIPTION", "").split()) or None,
             "license": find_licence(directory),
             "url": url if re.fullmatch(r"https?://[!-~]+", url) else None,

@@ -13,6 +13,7 @@ _EXTRAS = re.compile(
     r"(unit)?test(s|ing|suite)?|examples?|samples?|demos?|tutorials?|bench(marks?)?|docs?|documentation|doxygen"
     r"|python3?|matlab|mex|octave|java|fortran"
 )
+_WHEELS_OWN = re.compile(r"(?i)python|pybind|binding|shared|static")  # a wheel's back end has set these as it needs
 _OTHER_BACKENDS = {"off", "none", "auto", "cpu", "hip", "rocm", "opencl", "sycl", "openmp", "serial"}
 
 
@@ -45,8 +46,9 @@ def _wanted(name: str, switch: Switch, answer: Answer) -> str | None:
     return switch.choices[wanted != is_negated]
 
 
-def changes(answer: Answer) -> dict[str, str]:
+def changes(answer: Answer, *, for_wheel: bool = False) -> dict[str, str]:
     """The options whose values do not suit a package, each with one that does."""
     names = (name for name in sorted(answer.switches) if re.fullmatch(r"\w[\w-]*", name, re.ASCII))
+    names = (name for name in names if not (for_wheel and _WHEELS_OWN.search(name)))
     wanted = {name: _wanted(name, answer.switches[name], answer) for name in names}
     return {name: value for name, value in wanted.items() if value and value != answer.switches[name].value}

@@ -37,7 +37,8 @@ class Answer:
     installs: bool = True
     prefixes: list[str] = field(default_factory=list)  # its own variables for where it installs
     libraries: list[str] = field(default_factory=list)  # that it makes, as paths from its build or source directory
-    goals: list[str] = field(default_factory=list)  # the targets that make just those
+    goals: list[str] = field(default_factory=list)  # the targets that make the libraries to package; none, the default
+    install: dict[str, list[str]] = field(default_factory=dict)  # the `package.install` that would suit it
     downloads: list[Download] = field(default_factory=list)  # the entries that `package.sources` lacks
     lacks_openmp: bool = False  # whether it uses OpenMP, and links a library without
 

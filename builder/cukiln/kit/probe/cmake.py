@@ -11,18 +11,24 @@ from ..process import measured
 from ..recipes.cmake import hooks, internal, supply, trace, wanted
 from ..recipes.cmake.recipe import BUILD, TRACE, configure_command, first_run
 from . import ARCH_NAME, Answer, Switch, error_in
-from .commands import Command, from_ninja
+from .commands import Command, from_ninja, made_libraries
+from .files import install_rule, made_programs, packaged
 
 _CACHE = BUILD / "CMakeCache.txt"
 _ENTRY = re.compile(r"(?m)^([\w.+-]+):([A-Z]+)=(.*)")
 _ERROR = r"^CMake Error.*(?:\n(?:[ \t].*|Please set.*|\w+(?: \(ADVANCED\))?|)$)*"
+_ALIAS = re.compile(r"(?m)^build (\w[\w.+-]*): phony (\S+)$")
 _TRUE = {"1", "ON", "YES", "TRUE", "Y"}
 _BOOLEAN = ["OFF", "ON"]
 
 
 def ask(description: Description, layout: Layout, engine: Engine) -> tuple[Answer, list[Command]]:
     _forget_all_but_compilers()
-    command, env = configure_command(description, layout, engine)
+    return ask_configured(*configure_command(description, layout, engine), description)
+
+
+def ask_configured(command: list[str], env: dict[str, str], description: Description) -> tuple[Answer, list[Command]]:
+    """Run this command of CMake's, which configures into BUILD."""
     first, requests = first_run(command, description, env)
     code, output = first.returncode, first.stdout.decode(errors="replace")
     if code and (helpers := internal.internal_libraries(TRACE)):  # the build keeps these static, and tries again
@@ -34,7 +40,24 @@ def ask(description: Description, layout: Layout, engine: Engine) -> tuple[Answe
     _read_cache(answer)
     # What the project fetches when it does not find it is no dependency.
     answer.needs = [name for name in answer.needs if name.lower().partition("::")[0] not in requests.declared]
-    return answer, [] if code else from_ninja(BUILD)
+    if code:
+        return answer, []
+    commands = from_ninja(BUILD)
+    answer.install = install_rule(commands, Path(description.options["subdirectory"]).absolute())
+    answer.goals = _library_targets(commands) if made_programs(commands) else []
+    return answer, commands
+
+
+def _library_targets(commands: list[Command]) -> list[str]:
+    """Ninja has an alias for each of CMake's targets. Unless every library to package has one, there are none."""
+    aliases = _ALIAS.findall((BUILD / "build.ninja").read_text(encoding="utf-8", errors="replace"))
+    stems = {_unversioned(Path(file)): name for name, file in aliases if name != Path(file).name and name != "all"}
+    targets = [stems.get(_unversioned(path), "") for path in packaged(made_libraries(commands))]
+    return sorted(set(targets)) if all(targets) else []
+
+
+def _unversioned(library: Path) -> str:
+    return re.sub(r"(?<=\.so)[\d.]+$", "", library.name)
 
 
 def _forget_all_but_compilers() -> None:

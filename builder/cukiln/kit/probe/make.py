@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from ..compiler import wrappers
 from ..description import Description, Layout
 from ..engine.service import Engine
-from ..process import measured
+from ..process import Outcome, measured
 from ..recipes.make.recipe import configure_commands, configured, has_target, rules, source_directory
-from . import ARCH_NAME, Answer, Switch, error_in
+from . import ARCH_NAME, Answer, Switch, error_in, goals
 from .commands import Command, made_libraries, parse
+from .files import install_rule, made_programs
 
 _COMPARED = re.compile(r"""\bifn?eq\s*[("']\s*(?:\$\(strip )?\$[({](\w+)[)}]\)?["']?\s*[, ]\s*["']?([\w-]+)""")
 _YES_OR_NO = (["0", "1"], ["no", "yes"], ["false", "true"], ["OFF", "ON"], ["off", "on"])
@@ -33,14 +35,30 @@ def ask(description: Description, layout: Layout, engine: Engine) -> tuple[Answe
         if outcome.code:
             return Answer(error=error_in(outcome.output, r"^.*\berror: .*")), []
     command = configured(description, layout, env, has_script).command()
-    outcome = measured([*command, "--dry-run", "--keep-going", "-w", *description.options["targets"]], env=env)
-    commands, database = list(parse(outcome.output, source.absolute())), rules(command, env)
+    database, targets = rules(command, env), description.options["targets"]
+
+    @cache
+    def listing(*names: str) -> Outcome:
+        return measured([*command, "--dry-run", "--keep-going", "-w", *names], env=env)
+
+    def dry_run(names: Sequence[str]) -> tuple[list[Command], bool]:
+        text = listing(*names).output
+        return list(parse(text, source.absolute())), bool(re.search(r"(?m)^(?!\S*make(\[\d+\])?: ).", text))
+
+    # The default goal may make only a demo, or print the other goals.
+    if not (targets or made_libraries(dry_run([])[0]) or has_target(database, "install")):
+        targets = goals.library_goals(database)
+    outcome, commands = listing(*targets), dry_run(targets)[0]
     answer = Answer(installs=has_target(database, "install"), prefixes=[] if has_script else _prefixes(database))
     # A dry run also fails for want of a file that the real one would have made by then.
     if outcome.code and (not commands or re.search(r"(?m)^\S+:\d+: \*\*\* ", outcome.output)):
         answer.error = error_in(outcome.output, _STOPPED)
-    libraries = (os.path.relpath(path, source) for path in made_libraries(commands))
-    answer.goals = [name for name in libraries if re.search(rf"(?m)^{re.escape(name)}:", database)]
+    answer.goals, default = list(targets), goals.default_goal(database)
+    if made_libraries(commands) and made_programs(commands):
+        chosen = goals.without_programs(targets or default, database, dry_run)
+        answer.goals = [] if default and default[0] in chosen else chosen
+        commands = commands if answer.installs else dry_run(answer.goals)[0]  # what only a program needs is not needed
+    answer.install = install_rule(commands, source.absolute())
     # The makefiles that the top one only starts have variables too.
     below = sorted({Path(name) for name in re.findall(r"(?m)^make\[1\]: Entering directory '(.*)'", outcome.output)})
     for directory in () if has_script else (*below[:8], source):

@@ -1,0 +1,92 @@
+"""Choose the files to package, for a project that does not install them itself."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..description import WORK
+from .commands import Command, made_libraries
+
+_HEADER = (".h", ".hh", ".hpp", ".hxx", ".cuh")
+_FOR_TESTS = re.compile(r"(?i)tests?|examples?|samples?|demos?|bench(marks?)?|lib(gtest|gmock|benchmark|catch2).*")
+_QUOTED = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"')
+
+
+def made_programs(commands: Sequence[Command]) -> list[Path]:
+    """The outputs that have no suffix, or one that only a program has."""
+    outputs = (command.output for command in commands if {"-c", "-shared", "--shared", "-E"}.isdisjoint(command.words))
+    programs = (path for path in outputs if path and path.suffix in ("", ".bin", ".exe", ".out", ".x"))
+    return sorted({Path(os.path.normpath(path)) for path in programs})
+
+
+def packaged(libraries: Sequence[Path]) -> list[Path]:
+    """The shared libraries, or else the static ones, less those of tests and examples."""
+    inside = {path: Path(os.path.relpath(path)).parts for path in libraries}
+    own = [path for path in libraries if not any(map(_FOR_TESTS.fullmatch, inside[path]))]
+    return [path for path in own if ".so" in path.name] or own
+
+
+def install_rule(commands: Sequence[Command], top: Path) -> dict[str, list[str]]:
+    """A value for `package.install`: the libraries and their headers, or else the programs.
+
+    `top` is the directory of the top build file.
+    """
+    libraries = packaged(made_libraries(commands))
+    files = {"lib": libraries, "include": _headers(commands, libraries, top)}
+    files = files if libraries else {"bin": made_programs(commands)}
+    homes = ((WORK / "build").absolute(), top)
+    rule: dict[str, list[str]] = {}
+    for kind, paths in files.items():
+        for path in paths:
+            if home := next((home for home in homes if path.is_relative_to(home)), None):
+                pattern = str(path.relative_to(home))
+                pattern = pattern if path.name == "*" else re.sub(r"\.so(\.[\d.]+)?$", ".so*", glob.escape(pattern))
+                rule[kind] = sorted({*rule.get(kind, ()), pattern})
+    return rule
+
+
+def _search_path(commands: Sequence[Command], top: Path) -> list[Path]:
+    """The project's directories of sources and headers."""
+    found = [top, top / "src"]
+    for command in commands:
+        found += [source.parent for source in command.sources]
+        found += [command.directory / name for name in re.findall(r"(?<!\S)-I ?(\S+)", " ".join(command.words))]
+    paths = dict.fromkeys(Path(os.path.normpath(path)) for path in found)
+    own = (path for path in paths if path.is_relative_to(top) and WORK.name not in path.parts and path.is_dir())
+    return [path for path in own if not any(map(_FOR_TESTS.fullmatch, path.relative_to(top).parts))]
+
+
+def _headers(commands: Sequence[Command], libraries: Sequence[Path], top: Path) -> list[Path]:
+    """All of an `include` directory, or else the headers named after a library; and what those include."""
+    search = _search_path(commands, top)
+    usual = [directory / name for directory in search[:2] for name in ("include", "inc")]
+    if home := next((path for path in usual if any(_headers_under(path))), None):
+        entries = sorted(home.iterdir())
+        return [home / "*", *(path for path in _with_included(entries, search) if path not in entries)]
+    names = {path.name.lower().partition(".")[0].removeprefix("lib") for path in libraries}
+    headers = (path for directory in reversed(search) for path in directory.iterdir() if path.suffix in _HEADER)
+    named = {path.name: path for path in headers if path.stem.lower().removeprefix("lib") in names}
+    return _with_included(sorted(named.values()), search)
+
+
+def _headers_under(entry: Path) -> Iterator[Path]:
+    return (path for path in [entry, *entry.rglob("*")] if path.suffix in _HEADER and path.is_file())
+
+
+def _with_included(entries: list[Path], search: Sequence[Path]) -> list[Path]:
+    """Add the files and directories that must lie beside these for their #include lines to work."""
+    taken = list(entries)
+    for entry in taken:  # it grows meanwhile
+        for header in _headers_under(entry):
+            for name in _QUOTED.findall(header.read_text(encoding="latin-1")):
+                first = name.partition("/")[0]
+                is_there = any(one.name == first for one in taken) or (
+                    header != entry and header.with_name(first).exists()
+                )
+                if first.strip(".") and not is_there:
+                    taken += [home / first for home in (header.parent, *search) if (home / name).is_file()][:1]
+    return taken
