@@ -21,9 +21,9 @@ from cukiln.backends.workspace import ROOT
 from cukiln.kit.compiler.wrappers import gencode_flags
 from cukiln.kit.machine import usable_cores
 from cukiln.kit.recipes.cmake.settings import architectures
-from cukiln.kit.recipes.python.recipe import torch_arch_list
 from cukiln.matrix.model import Cell
 from cukiln.recipes.placeholders import filled_values
+from cukiln.recipes.python import torch_arch_list
 from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.venv import PYTHON
 from cukiln.toolchain.wheels import VENV_MOUNT
@@ -56,7 +56,7 @@ class Pip:
         root = toolchain_of(self.session.lock, cell).install(self.work)
         root = PythonRoots(self.session).pin(cell).added_to(root, self.session, self.work / cell.id)
         archs = architectures(list(cell.archs))
-        env = {"TORCH_CUDA_ARCH_LIST": torch_arch_list(list(cell.archs)), "CUDAARCHS": archs, "FORCE_CUDA": "1"}
+        env = {"TORCH_CUDA_ARCH_LIST": torch_arch_list(cell), "CUDAARCHS": archs, "FORCE_CUDA": "1"}
         env |= {"CMAKE_ARGS": f"-DCMAKE_CUDA_ARCHITECTURES={archs}", "PATH": f"{VENV_MOUNT}/bin:{root.env['PATH']}"}
         env |= dict.fromkeys(("MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"), str(self.cores))
         if self.needs_flags:

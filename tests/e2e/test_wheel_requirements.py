@@ -13,6 +13,7 @@ pytestmark = pytest.mark.e2e
 
 PROJECTS = {
     "pypi": {
+        "wheel-1.0-py3-none-any": [],
         "back_end-1.0-py3-none-any": [],
         "nvidia_cuda_runtime-13.0.96-py3-none-any": [],
         "nvidia_cuda_runtime_cu12-12.6.77-py3-none-any": [],
@@ -45,7 +46,7 @@ def index(tmp_path, monkeypatch, serve):
 def lock(cukiln, write_matrix, tmp_path, index):
     (tmp_path / "source").mkdir()
     (tmp_path / "source/pyproject.toml").write_text(
-        '[build-system]\nrequires = ["back-end", "Torch<2.8"]\nbuild-backend = "back_end"\n'
+        '[build-system]\nrequires = ["back-end", "Torch<2.8"]\nbuild-backend = "setuptools.build_meta"\n'
     )
     usual = {"distros": ["manylinux_2_28"], "python": ["3.12"], "torch": ["2.11"]}
     package = {"source": {"path": "source"}, "recipe": "python"}
@@ -57,7 +58,7 @@ def lock(cukiln, write_matrix, tmp_path, index):
     [
         ({"cuda": "12.6"}, "torch 2.11.0 is built for CUDA 13.0"),
         ({"torch": "2.10"}, "torch 2.10.0 is not built for CUDA"),
-        ({"python": "3.13"}, "Python 3.13 cannot have back-end, torch==2.11.*"),
+        ({"python": "3.13"}, "Python 3.13 cannot have back-end, wheel, torch==2.11.*"),
     ],
 )
 def test_a_torch_that_does_not_fit_is_refused(lock, tmp_path, keys, reason):
@@ -72,7 +73,7 @@ def test_an_index_gives_torch_for_another_cuda(lock, tmp_path, index):
     text = (tmp_path / "matrix.lock").read_text()
     (pins,) = json.loads(text)["platforms"]["x86_64"]["wheels"].values()
     (torch,) = (tmp_path / "index/cu126/torch").iterdir()
-    assert (pins[torch.name], len(pins)) == (hashlib.sha256(torch.read_bytes()).hexdigest(), 3)
+    assert (pins[torch.name], len(pins)) == (hashlib.sha256(torch.read_bytes()).hexdigest(), 4)
     assert "secret" not in text
 
 

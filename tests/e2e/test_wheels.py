@@ -21,15 +21,19 @@ PROJECT = Path(__file__).parent / "projects/extension"
 OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
 OTHER = "3.12" if OWN != "3.12" else "3.13"
 # As many are written: nvcc is called by hand, for a fixed arch, and the link names the toolkit's directory.
+# It also installs a library of its own under two names, and asks for more requirements than it declares.
 SETUP = """\
 import os, subprocess
 from setuptools import Extension, setup
 
 cuda = os.environ["CUDA_HOME"]
 subprocess.check_call([f"{cuda}/bin/nvcc", "-arch=sm_52", "-Xcompiler=-fPIC", "-c", "kernel.cu", "-o", "kernel.o"])
-core = Extension("saxpy._core", ["module.cpp"], extra_objects=["kernel.o"], libraries=["cudart", "gomp"],
-    library_dirs=[f"{cuda}/lib64"], runtime_library_dirs=[f"{cuda}/lib64"], extra_link_args=["-Wl,-u,omp_get_wtime"])
-setup(name="saxpy", version="2.0+own", packages=["saxpy"], package_dir={"": "src"}, ext_modules=[core])
+subprocess.check_call(f"g++ -shared kernel.o -Wl,-soname,libk.so.1,-rpath,{cuda}/lib64 -lcudart -o libk.so"
+    " && cp libk.so libk.so.1 && cp libk.so* src/saxpy", shell=True)
+core = Extension("saxpy._core", ["module.cpp"], libraries=["k", "gomp"], py_limited_api=True,
+    library_dirs=["."], runtime_library_dirs=[os.getcwd()], extra_link_args=["-Wl,-u,omp_get_wtime"])
+setup(name="saxpy", use_scm_version=True, setup_requires=["setuptools-scm"], packages=["saxpy"], ext_modules=[core],
+    package_dir={"": "src"}, package_data={"": ["libk*"]}, options={"bdist_wheel": {"py_limited_api": "cp310"}})
 """
 
 
@@ -87,9 +91,18 @@ def test_a_hand_written_setup_gives_a_wheel_that_finds_its_libraries(cukiln, wri
         failed.output.split()
     )
 
+    assert "Traceback" in (out / "build.log").read_text().partition("Step: import")[2]
+
+    keys |= {"python": [OWN, OTHER], "wheels": {"name": "saxpy-cu{cuda_major}", "local_version": False}}
     built = cukiln("build", "-f", write_matrix(**keys, options={"requires": ["six >= 1"]}), "--out", out.parent)
     assert built.exit_code == 0, built.output
-    (wheel,) = out.glob("saxpy-2.0+cu130-2-*.whl")
+    wheel = out / "saxpy_cu13-2.0.post2-cp310-abi3-manylinux_2_28_x86_64.whl"
+    assert read_result(out.with_name(cell(OWN))).packages == read_result(out).packages
+    logs = [(out.with_name(cell(python)) / "build.log").read_text() for python in sorted((OWN, OTHER))]
+    assert ["Building the wheel" in log for log in logs] == [True, False]
+    subprocess.run([sys.executable, "-m", "twine", "check", wheel], check=True)
+    link, library = (zipfile.ZipFile(wheel).read(f"saxpy/libk.so{end}") for end in ("", ".1"))
+    assert (b"nv_fatbin" in link, b"nv_fatbin" in library) == (False, True)
     with open_package(wheel) as contents:
         assert contents.requires == ("nvidia-cuda-runtime~=13.0", "six >= 1")
     libraries = [Path(name).name.partition("-")[0] for name in zipfile.ZipFile(wheel).namelist() if ".libs/" in name]

@@ -7,11 +7,14 @@ from math import prod
 import msgspec
 from packaging.specifiers import SpecifierSet
 
+from cukiln.common.downloads import public_url
 from cukiln.kit.arch import Arch
 from cukiln.matrix.convert import Converter, Place, suggest
 from cukiln.matrix.facts import Distro, find_distro
 from cukiln.matrix.model import Cell, MatrixFile, Options, Selector
+from cukiln.matrix.sections.wheels import Wheels
 from cukiln.matrix.support import able_backends, arch_refusal, refusal
+from cukiln.matrix.wheel_names import check_names
 
 MAX_CELLS = 10_000
 MAX_SELECTORS = 500
@@ -60,12 +63,24 @@ def expand(file: MatrixFile, problems: Converter) -> tuple[Cell, ...]:
         options.update({key: _merge(options[key], entry.options) for key in chosen if key in options})
     if not options and all(axes.values()):
         problems.report(("exclude",), "exclude: no cell is left; remove an entry")
+    wheels = _public_wheels(file, problems)
+    archs = {name: tuple(sorted(listed)) for name, listed in file.archs.items()}
     cells = tuple(
-        Cell(cuda, name, distro, tuple(sorted(file.archs[name])), value, own.get(distro), python or None, torch or None)
+        Cell(cuda, name, distro, archs[name], value, own.get(distro), python or None, torch or None, wheels)
         for (cuda, name, distro, python, torch), value in options.items()
     )
     _check_cells(file, cells, problems)
+    if wheels and not any(problems.has_problem_in((key,)) for key in ("package", "python", "torch")):
+        check_names(file, cells, problems)
     return cells
+
+
+def _public_wheels(file: MatrixFile, problems: Converter) -> Wheels | None:
+    """The `wheels` section for the cells, which reach rendered files, and so must hold no login."""
+    if not file.python or problems.has_problem_in(("wheels",)):
+        return None
+    index = file.wheels.torch_index
+    return msgspec.structs.replace(file.wheels, torch_index=index and public_url(index))
 
 
 def _is_glob(pattern: str) -> bool:
@@ -106,7 +121,7 @@ def _match(selector: Selector, known: Axes, default: Axes, place: Place, problem
                 problems.report((*place, axis), f"{place[0]}: the matrix has no `{axis}` axis")
                 continue
             if axis in _RELEASE_AXES and not pattern[:1].isdigit():
-                hits = list(SpecifierSet(pattern).filter(values))
+                hits = [value for value in values if value.removesuffix("t") in SpecifierSet(pattern)]
             else:
                 hits = [value for value in values if fnmatchcase(value, pattern)]
             if not hits:

@@ -54,12 +54,12 @@ def _cuda_match(text: str) -> str:
 
 def _release(text: str) -> str:
     """`3.12` for py3.12 or cp312, and `2.11` for torch2.11."""
-    return re.sub(r"^(python|py|torch|v) ?", "", re.sub(r"^(?:cp|py)3(\d\d?)$", r"3.\1", text.lower()))
+    return re.sub(r"^(python|py|torch|v) ?", "", re.sub(r"^(?:cp|py)3(\d\d?t?)$", r"3.\1", text.lower()))
 
 
 def python_release(text: str) -> str:
-    if not re.fullmatch(r"3\.(9|[1-9]\d)", version := _release(text), re.ASCII):
-        raise ValueError(f"{text!r} is not a CPython release from 3.9 on; write it like 3.12")
+    if not re.fullmatch(r"3\.(9|[1-9]\d|(1[3-9]|[2-9]\d)t)", version := _release(text), re.ASCII):
+        raise ValueError(f"{text!r} is not a CPython release from 3.9 on; write it like 3.12, or 3.14t for no GIL")
     return version
 
 

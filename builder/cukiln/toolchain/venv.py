@@ -10,15 +10,11 @@ from cukiln.kit.pool import as_finished
 from cukiln.toolchain import conda, environments, wheels
 from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.wheels import SITE, VENV_MOUNT
+from cukiln.toolchain.wheels import python_specs as python_specs
 
 # Under /build, where the engine checks each file that a compile reads. It takes /opt for the compilers' own.
 PYTHON_MOUNT, _PARTS_MOUNT, _BYTECODE = "/build/python", "/build/wheels", "/tmp/bytecode"
 PYTHON = f"{VENV_MOUNT}/bin/python"
-
-
-def python_specs(version: str) -> list[str]:
-    """From 3.13 there is a build without the GIL too, whose wheels are others."""
-    return [f"python={version}", f"python_abi {version}.* *_cp{version.replace('.', '')}"]
 
 
 def _install_python(pins: conda.Pins) -> Path:

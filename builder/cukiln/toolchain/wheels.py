@@ -4,6 +4,7 @@ import hashlib
 import os
 import subprocess
 import sys
+import sysconfig
 import tomllib
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -35,6 +36,12 @@ _PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(_GLIBC_MINOR, 4, 
 _PLATFORMS += [f"manylinux{old}_x86_64" for old in (2014, 2010, 1)] + ["linux_x86_64"]
 
 
+def python_specs(version: str) -> list[str]:
+    """From 3.13 there is also a build without the GIL, written like 3.13t, which takes other wheels."""
+    number = version.removesuffix("t")
+    return [f"python={number}", f"python_abi {number}.* *_cp{version.replace('.', '')}"]
+
+
 def requirement(text: str) -> Requirement:
     """Read a requirement that an index can meet."""
     try:
@@ -54,9 +61,9 @@ def versions(pins: Pins) -> dict[str, Version]:
 def resolve(requirements: Sequence[str], python: str, index: str | None, oldest: bool = False) -> dict[str, str]:
     """The wheels for one Python. `index` is asked before PyPI. `oldest` takes each requirement's lowest release."""
     command = [conda.tool_prefix("uv>=0.8") / "bin/uv", "pip", "compile", "-", "--quiet", "--no-config", "--no-build"]
-    command += ["--python", sys.executable, "--python-version", python, "--format", "pylock.toml", "--color", "never"]
+    command += ["--python", _interpreter(python), "--python-version", python.removesuffix("t")]
     command += ["--python-platform", f"x86_64-manylinux_2_{_GLIBC_MINOR}", "--index-strategy", "unsafe-first-match"]
-    command += ["--resolution", "lowest-direct"] * oldest
+    command += ["--format", "pylock.toml", "--color", "never", *["--resolution", "lowest-direct"] * oldest]
     env = {**os.environ, **uv_settings(index)}
     lines = "".join(f"{requirement(text)}\n" for text in requirements)
     env = {name: value for name, value in env.items() if name != "UV_INDEX"} | ({"UV_INDEX": index} if index else {})
@@ -71,17 +78,27 @@ def resolve(requirements: Sequence[str], python: str, index: str | None, oldest:
     return dict(sorted(_best_wheel(package, python) for package in tomllib.loads(done.stdout).get("packages", ())))
 
 
+def _interpreter(python: str) -> Path:
+    """uv has no option for a Python without the GIL: it takes that from the interpreter that it is given."""
+    if not python.endswith("t") and not sysconfig.get_config_var("Py_GIL_DISABLED"):
+        return Path(sys.executable)
+    return conda.tool_prefix(*python_specs(python)) / "bin/python"
+
+
+def supported_tags(python: str, platforms: Sequence[str] = _PLATFORMS) -> list[tags.Tag]:
+    """The tags of the wheels that a Python takes, the best first."""
+    version, abi = Version(python.removesuffix("t")).release, f"cp{python.replace('.', '')}"
+    return [*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, abi.rstrip("t"), platforms)]
+
+
 def _best_wheel(package: dict[str, Any], python: str) -> tuple[str, str]:
-    version = Version(python).release
-    abi = f"cp{python.replace('.', '')}"
-    supported = [*tags.cpython_tags(version, [abi], _PLATFORMS), *tags.compatible_tags(version, abi, _PLATFORMS)]
     offered = {
         tag: (name, wheel)
         for wheel in package.get("wheels", ())
         for name in [unquote(Path(urlsplit(wheel.get("url") or wheel["path"]).path).name)]
         for tag in parse_wheel_filename(name)[3]
     }
-    if not (best := next(filter(None, map(offered.get, supported)), None)):
+    if not (best := next(filter(None, map(offered.get, supported_tags(python))), None)):
         raise InputError(f"{package['name']} {package.get('version')} has no wheel for Python {python} on Linux")
     name, wheel = best
     if sha256 := wheel.get("hashes", {}).get("sha256"):

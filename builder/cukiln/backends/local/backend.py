@@ -18,6 +18,7 @@ from cukiln.backends.local.tally import Tally
 from cukiln.backends.local.worker import Toolchain, start_action
 from cukiln.backends.shell import kept
 from cukiln.backends.shell.base import OpenRoot
+from cukiln.backends.wheels.sharing import SharedWheels, older_cells
 from cukiln.backends.workspace import KitFailure, Planned, plan_cells
 from cukiln.common.cache import remove_tree
 from cukiln.errors import BuildError, InputError
@@ -44,7 +45,11 @@ class Local:
         self.cluster: Cluster | None = None
         self.pythons = PythonRoots(session)
 
-    def pin(self, cell: Cell) -> list[Mapping[str, str]]:
+    def pin(self, cell: Cell) -> list[object]:
+        older = [one.id for one in older_cells(self.session.matrix, cell)] if cell.python else []
+        return [*self._pins(cell), *older]  # the wheel of an older cell may become this one's
+
+    def _pins(self, cell: Cell) -> list[Mapping[str, str]]:
         for_python = self.pythons.pin(cell).pins if cell.python else []  # first, because it may refuse the cell
         return [*self._toolchain(cell), *for_python]
 
@@ -68,8 +73,17 @@ class Local:
         tally = Tally(session.progress, len(ready))
         shared = broker.Broker(Budget(session.cores, session.memory), self._store())
 
+        def build_wheel(task: Task) -> Done:
+            root = roots.get(task.cell.id) or self._toolchain(task.cell).install(session.scratch)
+            return self._build(task, None, root, shared, tally)
+
+        wheels = SharedWheels(session, tasks, build_wheel, bool(tasks[0].cell.python and self.pythons.may_share))
+
         def build(entry: tuple[Task, Planned | None]) -> Done:
-            return self._build(*entry, roots[entry[0].cell.id], shared, tally)
+            task = entry[0]
+            return (
+                wheels.wheel_for(task) if task.cell.python else self._build(*entry, roots[task.cell.id], shared, tally)
+            )
 
         with ExitStack() as stack:
             stack.callback(self._stop)
@@ -139,7 +153,7 @@ class Local:
             kept.keep(session.matrix, task, "local", top)
         for directory in (home, top):
             remove_tree(directory)
-        build_root = tuple(sorted({Path(file).name for pins in self.pin(cell) for file in pins}))
+        build_root = tuple(sorted({Path(file).name for pins in self._pins(cell) for file in pins}))
         return Done(task, error, build_root, plan and plan.summary(), tally.close(cell.id, outcome))
 
     @contextmanager

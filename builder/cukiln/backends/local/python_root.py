@@ -1,5 +1,6 @@
 """What the build root of a wheel has beside the compilers: a Python, the build requirements, and auditwheel."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,18 +12,27 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from cukiln.backends.base import Session
+from cukiln.backends.local.root import toolchain_of
 from cukiln.backends.planning import Answer, planning
-from cukiln.backends.workspace import KitFailure, open_workspace
+from cukiln.backends.workspace import KitFailure, Workspace, open_workspace
+from cukiln.common.cache import remove_tree
 from cukiln.common.downloads import public_url
 from cukiln.errors import InputError
+from cukiln.kit.description import WORK
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.render import Renderer
+from cukiln.render.files import DESCRIPTION, KIT, lay_out
+from cukiln.render.kinds import INPUTS
 from cukiln.toolchain import compile_cache, conda, environments, wheels
+from cukiln.toolchain.build_root import with_distro_layout
 from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.venv import Venv, python_specs
 
 _TOOLS, _TOOLS_MOUNT = ("auditwheel>=6.4", "patchelf", "python-build"), "/opt/wheel-tools"
 _FIT = "list another torch or CUDA release, or name an index with a torch for this one as `wheels.torch_index`"
+_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "CMakeLists.txt", "meson.build")
+_SIGNS_OF_SHARING = re.compile(r"(?i)limited.api|abi3|py[-_]api|stable.abi|sabi\b|TORCH_TARGET_VERSION|py3-none")
+_SECONDS = 900  # for the back end to say what it requires; a setup.py can do anything while it is read
 
 
 class _BuildSystem(msgspec.Struct, rename="kebab"):
@@ -32,6 +42,14 @@ class _BuildSystem(msgspec.Struct, rename="kebab"):
 
 class _PyProject(msgspec.Struct, rename="kebab"):
     build_system: _BuildSystem = msgspec.field(default_factory=_BuildSystem)
+
+
+class _Project(msgspec.Struct):
+    """What a project's build files show, without running them."""
+
+    requires: list[str]
+    may_ask: bool  # whether its back end may require more
+    may_share: bool  # a guess that its wheel serves several Pythons or torch releases
 
 
 class PythonRoot(NamedTuple):
@@ -63,57 +81,106 @@ def torch_index(matrix: Matrix, cell: Cell) -> str | None:
 
 class PythonRoots:
     def __init__(self, session: Session) -> None:
-        self.matrix, self.lock = session.matrix, session.lock
+        self.session, self.matrix, self.lock = session, session.matrix, session.lock
 
     def pin(self, cell: Cell) -> PythonRoot:
         """Refuses a cell whose torch does not fit."""
         python, lock, index = str(cell.python), self.lock, torch_index(self.matrix, cell)
-        wanted = [*self._declared, *self.matrix.file.wheels.build_requires]
-        if cell.torch:  # projects name the release that they were last built with
-            wanted = [text for text in wanted if canonicalize_name(wheels.requirement(text).name) != "torch"]
-            wanted.append(f"torch=={cell.torch}{'.*' * (cell.torch.count('.') == 1)}")
+        wanted = _with_torch(cell, [*self._project.requires, *self.matrix.file.wheels.build_requires])
 
-        def resolve() -> dict[str, str]:
+        def root(packages: wheels.Pins) -> PythonRoot:
+            venv = Venv(python, lock.environment(python_specs(python)), packages, index)
+            return PythonRoot(venv, lock.environment(_TOOLS))
+
+        def resolve(requirements: Sequence[str]) -> dict[str, str]:
             try:
-                pins = wheels.resolve(wanted, python, index)
+                pins = wheels.resolve(requirements, python, index)
             except InputError as error:
                 raise InputError(f"{cell.id}: {error.message}", error.hint or "exclude this cell") from None
             _check_torch(cell, wheels.versions(pins))
             return pins
 
+        def resolve_all() -> dict[str, str]:
+            pins = resolve(wanted)
+            more = self._ask_back_end(cell, root(pins)) if self._project.may_ask else []
+            return resolve(_with_torch(cell, [*wanted, *more])) if more else pins
+
         key = " ".join([f"python={python}", *sorted(set(wanted)), *filter(None, [index and public_url(index)])])
-        _check_torch(cell, wheels.versions(packages := lock.wheels(key, resolve)))
-        return PythonRoot(
-            Venv(python, lock.environment(python_specs(python)), packages, index), lock.environment(_TOOLS)
-        )
+        _check_torch(cell, wheels.versions(packages := lock.wheels(key, resolve_all)))
+        return root(packages)
+
+    @property
+    def may_share(self) -> bool:
+        return self._project.may_share or self.matrix.file.wheels.stable_abi
+
+    def _ask_back_end(self, cell: Cell, python: PythonRoot) -> list[str]:
+        """What `get_requires_for_build_wheel` asks for, if the root lacks any of it.
+
+        The answer depends on the programs that it finds, so it runs in the cell's build root. If it fails, the build
+        will too, and show why.
+        """
+        matrix, lock, home = self.matrix, self.lock, self.session.scratch / f"requires-{cell.id}"
+        inputs = lay_out(Renderer(matrix, lock, sources=True).render(cell).files, home / "inputs", lock.epoch)
+        root = toolchain_of(lock, cell).install(self.session.scratch)
+        sandbox = with_distro_layout(root, home, environments.root_specs(matrix, cell))
+        env = {"PYTHONPATH": f"{INPUTS}/{KIT}", "CXX": "g++"}
+        sandbox = python.added_to(sandbox, self.session, home).plus(read={INPUTS: inputs}, env=env)
+        try:
+            workspace, _ = open_workspace(Session(matrix, lock, home, cores=1, memory=0), root.tools, inputs)
+            workspace.run(
+                sandbox, ["timeout", _SECONDS, "python3", "-Bsm", "kit.recipes.python", f"{INPUTS}/{DESCRIPTION}"]
+            )
+            asked = msgspec.json.decode(workspace.read(WORK / "asked.json"), type=dict[str, bool])
+        except (KitFailure, msgspec.DecodeError):
+            return []
+        finally:
+            remove_tree(home)
+        return [] if all(asked.values()) else list(asked)
 
     @cached_property
-    def _declared(self) -> Sequence[str]:
-        """The build requirements of the patched source."""
+    def _project(self) -> _Project:
+        """Of the patched source."""
         cell = self.matrix.cells[0]
         files = Renderer(self.matrix, self.lock, sources=True).render(cell).files
-        answer = Answer("build system", _BuildSystem, self.lock, files)
-        if not (system := answer.read()):
-            with planning(self.lock, {cell.id: files}) as (session, tools, inputs):
-                system = answer.write(self._read_build_system(session, tools, inputs[cell.id]))
-        return [*system.requires, *["wheel"] * system.build_backend.startswith("setuptools")]  # old ones need it
+        answer = Answer("python project", _Project, self.lock, files)
+        if project := answer.read():
+            return project
+        with planning(self.lock, {cell.id: files}) as (session, tools, inputs):
+            try:
+                workspace, _ = open_workspace(session, tools, inputs[cell.id])
+            except KitFailure as failure:
+                raise failure.error from None
+            return answer.write(_read_project(workspace, Path(self.matrix.package.subdirectory or ".")))
 
-    def _read_build_system(self, session: Session, tools: Path, inputs: Path) -> _BuildSystem:
-        try:
-            workspace, _ = open_workspace(session, tools, inputs)
-        except KitFailure as failure:
-            raise failure.error from None
-        project = Path(self.matrix.package.subdirectory or ".")
-        if not (workspace.directory / project / "pyproject.toml").exists():
-            if (workspace.directory / project / "setup.py").exists():
-                return _BuildSystem()
-            fix = "give a source distribution, not a wheel, or set package.subdirectory"
-            raise InputError(f"the source has neither {project / 'pyproject.toml'} nor {project / 'setup.py'}", fix)
-        try:
-            text = workspace.read(project / "pyproject.toml").decode("utf-8-sig")
-            return msgspec.convert(tomllib.loads(text), _PyProject).build_system
-        except (ValueError, msgspec.ValidationError) as error:
-            raise InputError(f"the source's {project / 'pyproject.toml'} cannot be read: {error}") from None
+
+def _read_project(workspace: Workspace, top: Path) -> _Project:
+    files = {name: workspace.read(top / name) for name in _BUILD_FILES if (workspace.directory / top / name).exists()}
+    if not files.keys() & {"pyproject.toml", "setup.py"}:
+        fix = "give a source distribution, not a wheel, or set package.subdirectory"
+        raise InputError(f"the source has neither {top / 'pyproject.toml'} nor {top / 'setup.py'}", fix)
+    try:
+        table = tomllib.loads(files.get("pyproject.toml", b"").decode("utf-8-sig"))
+        system = msgspec.convert(table, _PyProject).build_system
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"the source's {top / 'pyproject.toml'} cannot be read: {error}") from None
+    text, is_setuptools = b"\n".join(files.values()).decode("latin-1"), system.build_backend.startswith("setuptools")
+    return _Project(
+        [*system.requires, *["wheel"] * is_setuptools],  # old releases need it
+        may_ask=not is_setuptools or "setup_requires" in text or "fetch_build_eggs" in text,
+        may_share=bool(_SIGNS_OF_SHARING.search(text)),
+    )
+
+
+def _with_torch(cell: Cell, requirements: Sequence[str]) -> list[str]:
+    """The cell's torch replaces the project's, which names the release that it was last built with."""
+    if not cell.torch:
+        return list(requirements)
+    others = [text for text in requirements if canonicalize_name(wheels.requirement(text).name) != "torch"]
+    return [*others, torch_requirement(cell.torch)]
+
+
+def torch_requirement(release: str) -> str:
+    return f"torch=={release}{'.*' * (release.count('.') == 1)}"
 
 
 def _check_torch(cell: Cell, versions: dict[str, Version]) -> None:

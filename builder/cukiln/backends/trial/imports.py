@@ -7,33 +7,43 @@ from pathlib import Path
 
 import msgspec
 from filelock import FileLock
+from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from cukiln.audit.loader import Loader
+from cukiln.audit.package import Package
 from cukiln.backends.base import Session, Task
-from cukiln.backends.local.python_root import PythonRoots
-from cukiln.backends.trial.root import SYSROOT, driver_stubs, installed_prefixes, run_limited
+from cukiln.backends.local.python_root import PythonRoots, torch_requirement
+from cukiln.backends.trial.root import SYSROOT, TOOLKIT, driver_stubs, installed_prefixes, run_limited
 from cukiln.backends.wheels.attempt import SCRIPT, Attempt, command
+from cukiln.backends.wheels.checks import wheel_findings
 from cukiln.backends.wheels.driver import stand_in_driver
 from cukiln.common.cache import cache_dir
 from cukiln.common.files import digest, file_sha256, write_json
 from cukiln.common.findings import Finding
 from cukiln.errors import InputError
+from cukiln.matrix.model import Cell
+from cukiln.matrix.wheel_names import settings
 from cukiln.toolchain import compile_cache, wheels
 from cukiln.toolchain.environments import COMPILERS_MOUNT
+from cukiln.toolchain.package_index import pypi
 from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.venv import Venv
 
 _SYSTEM_LIBRARIES = ("libstdc++.so.6", "libgcc_s.so.1", "libatomic.so.1", "libz.so.1")  # as manylinux has them
 _DATA = r"^[^/]+\.data/(?:plat|pure)lib/"
 _MODULE = re.compile(rf"(?:{_DATA})?((?:\w+/)*\w+)(?:\.[\w-]+)?\.(?:so|py)")
+_NEEDS_TOOLKIT = (
+    "it imports where a CUDA toolkit is installed; if its users must have one, set `wheels.needs_toolkit: true`"
+)
 _MAX_LOGGED = 100_000  # characters of the output, from its end
 
 
 def import_findings(session: Session, task: Task, loader: Loader) -> Iterator[Finding]:
     (wheel,), (package,), home = task.packages.iterdir(), loader.found.packages, loader.found.scratch / "trial"
+    yield from wheel_findings(wheel, task.cell, loader)
     try:
-        venv = _with_requirements(PythonRoots(session).pin(task.cell).venv, package.requires)
+        venv = _with_requirements(session, task.cell, package)
         wheels.unpack(wheel, home / "wheel")
     except InputError as error:
         hint = "its metadata must allow this cell's Python and torch; patch it, or exclude the cell"
@@ -46,13 +56,20 @@ def import_findings(session: Session, task: Task, loader: Loader) -> Iterator[Fi
     stamp = int(file_sha256(wheel)[:7], 16)  # Python takes kept bytecode for a file of the same time and size
     for source in (home / "wheel").rglob("*.py"):
         os.utime(source, (stamp, stamp))
-    files = wheel_modules(loader, package.headers["name"])
+    files = wheel_modules(loader, package.headers.get("project", package.headers["name"]))
     # torch goes first, as in every program that uses an extension of it.
     modules: dict[str, str | None] = {"torch": None} if task.cell.torch else {}
     modules |= {name: _installed(file) if file in loader.binaries else None for name, file in files.items()}
-    attempt = Attempt.of(run_limited(session, sandbox.plus(read=SCRIPT), command(modules)))
-    _log(task, attempt)
-    yield from attempt.findings(files, wheel.name)
+
+    def attempt(with_toolkit: bool) -> Attempt:
+        root = _with_toolkit(sandbox, installed_prefixes(session, task.cell)[1], home) if with_toolkit else sandbox
+        return Attempt.of(run_limited(session, root.plus(read=SCRIPT), command(modules)))
+
+    first = attempt(needs_toolkit := settings(task.cell).needs_toolkit)
+    _log(task, first)
+    toolkit_helps = first.failed and not first.ending and not needs_toolkit and not attempt(True).failed
+    for finding in first.findings(files, wheel.name):
+        yield replace(finding, hint=_NEEDS_TOOLKIT) if toolkit_helps and finding.severity == "error" else finding
 
 
 def _installed(file: str) -> str:
@@ -67,13 +84,15 @@ def _log(task: Task, attempt: Attempt) -> None:
             log.writelines(f"{line}\n" for line in lines if line)
 
 
-def _with_requirements(built_with: Venv, requires: tuple[str, ...]) -> Venv:
-    """What pip would install along with the wheel. It shapes no package, so the cache keeps it, and not the lock."""
-    pinned = wheels.versions(built_with.packages)
-    wanted = sorted({*requires, *([f"torch=={pinned['torch']}"] if "torch" in pinned else [])})
-    record = (
-        cache_dir("toolchains") / f"requires-{digest(wanted, built_with.version, built_with.torch_index)[:16]}.json"
-    )
+def _with_requirements(session: Session, cell: Cell, wheel: Package) -> Venv:
+    """What a user's pip would install along with the wheel: nothing of the build is taken over but its torch release.
+
+    That shapes no package, so the cache keeps it, and not the lock. It is resolved anew for each date of the lock.
+    """
+    built_with = PythonRoots(session).pin(cell).venv
+    wanted = sorted({*wheel.requires, *([torch_requirement(cell.torch)] if cell.torch else [])})
+    key = digest(wanted, built_with.version, built_with.torch_index, pypi(), session.lock.epoch)
+    record = cache_dir("toolchains") / f"requires-{key[:16]}.json"
     with FileLock(record.with_suffix(".lock")):
         try:
             pins = msgspec.json.decode(record.read_bytes(), type=dict[wheels.WheelFile, str])
@@ -81,6 +100,22 @@ def _with_requirements(built_with: Venv, requires: tuple[str, ...]) -> Venv:
             pins = wheels.resolve(wanted, built_with.version, built_with.torch_index) if wanted else {}
             write_json(record, pins)
     return built_with._replace(packages=pins)
+
+
+def _with_toolkit(sandbox: Sandbox, compilers: Path, home: Path) -> Sandbox:
+    """Add nvcc, GCC and the toolkit's files, as a user has them. The loader still knows none of its libraries."""
+    (toolkit := home / "cuda").mkdir()
+    places = {
+        "bin": "bin",
+        "nvvm": "nvvm",
+        "targets": "targets",
+        "include": f"{TOOLKIT}/include",
+        "lib64": f"{TOOLKIT}/lib",
+    }
+    for name, place in places.items():
+        (toolkit / name).symlink_to(f"/opt/toolkit/{place}")
+    env = {"CUDA_HOME": "/usr/local/cuda", "PATH": "/usr/local/cuda/bin:/usr/bin"}
+    return sandbox.plus(read={"/opt/toolkit": compilers, "/usr/local/cuda": toolkit}, env=env)
 
 
 def _bare_linux(session: Session, task: Task, home: Path) -> Sandbox:

@@ -26,7 +26,7 @@ def is_whole(trace: Path) -> bool:
 
 
 def options(trace: Path) -> list[str]:
-    return ["--trace-expand", "--trace-format=json-v1", f"--trace-redirect={trace}"]
+    return ["--trace-expand", "--trace-format=json-v1", f"--trace-redirect={trace.absolute()}"]
 
 
 def without_notices(output: bytes) -> bytes:

@@ -47,10 +47,23 @@ class Unpacked:
         head, _, body = (self.info / file).read_text(encoding="utf-8").partition("\n\n")
         return head.rstrip("\n") + "\n", body
 
-    def set_version(self, version: str) -> None:
+    @property
+    def version(self) -> str:
+        """As file names spell it."""
+        return self.info.stem.rpartition("-")[2]
+
+    def installed(self, path: Path) -> Path:
+        """Where a file will be, relative to the others: installers move `purelib` and `platlib` to the top."""
+        parts = path.relative_to(self.root).parts
+        is_moved = parts[0].endswith(".data") and parts[1] in ("purelib", "platlib")
+        return self.root.joinpath(*parts[2:]) if is_moved else path
+
+    def rename(self, name: str, version: str) -> None:
+        """PyPI takes only the normalised name in the names of files."""
+        self.replace("METADATA", "Name", [name])
         self.replace("METADATA", "Version", [version])
-        stem = f"{self.info.stem.rpartition('-')[0]}-{version}"
-        if (data := self.info.with_suffix(".data")).is_dir():
+        stem = f"{re.sub(r'[-_.]+', '_', name).lower()}-{version}"
+        for data in list(self.root.glob("*-*.data")):
             data.rename(self.root / f"{stem}.data")
         self.info = self.info.rename(self.root / f"{stem}.dist-info")
 
