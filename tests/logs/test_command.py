@@ -29,7 +29,7 @@ def test_json_shape(run):
     assert result.exit_code == 0
     cause = {key: printed["cause"][key] for key in ("kind", "line", "text", "arch")}
     assert cause == {"kind": "compile-error", "line": 5, "text": "a.cu(7): error: bad", "arch": "sm_90a"}
-    assert printed["cause"]["hint"]
+    assert "hint" in printed["cause"]
     assert {"kind", "severity", "arch", "count", "line", "text"} <= printed["findings"][0].keys()
 
 

@@ -1,18 +1,22 @@
 """A hint fits the log's build system, names the release that is to blame, and repeats the log's advice."""
 
+import re
+
 import pytest
 
 from cukiln.kit.recipes.cutlass.compiles import _blame
+from cukiln.logs.advice import all_advice, find_advice
 from cukiln.logs.hints import Hints
 from cukiln.logs.rules import load_rules
 
 NO_HEADER = "a.c:1:10: fatal error: zlib.h: No such file or directory"
+OLD_GCC = "host_config.h:1:2: error: #error -- unsupported GNU version! gcc versions later than 13 are not supported!"
 CLOCK_RATE = 'a.cu(1): error: class "cudaDeviceProp" has no member "clockRate"'
 
 
 @pytest.fixture
 def hint(read):
-    return lambda log: read(f"{log}\n".encode(), failed=True).cause.hint
+    return lambda log: read(f"{log}\n".encode(), failed=True).cause.hint or ""
 
 
 @pytest.mark.parametrize(
@@ -24,7 +28,7 @@ def hint(read):
         ("BUILD START: ['tiny']", "the recipe's requirements"),
         ("Running phase: buildPhase", "buildInputs"),
         ("STEP 2/3: RUN make", "Dockerfile"),
-        ("cc -c a.c", "the build machine"),
+        ("cc -c a.c", "zlib1g-dev (Debian, Ubuntu) or zlib-devel"),
     ],
 )
 def test_the_build_system_words_the_hint(hint, opening, words):
@@ -35,7 +39,7 @@ def test_the_build_system_words_the_hint(hint, opening, words):
 
 def test_our_own_builds_are_never_told_of_buildrequires():
     hints = Hints({"cukiln", "rpm", "cmake"}, {})
-    assert not [rule.kind for rule in load_rules().rules if "BuildRequires" in hints.hint(rule, "", None)]
+    assert not [rule.kind for rule in load_rules().rules if "BuildRequires" in (hints.hint(rule, "", None) or "")]
 
 
 def test_a_cell_is_one_of_our_own_builds(write, read, result_json, cukiln, tmp_path):
@@ -83,9 +87,9 @@ def test_no_release_is_blamed_wrongly(hint, log):
 @pytest.mark.parametrize(
     ("log", "advice"),
     [
-        ("a.c:1:1: error: 'tile' undeclared; did you mean 'tiles'? [-Wx]", "did you mean 'tiles'?"),
+        ("a.c:1:1: error: 'tile' undeclared; did you mean 'tiles'? [-Wx]", None),
         (
-            "CMake Error at a.cmake:1 (message):\n  No tiles.  Please set TILE_DIR to the\n  directory of tile.h.",
+            "CMake Error at a.cmake:1 (message):\n  No tiles.\n  Please set TILE_DIR to the\n  directory of tile.h.",
             "Please set TILE_DIR to the directory of tile.h.",
         ),
         ("error: no lock file\n\nhint: run `tiny lock` first", "run `tiny lock` first"),
@@ -93,7 +97,7 @@ def test_no_release_is_blamed_wrongly(hint, log):
         (f"{NO_HEADER}\nb.c:1:1: warning: odd; did you mean 'x'?", None),
     ],
 )
-def test_the_logs_own_advice_comes_first(hint, log, advice):
+def test_the_logs_own_advice_is_quoted_unless_it_is_the_message(hint, log, advice):
     found = hint(log)
     assert found.startswith(f'The log says: "{advice}"') if advice else "The log says" not in found
 
@@ -104,5 +108,48 @@ def test_nobody_is_told_to_edit_a_generated_kernel(read, place):
     blamed = read(f"{log}error: {_blame(['gemm_a'], cut_short=False)}\n".encode(), failed=True)
     assert blamed.cause.line == 2
     assert "ignore_kernels" in blamed.cause.hint
-    assert not [finding for finding in blamed.findings if "Fix the code" in finding.hint]
-    assert "Fix the code" in read(log.encode(), failed=True).cause.hint
+    assert read(log.encode(), failed=True).cause.hint is None
+
+
+@pytest.mark.parametrize("advice", all_advice(), ids=lambda advice: advice.example[-40:])
+def test_each_known_error_gets_its_own_advice(advice):
+    lines = [line.strip() for line in advice.example.splitlines()]
+    systems = set(advice.under[:1])
+    found = [find_advice(line, " ".join(lines[at:]), "\n".join(lines), systems) for at, line in enumerate(lines)]
+    own = next(one for one in found if one and one.advice is advice)
+    for hint in (advice.hint, *advice.hints.values()):
+        assert not re.search(r"(?<![%$])\{\w+\}", Hints(systems, {}).worded(hint, own.values))
+
+
+@pytest.mark.parametrize(
+    ("log", "words"),
+    [
+        ("nvcc fatal   : Unsupported gpu architecture 'compute90'", "Write compute_90."),
+        ("nvcc fatal   : Value 'sm_8.6' is not defined for option 'gpu-architecture'", "Write sm_86."),
+        (f"[ 5%] Building NVCC (Device) object a_generated_a.cu.o\n{OLD_GCC}", "GCC 13 or older"),
+        (f"[ 5%] Building NVCC (Device) object a_generated_a.cu.o\n{OLD_GCC}", " CUDA_HOST_COMPILER"),
+        (f"[ 5%] Building CUDA object CMakeFiles/a.dir/a.cu.o\n{OLD_GCC}", "CMAKE_CUDA_HOST_COMPILER"),
+        ("C:\\a.cpp(1): fatal error C1083: Cannot open include file: 'map': No such file or directory", "vcvars"),
+        ("/usr/lib/gcc/x86_64-linux-gnu/ld: cannot find -lpng", "png comes with libpng-dev."),
+        ("Executing(%build): /bin/sh\nPackage 'tiny', required by 'virtual:world', not found", "pkgconfig(tiny)"),
+        (
+            'CMake Error at a:1 (find_package):\n  Could not find a package configuration file provided by\n  "glog"',
+            "glog-devel",
+        ),
+    ],
+)
+def test_the_hint_is_about_this_platform(hint, log, words):
+    assert words in hint(log)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "a.c:1:1: error: expected ';' before 'tile'",
+        "ValueError: unknown kernel family",
+        "the tiles cannot be joined",
+        "C:\\a.cpp(1): fatal error C1083: Cannot open include file: 'zlib.h': No such file or directory",
+    ],
+)
+def test_with_nothing_to_add_there_is_no_hint(hint, log):
+    assert not hint(log)

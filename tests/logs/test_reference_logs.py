@@ -8,7 +8,7 @@ import pytest
 from cukiln.logs import analyze, summary_lines
 
 
-def labelled(shared_logs, names=("failures", "real", "wrapped")):
+def labelled(shared_logs, names=("failures", "real", "wrapped", "causes")):
     for directory in (shared_logs / name for name in names):
         with (directory / "expected.tsv").open() as table:
             for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE):

@@ -147,7 +147,6 @@ def test_succeeded(read, name):
 def test_an_unknown_failure_is_a_guess(read):
     cause = read(f"warning: old table is invalid\nrow 7 does not add up\ncleaning up\n{MAKE}\n").cause
     assert (cause.line, cause.guess) == (2, True)
-    assert "guess" in cause.hint
     assert not read(f"{ERROR}\n{MAKE}\n").cause.guess
 
 

@@ -31,10 +31,9 @@ def test_rule_matches_its_example(rule):
 @named([rule for rule in RULES if rule.role == "finding"])
 def test_no_other_rule_takes_the_example(rule, read):
     analysis = read(f"+ run\n{rule.example}\n", failed=bool(rule.cause))
-    hints = [re.sub(r"\\\{\w+\\\}", ".+", re.escape(hint)) for hint in (rule.hint, *rule.hints.values())]
     [own] = [finding.hint for finding in analysis.findings if finding.kind == rule.kind][:1]
-    assert re.search("|".join(hints), own)
-    assert not re.search(r"(?<![%$])\{\w+\}", own)
+    assert own or not rule.hint
+    assert not re.search(r"(?<![%$])\{\w+\}", own or "")
     assert (analysis.cause and analysis.cause.kind) == (rule.cause and rule.kind)
 
 
@@ -52,7 +51,6 @@ def test_own_rules_and_silences(cukiln, write):
     [
         (OWN.replace("denied for sm_80", "fine"), "does not match its own example"),
         (OWN.replace("(?P<arch>", "((?P<arch>"), "bad pattern"),
-        (OWN.replace("  hint: Start the licence server.\n", ""), "needs a hint"),
         (OWN.replace("cause:", "couse:"), "unknown field `couse`"),
         (OWN.replace("cause: direct", "role: fact"), "only built-in rules"),
         ("silence: [{}]", "needs a kind"),

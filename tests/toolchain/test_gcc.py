@@ -13,8 +13,8 @@ from cukiln.toolchain.environments import compiler_specs
     ("distro", "gcc", "local", "limit", "packaged"),
     [
         ("el9", 9, 11, None, 11),
-        ("el8", 11, 11, "3.4.25,1.3.11", 14),
-        ("el9", 13, 13, "3.4.29,1.3.13", 14),
+        ("el8", 11, 11, "3.4.25,1.3.11", 15),
+        ("el9", 13, 13, "3.4.29,1.3.13", 15),
         ("ubuntu-22.04", 12, 12, None, 12),
         ("debian-12", 13, 13, "3.4.30,1.3.13", None),
         ("fedora-42", 13, 13, None, 15),
@@ -53,5 +53,5 @@ def test_it_must_suit_the_cuda_release(write_matrix):
 def test_an_error_that_shows_the_need_names_the_key(tmp_path, error, gcc):
     opening = "+ python3 /build/SOURCES/kit.pyz build\n-- The CXX compiler identification is GNU 11.4.0"
     (tmp_path / "log").write_text(f"{opening}\n{error}\n")
-    hint = analyze(tmp_path / "log", failed=True).cause.hint
+    hint = analyze(tmp_path / "log", failed=True).cause.hint or ""
     assert f"add `gcc: {gcc}`" in hint if gcc else "`gcc:" not in hint

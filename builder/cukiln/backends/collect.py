@@ -39,7 +39,7 @@ def collect(done: Done, pending: Result, directory: CellDirectory, session: Sess
     pending = _as_built(pending, [one.headers for one in built]) if built else pending
     if done.error:
         renumber_log(session.matrix, task.inputs, task.log)
-    analysis = analyze(task.log, failed=bool(done.error))
+    analysis = analyze(task.log, failed=bool(done.error), recipe=pending.recipe)
     result = replace(
         pending,
         status="failed" if error else "ok",

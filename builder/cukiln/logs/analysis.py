@@ -51,15 +51,25 @@ def _any_fits(values: Iterable[str], globs: tuple[str, ...]) -> bool:
     return not globs or any(fnmatchcase(value, glob) for value in values for glob in globs)
 
 
-def analyze(path: Path, *, failed: bool | None = None) -> Analysis:
-    """Read a log or a result directory. `failed` is the outcome, where the caller knows it."""
-    return analyze_all([str(path)], load_rules(), Selection(), failed=failed)
+def analyze(path: Path, *, failed: bool | None = None, recipe: str | None = None) -> Analysis:
+    """Read a log or a result directory.
+
+    `failed` is the outcome, where the caller knows it. For one of cukiln's builds, `recipe` lets hints name its keys.
+    """
+    return analyze_all([str(path)], load_rules(), Selection(), failed=failed, recipe=recipe)
 
 
-def analyze_all(inputs: Iterable[str], rules: RuleSet, selection: Selection, *, failed: bool | None = None) -> Analysis:
+def analyze_all(
+    inputs: Iterable[str],
+    rules: RuleSet,
+    selection: Selection,
+    *,
+    failed: bool | None = None,
+    recipe: str | None = None,
+) -> Analysis:
     """Read paths, URLs or `-`, and merge what they hold."""
     builds = selected_builds(inputs, selection)
-    named = [(printable(build.name), _analyze_build(build, rules, failed)) for build in builds]
+    named = [(printable(build.name), _analyze_build(build, rules, failed, recipe)) for build in builds]
     return select(merge_builds(named), rules, selection)
 
 
@@ -89,10 +99,10 @@ def select(analysis: Analysis, rules: RuleSet, selection: Selection) -> Analysis
     return replace(analysis, cause=next(on_arch, analysis.cause), findings=tuple(kept))
 
 
-def _analyze_build(build: BuildLogs, rules: RuleSet, failed: bool | None) -> Analysis:
+def _analyze_build(build: BuildLogs, rules: RuleSet, failed: bool | None, recipe: str | None) -> Analysis:
     if failed is None and build.result:
         failed = build.result.status != "ok"
-    scanner = partial(Scanner, rules=rules, is_own_build=build.result is not None)
+    scanner = partial(Scanner, rules=rules, recipe=build.result.recipe if build.result else recipe)
     scanned = [scanner(log.name).read(log.chunks).finish(failed) for log in build.logs]
     analysis = merge_logs([one.analysis for one in sorted(scanned, key=lambda one: one.rank)])
     return replace(analysis, summary=completed(analysis.summary, build.result)) if build.result else analysis

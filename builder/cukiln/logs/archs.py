@@ -9,6 +9,8 @@ from cukiln.logs.blocks import Block
 TAGS = (b"[sm_", b"[gfx")
 HOST = "host"  # stands for an arch on what the host compiler said in one of cukiln's own builds
 
+_PTXAS_OPENS, _PTXAS_KERNEL = b" bytes gmem", b"Compiling entry function"
+_PTXAS_REACH = 16384  # bytes
 _AMD = re.compile(r"gfx[0-9a-f]{2,4}")
 _LISTED = re.compile(r"gfx[0-9a-f]{3,4}\b|(?<![\w.])(?:sm_?|compute_)?\d{1,2}\.?\d[af]?(?![\w.])")
 _TAG = re.compile(rb"\[((?:sm_|gfx)\w{2,4})\] ")
@@ -61,3 +63,17 @@ def stated_arch(text: bytes) -> str | None:
     phrases = (phrase for word, phrase in _STATED if word in text)
     names = {arch_name(name.decode()) for phrase in phrases for name in phrase.findall(text)}
     return names.pop() if len(names) == 1 else None
+
+
+def ptxas_arch(block: Block, offset: int) -> str | None:
+    """Return the arch of the run of `ptxas -v` that printed a line.
+
+    A run opens with its use of global memory, and names its arch only for kernels. A device function may come before
+    those or after them.
+    """
+    data, low, high = block.data, max(0, offset - _PTXAS_REACH), offset + _PTXAS_REACH
+    opening, next_opening = data.rfind(_PTXAS_OPENS, low, offset), data.find(_PTXAS_OPENS, offset, high)
+    kernel = data.rfind(_PTXAS_KERNEL, max(low, opening), offset)
+    if kernel < 0:
+        kernel = data.find(_PTXAS_KERNEL, offset, next_opening if next_opening >= 0 else high)
+    return stated_arch(block.whole_line(kernel)) if kernel >= 0 else None

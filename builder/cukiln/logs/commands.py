@@ -12,7 +12,14 @@ from cukiln.logs.blocks import Block
 from cukiln.logs.rules.schema import Rule, Tier
 
 # An error this many lines before the next, with no failure between them, was tolerated.
-REACH: dict[Tier, float] = {"decisive": 400, "test": float("inf"), "direct": 400, "indirect": 100, "nearby": 1}
+REACH: dict[Tier, float] = {
+    "decisive": 400,
+    "test": float("inf"),
+    "direct": 400,
+    "indirect": 100,
+    "nearby": 1,
+    "relayed": 40,
+}
 INDENTED_REACH = 15
 JOB_REACH = 40  # lines that a failed job is taken to print; later ones are other jobs'
 MAX_JOBS = 8  # that are remembered at once, since each keeps blocks of the log alive
@@ -20,6 +27,19 @@ MAX_FAILURES = 20
 
 _FATAL: tuple[Tier, ...] = ("decisive", "test", "direct")
 _SEPARATORS = ("command", "passed", "finished", "tolerated")
+_CI_STEP = b"##[group]Run "
+# After a failed step, a job runs only the steps that report or clean up. If it builds or tests, the step could fail.
+_MORE_WORK = re.compile(
+    rb"(?i)actions/(?:checkout|setup-)|\b(?:c?make|ninja|meson|configure|bazel|cargo|nvcc|gcc|clang|msbuild|dotnet|mvn|gradlew?"
+    rb"|npm|yarn|pip|uv|conda|apt-get|dnf|ctest|pytest|tox|nox|build|compile|install|tests?)\b"
+)
+_AFTERMATH = re.compile(
+    rb"(?i)Run (?:cat|tail|head|echo|ls|find|grep|tar|zip|cp|mv|rm|if|for)\b|report|upload|cover|codecov|summar|clean"
+    rb"|\blogs?\b|notif|publish|artifact|stats|stop|\bdown\b|result|comment|cache"
+)
+_EXIT_TRAP = re.compile(
+    rb"(?i)\+ \w*(?:clean_?up|teardown|finish|on_?(?:exit|err(?:or)?)|(?:exit|err(?:or)?)_?(?:handler|trap))\b"
+)
 
 
 class Event(NamedTuple):
@@ -56,7 +76,7 @@ class Command:
     failure: Event | None = None  # the first `make: ***` or the like
     heading: Event | None = None  # the first `FAILED:` or the like, under which a failed target's output stands
     past_first_target: bool = False  # a second such heading has come
-    waiting: bool = False  # make has failed, and the commands that follow are its other jobs'
+    waiting: bool = False  # it has failed, and the commands that follow are make's other jobs, or an exit trap
     doomed_at: int | None = None  # the row of the first line which shows that the command as a whole failed
     survived: bool = False  # the log says that its failure was forgiven
     before: dict[Tier, Run] = field(default_factory=dict)  # errors before the failure
@@ -128,6 +148,8 @@ class Job:
 
     def add(self, event: Event, *, cleaning_up: bool) -> None:
         role = event.rule.role
+        if role == "command":
+            self._see_command(event)
         if event.rule.cause:
             self.command.add_error(event, event.rule.cause)
             if event.rule.cause in _FATAL and event.rule.severity == "error":
@@ -165,6 +187,20 @@ class Job:
             command.failure = command.failure or event
         if event.rule.ends and not self.given_up:
             self.lost = event
+
+    def _see_command(self, event: Event) -> None:
+        """Tell from a command that follows an error whether the job is cleaning up, or has survived."""
+        command, text = self.command, event.block.body(event.hit.pos)
+        if text.startswith(_CI_STEP):
+            command.waiting = False
+            if self.lost and _MORE_WORK.search(text) and not _AFTERMATH.search(text):
+                lost = self.lost
+                self._forgive()
+                self.earlier, self.earlier_in_command = command if command.before else self.earlier or command, False
+                self.command = Command()
+                self.fatal_error = lost  # the log does not say whether the step was allowed to fail
+        elif _EXIT_TRAP.match(text) and any(event.row - run.last_row <= 3 for run in command.before.values()):
+            command.waiting, command.failure = True, command.failure or event
 
     def _start_replay(self, event: Event) -> None:
         """Start a command for the repeated output. A verbose wrapper repeats none, so errors just above are kept."""

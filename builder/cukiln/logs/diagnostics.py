@@ -13,7 +13,7 @@ TRACE_WITHIN = 200
 
 _MESSAGE = re.compile(r"(?<=: )(?:fatal |catastrophic )?(?:error|warning|note)\b")
 _ASIDE = re.compile(r"(?<=\[with )[^][]{20,}+(?=\])|(?<= \[)[^][]*proj(?=\]$)")  # template bindings, MSBuild's project
-_ARGUMENTS = re.compile(r"(?<=\w)<(?:->|[^<>])*+>")
+_ARGUMENTS = re.compile(r"(?<=\w)<(?>(?:->|[^<>])*)>")
 _FOLDED = "\0"
 
 # A Windows path may hold spaces, as in C:\Program Files (x86).

@@ -39,7 +39,11 @@ def markdown(analysis: Analysis) -> str:
     if cause := analysis.cause:
         lines = [cause_heading(cause), *(f"{number:6}  {text}" for number, text in cause.context)]
         lines += [f"your code: {cause.source}"] if cause.source else []
-        parts += ["### Root cause", _span(cause.text), _fenced([*lines, f"fix: {cause.hint}"])]
+        parts += [
+            "### Root cause",
+            _span(cause.text),
+            _fenced([*lines, *([f"fix: {cause.hint}"] if cause.hint else [])]),
+        ]
     if analysis.findings:
         rows = ["| Severity | Kind | Arch | Count | Line | Message | Fix |", "| --- " * 7 + "|"]
         for f in analysis.findings[:MAX_ROWS]:

@@ -15,7 +15,7 @@ _SIGNS = [
     (re.compile(_WORD % rb"errors?|exception|fail(?:s|ed|ure|ing)?|died|not ok"), 4.0),
     (re.compile("(?i)fehler|erreur|errore|erro:|[Оо]шибка|错误|錯誤|エラー|오류|失败".encode()), 4.0),  # noqa: RUF001
     (re.compile(rb"(?i)^\W*warn(?:ing)?\b|(?:: |(?-i:[a-z](?=W)))(?:warning|remark)\b[^:]{0,12}:"), -4.0),
-    (re.compile(rb"[;{]$|^(?:#include|//|return |if ?\()"), -4.0),  # source code under a diagnostic
+    (re.compile(rb"[;{]$|^(?:#include|//|return |if ?\(|\d+:[^\d\s])"), -4.0),  # quoted source code
     (
         re.compile(
             _WORD % rb"can ?not|can't|could ?not|couldn't|unable to|not found|no such|missing|denied|refus\w+|invalid"
@@ -64,6 +64,7 @@ def score(block: Block, start: int) -> float | None:
 def likeliest(rules: RuleSet, block: Block, offset: int, floor: int, job: bytes | None) -> tuple[int, float] | None:
     """Return the offset and score of the job's best line before `offset`, no further back than row `floor`."""
     markers = rules.with_role("failed", "job-failed", "replay", "verdict", "passed", "finished", "restart")
+    markers += [rule for rule in rules.rules if rule.cause == "relayed"]
     starts = block.around(offset, min(LOOK_BACK, block.row(offset) - floor), 0)[:-1]
     best, best_distance, distance = None, 0, 0
     for start in reversed(starts):

@@ -1,25 +1,29 @@
-"""Word the fix for a finding: for the log's own build system, for what a release removed, and with the log's advice."""
+"""Word the fix for a finding, for the log's own build system and platform.
+
+A hint says something that the message does not, or there is none. These are tried in order: what a CUDA or GCC release
+changed, the known errors in advice/, the package that has what is missing, the rule's own hint, and the tool's advice.
+"""
 
 import re
 from collections.abc import Collection, Mapping
-from functools import cache, cached_property
-from itertools import takewhile
+from functools import cache
 from pathlib import Path
 
 import msgspec
 import yaml
 from packaging.version import Version
 
-from cukiln.common.text import clip
+from cukiln.logs.advice import find_advice
 from cukiln.logs.blocks import Block
 from cukiln.logs.diagnostics import shown
+from cukiln.logs.quoted_advice import quoted_advice
 from cukiln.logs.rules.schema import Rule
 
 OWN = "cukiln"  # the system of cukiln's own builds
-ADVICE_WITHIN = 14  # lines after an error
-MAX_ADVICE = 240
+ABOVE, BELOW = 15, 20  # the lines around an error that advice may depend on
+SIGNS_WITHIN = 32768  # bytes around an error that may show its platform
 
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_PLACEHOLDER = re.compile(r"(?<![%$])\{(\w+)\}")
 _NOT_THERE = re.compile(
     r"no member|not a member|no (?:type|template) named|is undefined|undeclared|not (?:been )?declared|does not name"
     r"|not a template|unknown type|No such file|file not found|annot open|annot find|not found"
@@ -35,19 +39,8 @@ _ASKS_FOR_GCC = re.compile(
     rf"|{_GCC}(?: must be)?(?= at least| ?>=|[ \d.v-]+(?:\+| (?:or|and) (?:later|newer|higher|above|greater)))"
     r"[ a-z>=-]+(\d\d?)\b"
 )
-_ADVISING = (
-    rb"(?i:did you (?:mean|forget)|perhaps you|you (?:may|might|can|should) (?:need|want|have|set|install|try|use)"
-    rb"|consider \w+ing|re(?:compile|link) with|either use"
-    rb"|(?:please|try(?: to)?) (?:install|set|use|run|add|specify|upgrade|updat|pass|make sure|ensure|re-?run|reinst))"
-    rb"|(?:Install|Set|Use|Add|Specify|Upgrade|Pass|Make sure|Tell CMake) (?!the project|config)"
-)
-# Advice has a label, or is a sentence that starts in one of the ways above.
-_ADVICE = re.compile(
-    rb"(?:^(?:= )?(?i:hint|help|suggestion|tip): (?=\S)|(?:^|[.;:!,] +|\()(?=" + _ADVISING + rb"))(.+)"
-)
-_EMPTY_ADVICE = re.compile(rb"(?i)see above|usually indicates|--verbose|-v to see|bug report|--stacktrace|own risk")
-_FLAG_OR_PROJECT = re.compile(rb" \[[^][]*\]$")
-_NEXT_MESSAGE = re.compile(rb"(?i)\b(?:error|warning)\b.{0,12}:|\*\*\*|^(?:\[ *\d|\+ |-- |FAILED|CMake (?:Err|Warn))")
+_MISSPELT_ARCH = re.compile(r"'(?i:(compute|sm)[_-]?(?:(?:compute|sm)_?)?(\d\d?)\.?(\d[af]?))'")
+_NEW_ERROR = re.compile(r"(?i)\b(?:error|warning)\b.{0,12}:|\*\*\*|^-- |^Call Stack|^CMake (?:Err|Warn)")
 
 
 class _Removal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,6 +52,7 @@ class _Removal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class _Knowledge(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    signs: dict[str, str]
     phrases: dict[str, dict[str, str]]
     removals: list[_Removal]
     gcc_added: dict[int, str]
@@ -97,26 +91,55 @@ class Hints:
     """The hints for one log, given the build systems and the toolchain that it shows."""
 
     def __init__(self, systems: Collection[str], toolchain: Mapping[str, str]) -> None:
-        self._systems, self._cuda = systems, toolchain.get("cuda")
+        self.is_own_build = any(system.startswith(OWN) for system in systems)
+        self._systems = {*systems, *([OWN] if self.is_own_build else [])}
+        self._toolchain, self._cuda = toolchain, toolchain.get("cuda")
         self._gcc = int(major[1]) if (major := re.match(r"GNU (\d{1,2})", toolchain.get("host-compiler", ""))) else None
-        self.is_own_build = OWN in systems
 
-    def hint(self, rule: Rule, text: str, arch: str | None) -> str:
-        general = self._for_system(rule.hints) or rule.hint or ""
-        if rule.kind == "unsupported-arch" and arch and (history := self._arch_history(arch)):
-            general = f"{history} {general}"
-        if self.is_own_build and _DOWNLOADS.search(text):
-            general = "Builds have no network. Add what it fetches to `package.sources` in matrix.yaml, or do without."
-        hint = (self._removal(text) or self._newer_gcc(text) if rule.cause else None) or general
-        return _PLACEHOLDER.sub(lambda name: self._phrases.get(name[1], name[0]), hint)
+    def at(self, block: Block, offset: int, rule: Rule | None, text: str, arch: str | None) -> str | None:
+        """Return the hint for the cause, which may draw on the lines around it. A guess has no rule."""
+        nearby = block.data[max(0, offset - SIGNS_WITHIN) : offset + SIGNS_WITHIN].decode(errors="replace")
+        shown_here = {name for name, sign in _knowledge().signs.items() if re.search(sign, nearby)}
+        starts = [start for start in block.around(offset, ABOVE, BELOW) if block.job(start) == block.job(offset)]
+        lines, own = [shown(block.body(start)) for start in starts], starts.index(block.line_start(offset))
+        end = next((at for at in range(own + 1, len(lines)) if _NEW_ERROR.search(lines[at])), len(lines))
+        paragraph = " ".join(filter(None, [text, *lines[own + 1 : end]]))
+        hints = Hints(self._systems | shown_here, self._toolchain)
+        return hints.hint(rule, text, arch, paragraph, "\n".join(lines)) or quoted_advice(block, offset)
+
+    def hint(self, rule: Rule | None, text: str, arch: str | None, paragraph: str = "", near: str = "") -> str | None:
+        """`paragraph` is the message with the lines that continue it, and `near` all the lines around it."""
+        values: dict[str, str] = {}
+        hint = None
+        if not rule or rule.cause:
+            hint = self._download(text) or self._removal(text) or self._newer_gcc(text)
+            if not hint and (found := find_advice(text, paragraph or text, near or text, self._systems)):
+                hint, values = self._for_system(found.advice.hints) or found.advice.hint, found.values
+            if not hint and rule and rule.kind == "unsupported-arch":
+                hint = self._unknown_arch(text, arch)
+            hint = hint or self._provider(text, paragraph or text)
+        hint = hint or (rule and (self._for_system(rule.hints) or rule.hint))
+        return self.worded(hint, values) if hint else None
+
+    def worded(self, hint: str, values: Mapping[str, str]) -> str:
+        """Fill in the values from the message, and the places where the log's build system sets things."""
+        phrases = _knowledge().phrases
+        words = {name: self._for_system(choices) or choices["other"] for name, choices in phrases.items()} | {**values}
+        return _PLACEHOLDER.sub(lambda name: words.get(name[1], name[0]), hint)
 
     def _for_system(self, choices: dict[str, str]) -> str | None:
         """Take the first choice that is for one of the log's systems."""
         return next((text for system, text in choices.items() if system in self._systems), None)
 
-    @cached_property
-    def _phrases(self) -> dict[str, str]:
-        return {name: self._for_system(choices) or choices["other"] for name, choices in _knowledge().phrases.items()}
+    def _download(self, text: str) -> str | None:
+        if not self.is_own_build or not _DOWNLOADS.search(text):
+            return None
+        return "Builds have no network. Add what it fetches to `package.sources` in matrix.yaml, or do without."
+
+    def _provider(self, text: str, paragraph: str) -> str | None:
+        from cukiln.logs.install_hints import install_hint  # slow to import, and only a failure needs it
+
+        return install_hint(text, paragraph, self._systems)
 
     def _removal(self, text: str) -> str | None:
         if not (found := _find_removal(text)) or (self._cuda and Version(self._cuda) < Version(found[0].cuda)):
@@ -136,41 +159,32 @@ class Hints:
         )
         return f"This needs GCC {gcc} or later: add `gcc: {gcc}` to `options` in matrix.yaml.{own}"
 
-    def _arch_history(self, arch: str) -> str:
-        """Name the releases that added and removed the arch, where they are known."""
-        from cukiln.matrix.facts import toolkits  # slow to import, and only this failure needs it
-
-        releases, target = list(toolkits()), arch.removeprefix("sm_")
-        having = [index for index, toolkit in enumerate(toolkits().values()) if target in (toolkit.targets or ())]
-        added, removed = _knowledge().archs_added.get(target), _knowledge().archs_removed.get(target)
-        if having and having[0] > 0:
-            added = releases[having[0]]
-        if having and having[-1] + 1 < len(releases):
-            removed = releases[having[-1] + 1]
-        events = {"added": added, "removed": removed}
-        return " ".join(f"CUDA {release} {event} {arch}." for event, release in events.items() if release)
-
-
-def with_advice(hint: str, block: Block, offset: int) -> str:
-    """Put the advice that a tool gives with its error, if any, before our own."""
-    starts = block.around(offset, 0, 0 if block.is_restored(offset) else ADVICE_WITHIN)
-    own, *later = (start for start in starts if block.job(start) == block.job(offset))
-    starts = [own, *takewhile(lambda start: not _NEXT_MESSAGE.search(block.body(start)), later)]
-    for index, start in enumerate(starts):
-        if (advice := _ADVICE.search(block.body(start))) and not _EMPTY_ADVICE.search(advice[1]):
-            sentence = _sentence(advice[1], block, starts[index:])
-            return f'The log says: "{clip(shown(sentence), MAX_ADVICE)}" {hint}'
-    return hint
+    def _unknown_arch(self, text: str, arch: str | None) -> str | None:
+        """Tell a misspelt arch from one that a release added or removed."""
+        if (written := _MISSPELT_ARCH.search(text)) and (
+            right := f"{written[1].lower()}_{written[2]}{written[3]}"
+        ) not in text:
+            return f"No release of nvcc takes this spelling. Write {right}."
+        added, removed = _arch_history(arch) if arch else (None, None)
+        if removed and (not added or not self._cuda or Version(self._cuda) >= Version(removed)):
+            since = f" It came with CUDA {added}." if added and not self._cuda else ""
+            fix = f"Take it out of {{archs}}, or choose a release before {removed} with {{toolkit}}."
+            return f"CUDA {removed} removed {arch}.{since} {fix}"
+        if added:
+            fix = "Choose that or a later release with {toolkit}, or take it out of {archs}."
+            return f"CUDA {added} added {arch}. {fix}"
+        return None
 
 
-def _sentence(opening: bytes, block: Block, starts: list[int]) -> bytes:
-    """Complete a sentence from the lines of its indented paragraph, and drop what a compiler puts after it."""
-    sentence, depth = opening.rstrip(), block.indent(starts[0])
-    for start in starts[1:4]:
-        in_paragraph = depth > 0 and block.indent(start) == depth and block.body(start)
-        if sentence.endswith((b".", b"?", b"!", b")")) or not in_paragraph:
-            break
-        sentence += b" " + block.body(start).rstrip()
-    if sentence.count(b")") > sentence.count(b"("):
-        sentence = sentence.rpartition(b")")[0]
-    return _FLAG_OR_PROJECT.sub(b"", sentence)
+def _arch_history(arch: str) -> tuple[str | None, str | None]:
+    """Return the releases that added and removed the arch, where they are known."""
+    from cukiln.matrix.facts import toolkits  # slow to import, and only this failure needs it
+
+    releases, target = list(toolkits()), arch.removeprefix("sm_")
+    having = [index for index, toolkit in enumerate(toolkits().values()) if target in (toolkit.targets or ())]
+    added, removed = _knowledge().archs_added.get(target), _knowledge().archs_removed.get(target)
+    if having and having[0] > 0:
+        added = releases[having[0]]
+    if having and having[-1] + 1 < len(releases):
+        removed = releases[having[-1] + 1]
+    return added, removed

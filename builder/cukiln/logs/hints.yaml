@@ -1,5 +1,16 @@
 # What hints.py knows beyond the rules.
 
+# Platforms and build systems that the text around a cause shows. They add to those of rules/systems.yaml.
+signs:
+  windows: '\bcl\.exe|\.vcxproj|\berror (?:C|LNK|MSB)\d{4}|Microsoft Visual|\bMSVC\b|\b[A-Za-z]:\\\w|\b[C-F]:/[A-Z]|win_amd64'
+  mingw: '(?i)mingw|msys64|cygwin'
+  macos: 'AppleClang|Xcode|/opt/homebrew|/Library/(?:Developer|Frameworks)|macosx|apple-darwin|(?<![\w:])/Users/\w|Undefined symbols'
+  debian: '/usr/(?:lib|include)/(?:gcc/)?\w+-linux-gnu|\bapt-get |Ubuntu|dist-packages|/opt/ros/'
+  cmake: 'CMakeFiles[/\\]|CMakeLists\.txt|Building (?:C|CXX|CUDA) object'
+  findcuda: 'Building NVCC |_generated_\S*\.cu\.(?:o|obj|ptx)|FindCUDA\.cmake'
+  ros: '/opt/ros/|ament_cmake|catkin'
+  pip: 'Building wheels? for|pip-(?:build-env|install|req-build)-|^Collecting \w'
+
 # What a hint's {name} becomes: the first choice whose system the log shows (rules/systems.yaml), or else `other`.
 phrases:
   dependencies:
@@ -16,9 +27,10 @@ phrases:
     github: what the workflow installs
     other: the build machine
   archs:
-    cukiln: "`archs` in matrix.yaml"
+    cukiln: "`archs` in matrix.yaml (or the project's own flags)"
     spack: the cuda_arch variant
     torch: TORCH_CUDA_ARCH_LIST
+    findcuda: CUDA_NVCC_FLAGS (or the project's own setting)
     cmake: CMAKE_CUDA_ARCHITECTURES (or the project's own setting)
     msbuild: the project's Code Generation setting
     other: the compiler's arch flags
@@ -29,9 +41,44 @@ phrases:
     spack: ^cuda@VERSION
     container: the base image
     torch: CUDA_HOME
+    findcuda: CUDA_TOOLKIT_ROOT_DIR
     cmake: CMAKE_CUDA_COMPILER
     msbuild: the project's Build Customizations
     other: the nvcc on PATH
+  cmake_variable:  # follows "set NAME"
+    cukiln-cmake: under `options.cmake` in matrix.yaml
+    cukiln-python: under `options.config_settings` in matrix.yaml (as cmake.define.NAME for scikit-build-core)
+    cukiln: where the build calls cmake
+    rpm: with -D after %cmake
+    deb: with -D after `dh_auto_configure --`
+    nix: with -D in cmakeFlags
+    colcon: with -D after --cmake-args
+    pip: with -D in the variable CMAKE_ARGS
+    other: with cmake -D
+  nvcc_flags:
+    cukiln: "`options.nvcc_flags` in matrix.yaml"
+    torch: extra_compile_args["nvcc"] in setup.py
+    findcuda: CUDA_NVCC_FLAGS
+    cmake: CMAKE_CUDA_FLAGS
+    other: nvcc's flags
+  host_compiler:
+    torch: the variables CC and CXX
+    findcuda: CUDA_HOST_COMPILER
+    cmake: CMAKE_CUDA_HOST_COMPILER
+    other: nvcc's -ccbin
+  link:  # follows "add the library to"
+    torch: the extension's `libraries` in setup.py
+    cmake: target_link_libraries
+    msbuild: the project's Additional Dependencies
+    other: the link command, after the objects
+  sources:
+    cmake: the target's add_executable or add_library
+    msbuild: the project
+    other: the link command
+  standard:
+    cmake: CMAKE_CXX_STANDARD (CMAKE_CUDA_STANDARD for .cu files)
+    msbuild: the project's C++ Language Standard
+    other: the compiler's -std flag
   jobs:
     cukiln: cukiln build --jobs
     torch: MAX_JOBS

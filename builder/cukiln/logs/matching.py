@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cukiln.logs.archs import listed_archs, stated_arch, tagged_arch
+from cukiln.logs.archs import listed_archs, ptxas_arch, stated_arch, tagged_arch
 from cukiln.logs.blocks import Block
 from cukiln.logs.diagnostics import shown
 from cukiln.logs.rules import Candidates
@@ -14,13 +14,14 @@ Hits = dict[int, re.Match[bytes]]  # by the offset at which the line starts, asc
 # Lines that only quote an error: source excerpts, traced commands, configure's probes, tests that passed.
 _QUOTED = (
     rb"\d++ *+\| |\| [ |]|conftest\.|configure:\d++: (?!error)|(?:PASS|XFAIL|SKIP|PASSED)\b|ok \d|raise "
-    rb"|(?:warnings\.)?warn\("
+    rb"|(?:warnings\.)?warn\(|For the audit: "
     rb"|checking (?!.*configure: error)"
     rb"|\[ +(?:RUN|OK) +\]|File \"|echo |test \S++ \.\.\. ok|\S++ (?:PASSED|SKIPPED|XFAIL)|[^ :]++:[\d:]++ note: "
 )
 _QUOTED_LINE = re.compile(rb"\++ |" + _QUOTED)
 # Without newlines, a command and its output look like one line.
 _QUOTED_FLAT = re.compile(rb"\++ echo |\d*+ *+\| ")
+_PRECURSOR_WITHIN = 4  # lines
 _WARNING_WITHIN = 1500  # bytes from the heading of a CMake warning to a line of its text
 
 
@@ -42,6 +43,12 @@ def _is_followed(block: Block, start: int, sequel: re.Pattern[bytes]) -> bool:
     return any(sequel.search(block.body(at)) for at in block.around(start, 0, 1)[1:])
 
 
+def _repeats(rule: Rule, block: Block, start: int, precursor: re.Pattern[bytes]) -> bool:
+    """Say whether the last line above that has one of the rule's words has already reported the same thing."""
+    above = map(block.line, reversed(block.around(start, _PRECURSOR_WITHIN, 0)[:-1]))
+    return bool(precursor.search(next((line for line in above if any(word in line for word in rule.words)), b"")))
+
+
 def match_block(block: Block, candidates: Candidates) -> Iterator[tuple[Rule, Hits]]:
     claimed: set[int] = set()
     for rule, ends in candidates:
@@ -50,6 +57,8 @@ def match_block(block: Block, candidates: Candidates) -> Iterator[tuple[Rule, Hi
         hits = _match_lines(rule, block, ends, claimed if rule.cause or rule.fallback else set())
         if rule.sequel:
             hits = {start: hit for start, hit in hits.items() if _is_followed(block, start, rule.sequel)}
+        if rule.precursor:
+            hits = {start: hit for start, hit in hits.items() if not _repeats(rule, block, start, rule.precursor)}
         if rule.cause:
             hits = {start: hit for start, hit in hits.items() if not is_quoted(block, start, hit.endpos)}
         if hits:
@@ -93,6 +102,8 @@ def hit_archs(rule: Rule, block: Block, hit: re.Match[bytes]) -> list[str | None
         return [arch]
     if named := listed_archs(hit.groupdict().get("arch") or b""):
         return [*named]
+    if rule.in_ptxas_run:
+        return [stated_arch(line) or ptxas_arch(block, hit.pos)]
     if (arch := stated_arch(line)) or not rule.arch_within:
         return [arch]
     starts = block.around(hit.pos, *rule.arch_within)

@@ -33,6 +33,7 @@ _PHRASES: tuple[tuple["Sort", str], ...] = (
     ("program", rf"(?:make(?:\[\d+\])?|env): {_QUOTE}?([\w.+-]+){_QUOTE}?: No such file or directory"),
     ("program", r"'([\w.+-]+)' (?:is not recognized as|不是内部)"),
     ("program", r"([\w+-]+) executable not found"),
+    ("program", r"FileNotFoundError: .*No such file or directory: '(git|cmake|ninja|make|patchelf|swig|perl)'"),
 )
 
 

@@ -11,8 +11,8 @@ from cukiln.logs.archs import stated_arch, tagged_arch
 from cukiln.logs.blocks import Block
 from cukiln.logs.commands import JOB_REACH, Command, Event, Job, Run, Timeline
 from cukiln.logs.diagnostics import shown, user_source
-from cukiln.logs.guess import CONVINCING, likeliest
-from cukiln.logs.hints import Hints, with_advice
+from cukiln.logs.guess import CONVINCING, LOOK_BACK, likeliest
+from cukiln.logs.hints import Hints
 from cukiln.logs.matching import hit_archs, match_line, message
 from cukiln.logs.rules import RuleSet
 from cukiln.logs.rules.schema import Rule, Tier
@@ -21,15 +21,16 @@ RANKS: tuple[Tier, ...] = ("decisive", "test", "direct", "indirect", "nearby")
 # How many lines before the failure an error may be and still be trusted over a closer one.
 FRESH: dict[Tier, float] = {"decisive": 400, "test": float("inf"), "direct": 400, "indirect": 60, "nearby": 12}
 FAR = 30
+PLAUSIBLE = 1.5  # the score above which a guess says more than that a child process failed
 DETAIL_WITHIN = 80
 REASON_WITHIN = 4  # lines above a crash report's boilerplate
-GUESS_HINT = "No rule knows this failure, so this line is a guess: read the lines around it."
 
 _TELLING = ("tests-failed", "compiler-failed")  # words of failure that say what failed
 _LETTER = re.compile(rb"[A-Za-z]")
-_RAISED = re.compile(rb"(?:\w++\.)*+[A-Z]\w++: ")
+_RAISED = re.compile(rb"(?>(?:\w++\.)*)[A-Z]\w++: ")
 _COMPILATION = re.compile(rb"\.(?:o|obj|lo)\] |detected in the compilation")
 _MESSAGE_END = re.compile(rb"Call Stack \(most|-- Configuring incomplete|CMake will not be able")
+_NINJA_GOES_ON = re.compile(rb"\[\d+/\d+\] |ninja: build stopped")
 _JOB_END = re.compile(rb"generated when compiling for|\*\*\*|FAILED: |errors? generated\.")
 
 Guess = tuple[Block, int, float]  # a line's block, offset and score
@@ -76,6 +77,8 @@ class _Search:
         since = command.opening.block.line_number(command.opening.hit.pos) if command.opening else 1
         if run := next(self._trusted(command), None) or (None if convincing else next(_doubtful(command), None)):
             return Ranked(RANKS.index(run.first.rule.cause or "nearby"), self._describe(run.first), since)
+        if (run := _relayed(command)) and not (guess and guess[2] > PLAUSIBLE):
+            return Ranked(RANKS.index("nearby"), self._describe(run.first), since)
         return Ranked(len(RANKS) + (not convincing), self._describe_guess(command, guess, convincing), since)
 
     def _explains_better(self, earlier: Command, guess: Guess | None) -> bool:
@@ -107,7 +110,9 @@ class _Search:
             all_far = all(anchor - run.last_row > FAR and not _is_named(run, failure) for run in others)
             if anchor - nearby.last_row <= 2 and all_far:
                 yield nearby
-        yield from fresh("direct")
+        for run in fresh("direct"):  # a compiler that crashes on errors of the input has said those first
+            is_sequel = run.first.rule.kind == "compiler-crash" and nearby and nearby.first.rule.kind == "tool-error"
+            yield nearby if is_sequel and nearby and nearby.first.row < run.first.row <= nearby.last_row + 3 else run
         for run in fresh("indirect"):  # `xz: a.xz: No such file` explains the `tar: not an archive` under it
             yield nearby if nearby and run.first.row - nearby.last_row == 1 else run
         yield from (command.after[tier] for tier in RANKS[:-1] if tier in command.after)
@@ -139,7 +144,9 @@ class _Search:
         failure, heading = command.failure, command.heading
         block, offset = (failure.block, failure.hit.pos) if failure else (self.last, self.last.end)
         opening = heading or command.opening
-        if heading and block.row(offset) - heading.row > JOB_REACH:  # other jobs went on printing
+        if heading and (end := _end_of_target(heading)):
+            block, offset = heading.block, end
+        elif heading and block.row(offset) - heading.row > JOB_REACH:  # other jobs went on printing
             block, offset = heading.block, heading.block.around(heading.hit.pos, 0, JOB_REACH)[-1]
         best = likeliest(self.rules, block, offset, opening.row + 1 if opening else 0, self.job.name)
         return (block, *best) if best else None
@@ -151,7 +158,7 @@ class _Search:
         silent = opening if is_traced else marker
         if command.heading and not convincing and not _is_build_target(command):  # a test runner's `FAILED: name`
             guess, silent = None, command.heading
-        elif marker and guess and guess[2] <= 0 and (command.heading or marker.rule.kind in _TELLING):
+        elif marker and (not guess or guess[2] <= 0) and (command.heading or marker.rule.kind in _TELLING):
             guess, silent = None, command.heading or marker  # it says more than a line with no sign of trouble
         if guess:
             block, offset, _ = guess
@@ -159,12 +166,13 @@ class _Search:
             block, offset = silent.block, silent.hit.pos
         else:
             block, offset = self.last, self.last.line_start(len(self.last.data[: self.last.end].rstrip()))
+        text = shown(block.prefix.body(block.whole_line(offset)))
         return Cause(
             kind="unknown",
             line=block.line_number(offset),
-            text=shown(block.prefix.body(block.whole_line(offset))),
+            text=text,
             arch=tagged_arch(block, offset) or stated_arch(block.line(offset)),
-            hint=with_advice(GUESS_HINT, block, offset),
+            hint=self.hints.at(block, offset, None, text, None),
             guess=True,
             phase=marker.phase if marker else self.phase,
             context=_context(block, offset),
@@ -175,7 +183,7 @@ class _Search:
         offset = _detail(rule, block, hit.pos)
         if rule.detail or rule.cause == "test":  # the message may be one that another rule knows better
             for other in self.rules.rules:
-                is_specific = other.cause not in (None, "test", "nearby") and not other.fallback
+                is_specific = other.cause not in (None, "test", "nearby", "relayed") and not other.fallback
                 if is_specific and (known := match_line(other, block, offset)):
                     offset = offset if other is rule else _detail(other, block, offset)
                     rule, hit = other, known
@@ -188,11 +196,22 @@ class _Search:
             line=block.line_number(offset),
             text=text,
             arch=arch,
-            hint=with_advice(self.hints.hint(rule, text, arch), block, offset),
+            hint=self.hints.at(block, offset, rule, text, arch),
             source=user_source(block, offset),
             phase=event.phase,
             context=_context(block, offset),
         )
+
+
+def _end_of_target(heading: Event) -> int | None:
+    """Return where the output under Ninja's `FAILED:` ends: Ninja prints it whole, and then goes on counting."""
+    block = heading.block
+    below = block.around(heading.hit.pos, 0, LOOK_BACK)[1:]
+    return next((start for start in below if _NINJA_GOES_ON.match(block.body(start))), None)
+
+
+def _relayed(command: Command) -> Run | None:
+    return command.before.get("relayed") or command.after.get("relayed")
 
 
 def _is_build_target(command: Command) -> bool:

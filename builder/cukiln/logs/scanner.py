@@ -42,8 +42,9 @@ def _keywords(rules: RuleSet) -> Keywords:
 
 
 class Scanner:
-    def __init__(self, name: str, rules: RuleSet, *, is_own_build: bool = False) -> None:
-        self._systems = {OWN} if is_own_build else set()
+    def __init__(self, name: str, rules: RuleSet, *, recipe: str | None = None) -> None:
+        """`recipe` says that this is one of cukiln's own builds, and of which kind."""
+        self._systems = {OWN, f"{OWN}-{recipe}"} if recipe else set()
         self._wrapped = False
         self._lacking: dict[str, None] = {}
         self.name, self.rules = printable(name), rules

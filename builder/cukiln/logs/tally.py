@@ -59,7 +59,7 @@ class Tally:
             return
         # Lines with equal groups are the same finding, so only the first of them is looked at closely.
         keys: list[object]
-        if rule.arch_within:
+        if rule.arch_within or rule.in_ptxas_run:
             keys = [hit.pos for hit in hits]
         elif not (groups := [name for name in rule.pattern.groupindex if name != "text"]):
             keys = [block.line(hit.pos) for hit in hits]
@@ -108,7 +108,7 @@ class Tally:
                 continue
             for (key, arch), entry in entries.items():
                 survived = rule.cause and (failure_line is None or entry.last_line < failure_line)
-                if survived and rule.cause == "nearby" and rule.severity == "error":
+                if survived and rule.cause in ("nearby", "relayed") and rule.severity == "error":
                     continue
                 if arch is None and rule.passes and hints.is_own_build:
                     if any(_repeats(entry, other) for (same, on), other in entries.items() if same == key and on):

@@ -13,7 +13,7 @@ from cukiln.logs.rules import RuleSet
 from cukiln.logs.rules.schema import Tier
 
 # With no word of failure, an error counts only this many lines from the end.
-TAIL: dict[Tier, int] = {"decisive": 40, "test": 40, "direct": 40, "indirect": 12, "nearby": 3}
+TAIL: dict[Tier, int] = {"decisive": 40, "test": 40, "direct": 40, "indirect": 12, "nearby": 3, "relayed": 3}
 DETAIL = 40  # lines that may be indented under any error
 LONG_DIAGNOSTIC = 2000  # lines of notes that may follow a compiler's error
 
@@ -44,7 +44,7 @@ def verdict(rules: RuleSet, timeline: Timeline, *, wrapped: bool, is_document: b
 def _ends_in_error(job: Job, last: Block, rows: int, after_success: bool, is_document: bool) -> bool:
     for tier, run in job.command.before.items():
         following = rows - run.last_row - 1
-        is_noise = after_success and tier in ("nearby", "indirect")  # cleaning up
+        is_noise = after_success and tier in ("nearby", "relayed", "indirect")  # cleaning up
         if is_noise or following > (LONG_DIAGNOSTIC if tier == "direct" else DETAIL):
             continue
         starts = tail(last, following)

@@ -15,6 +15,7 @@ from cukiln.logs.readers.base import MAX_RECORDS
 
 LOW_OCCUPANCY = 65.0  # per cent
 NEGLIGIBLE = 0.01  # of all cycles: a shorter phase is not worth a warning
+_LAST = -1  # stands for the number of the phase that the profile calls `end`
 
 
 class _Phase(msgspec.Struct):
@@ -34,7 +35,7 @@ class _Phase(msgspec.Struct):
 class IpuProfile:
     SIGNS: ClassVar[tuple[bytes, ...]] = (b"% tiles=", b"lateTile=", b"late tile:")
     TOKEN: ClassVar[re.Pattern[bytes]] = re.compile(
-        rb"epoch=(?P<epoch>\d{1,9})\s+next=\w+\s+compute=(?P<start>\d{1,18})\.\.(?P<end>\d{1,18})"
+        rb"epoch=(?P<epoch>\d{1,9})\s+next=(?:(?P<number>\d{1,9})|\w+)\s+compute=(?P<start>\d{1,18})\.\.(?P<end>\d{1,18})"
         rb"|occupancy=(?P<occupancy>\d+(?:\.\d+)?)%(?:\s+tiles=(?P<tiles>\d{1,9}))?"
         rb"|lateTile=(?P<tile>\d{1,9})|exchangeOccupancy=(?P<exchange>\d+(?:\.\d+)?)%"
         rb"|late tile:\s+(?:operation\.\d+\s+)?(?P<kernel>\S{1,300})\s+(?P<from>\d{1,18})\.\.(?P<to>\d{1,18})"
@@ -47,7 +48,7 @@ class IpuProfile:
     def add(self, token: re.Match[bytes], block: Block) -> None:
         if token["epoch"]:
             start, end, line = int(token["start"]), int(token["end"]), block.line_number(token.start())
-            self._phase = _Phase(len(self._phases), int(token["epoch"]), line, start, end, end - start)
+            self._phase = _Phase(int(token["number"] or _LAST), int(token["epoch"]), line, start, end, end - start)
             self._phases += [self._phase] if len(self._phases) < MAX_RECORDS else []
         elif phase := self._phase:
             if token["occupancy"]:
@@ -66,6 +67,7 @@ class IpuProfile:
     def finish(self) -> tuple[Document, Iterator[Finding]] | None:
         if not self._phases:
             return None
+        self._number_phases()
         end, longest = max(phase.end for phase in self._phases), max(self._phases, key=lambda phase: phase.cycles)
         overview = (
             f"IPU tile profile: {counted(len(self._phases), 'phase')}, ending at cycle {end:,}",
@@ -74,6 +76,14 @@ class IpuProfile:
         )
         data = {"end_cycle": end, "longest_phase": longest.index, "phases": msgspec.to_builtins(self._phases)}
         return Document(format="ipu-profile", overview=overview, data=data), self._findings(end, longest)
+
+    def _number_phases(self) -> None:
+        """Put the phases in the order of time. They keep the profile's numbers, unless its epochs repeat those."""
+        self._phases.sort(key=lambda phase: (phase.start, phase.end))
+        own = len({phase.index for phase in self._phases}) == len(self._phases)
+        after_all = max(phase.index for phase in self._phases) + 1
+        for position, phase in enumerate(self._phases):
+            phase.index = position if not own else after_all if phase.index == _LAST else phase.index
 
     def _findings(self, end: int, longest: _Phase) -> Iterator[Finding]:
         for phase in self._phases:

@@ -54,7 +54,7 @@ class _Open:
 class MaxTrace:
     SIGNS: ClassVar[tuple[bytes, ...]] = (b"[OP] LAUNCH", b"[OP] COMPLETE", b"MATMUL GPU execution", b"Emitting interm")
     TOKEN: ClassVar[re.Pattern[bytes]] = re.compile(
-        rb"\[OP\] (?P<event>LAUNCH|COMPLETE) (?P<op>(?:[^\n\[]{1,600}+|\[(?!OP\]|id=)){1,40}+)\[id=(?P<id>\d+)\]"
+        rb"\[OP\] (?P<event>LAUNCH|COMPLETE) (?P<op>(?>(?:[^\n\[]{1,600}+|\[(?!OP\]|id=)){1,40}))\[id=(?P<id>\d+)\]"
         rb"|(?P<start>MATMUL GPU execution started)|(?P<file>Emitting intermediate file)"
         rb"|MxNxK:\s+(?P<shape>\d+ ?x ?\d+ ?x ?\d+)|Data types: (?P<types>A= ?\w+\s+B= ?\w+\s+C= ?\w+)"
         rb"|Dispatching to (?P<target>\w+)|Device:\s+(?P<device>"

@@ -18,6 +18,8 @@ MAX_STEPS = 100  # in resolving one location, which may be a cycle
 
 _LOCATION = rb"loc\((?:(?!loc\(| #loc\d* = | module | %\w+ = )[^\n]){0,600}\)"
 _PART = re.compile(rb"#loc\d*|\"([^\"]*)\":(\d{1,9}):(\d{1,9})")
+_COMMENT = re.compile(rb"(?<!\S)//(?! -+// )")  # but not the heading of a pass's dump
+_CHECK = re.compile(rb"// ?[A-Z][\w-]*: *(?:\S{1,40} = )?\Z")
 _NAME = re.compile(rb"loc\(\"([^\"]*)\"\(")
 
 
@@ -82,6 +84,8 @@ class MlirDump:
         self._records = self._aliases = 0
 
     def add(self, token: re.Match[bytes], block: Block) -> None:
+        if _is_in_comment(block, token.start()):
+            return
         if token["alias"]:
             self._add_alias(token["alias"], token["meaning"])
             return
@@ -129,6 +133,17 @@ class MlirDump:
                 overview.append(f"    {pointer['name']}: {pointer['type']}{source}")
             findings += _findings(module, number, pointers)
         return Document(format="triton-ir", overview=tuple(overview), data={"modules": data}), findings
+
+
+def _is_in_comment(block: Block, offset: int) -> bool:
+    """Tests of Triton quote the code that they expect after `// CHECK:`.
+
+    Where the newlines are lost, a comment's end is not known, so it covers only the first operation in it.
+    """
+    start = block.line_start(offset)
+    if block.is_restored(offset):
+        return _CHECK.search(block.data, max(start, offset - 80), offset) is not None
+    return _COMMENT.search(block.data, start, offset) is not None
 
 
 def _describe(module: _Module, pointer: _Pointer) -> dict[str, Any]:

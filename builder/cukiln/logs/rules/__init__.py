@@ -111,7 +111,7 @@ def _check_rule(rule: Rule) -> None:
     if rule.role in ("fact", "object"):
         raise ValueError(f"rule {rule.kind}: only built-in rules can have the role {rule.role}")
     try:
-        _ = rule.pattern, rule.detail
+        _ = rule.pattern, rule.detail, rule.reason, rule.sequel, rule.precursor
     except re.error as error:
         raise ValueError(f"rule {rule.kind} has a bad pattern: {error.msg}") from error
     if not any(rule.matches(line) for line in rule.example.encode().splitlines()):

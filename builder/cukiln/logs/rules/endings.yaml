@@ -65,7 +65,7 @@ rules:
 - {kind: make-done, role: last-line, reach: 3, example: "make: Nothing to be done for 'all'.", when: ["make"],
    match: '^\S*make(?:\.exe)?(?:\[1\])? ?(?::|：) ?(?:Nothing to be done|.* is up to date|Verzeichnis .* verlassen|(?:on q|Q)uitte le rép|(?:se sale|Saliendo) del dir|(?i:uscita dalla dir|saindo do dir)|(?:в|В)ыход из каталога|.{0,6}(?:离开|離開)目|.*から出ます|.* 나감|.*(?:无需做任何事|已是最新))'}
 - {kind: linked, role: last-line, reach: 1, example: "nvcc -o tiny a.o b.o", when: [" -o", ".cu", ".c"],
-   match: '^(?!.* --?(?:c|dc|E|M|MM|S|dlink|compile|device-c|device-link)(?: |$)|.* -o ?\S+\.o(?:bj)?"?(?: |$))(?:\+ |libtool: link: |s?ccache )?(?>(?:"[^"]*|[^\s:]*)(?:cc|CC|\+\+|clang|cxx|fortran|ifort|ifx|icp?x|icpc|nvc|mpif|ftn|\bld)[^\s:]* )(?:(?:.* )?-o *[^\s-]|(?:-\S+ +)*+\S+\.(?:cu|c|cc|cpp)(?: +-\S+)*+$)'}
+   match: '^(?!.* --?(?:c|dc|E|M|MM|S|dlink|compile|device-c|device-link)(?: |$)|.* -o ?\S+\.o(?:bj)?"?(?: |$))(?:\+ |libtool: link: |s?ccache )?(?>(?:"[^"]*|[^\s:]*)(?:cc|CC|\+\+|clang|cxx|fortran|ifort|ifx|icp?x|icpc|nvc|mpif|ftn|\bld)[^\s:]* )(?:(?:.* )?-o *[^\s-]|(?>(?:-\S+ +)*)\S+\.(?:cu|c|cc|cpp)(?>(?: +-\S+)*)$)'}
 - {kind: archived, role: last-line, reach: 1, example: "ar rcs libtiny.a a.o",
    when: ["ranlib ", "ar ", "LD ", "LINK ", "AR ", "RANLIB ", "install ", "Built target "],
    match: '^(?:libtool: \w+: )?(?:\S*[/-])?(?:ranlib |ar -?[a-zA-Z]{1,5} +\S+\.a |install -(?!d)\w)|(?:CCLD|CXXLD|LINK|RANLIB|AR|LD(?: \[M\])?) +\S+(?<!\.o)(?<!built-in\.a)$|Built target \S+$'}

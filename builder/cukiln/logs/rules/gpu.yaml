@@ -11,17 +11,15 @@ rules:
   when: ["nsupported gpu architecture", "nsupported CUDA gpu architecture", "nsupported HIP gpu architecture",
          "is not defined for option 'gpu-", "invalid target ID", "Unknown CUDA arch", "Unsupported .target"]
   match: '(?:architecture:?|Value|target ID|CUDA arch|\.target) [''(]?(?P<arch>[\w.]*)'
-  hint: This compiler does not know the arch. Take it out of {archs}, or choose a release that has it with {toolkit}.
   example: "nvcc fatal   : Unsupported gpu architecture 'compute_120'"
 - kind: unsupported-host-compiler
   cause: direct
   when: ["unsupported GNU version", "unsupported clang version", "unsupported Microsoft Visual Studio version",
          "is greater than the maximum required version by CUDA"]
-  hint: Give nvcc a host compiler that it supports, with -ccbin or NVCC_CCBIN, or choose a newer CUDA with {toolkit}.
+  hint: Name a host compiler that this nvcc supports in {host_compiler}, or choose a newer CUDA with {toolkit}.
   hints:
     cukiln: Choose a newer release with {toolkit}, or build on `local`, which picks a compiler that nvcc supports.
-    msbuild: Choose an older Platform Toolset, or a newer CUDA with {toolkit}.
-    cmake: Give nvcc a host compiler that it supports with CMAKE_CUDA_HOST_COMPILER, or choose a newer CUDA.
+    windows: This MSVC is newer than the toolkit. Install a newer CUDA, or an older MSVC toolset, selected with `vcvarsall.bat x64 -vcvars_ver=14.NN` or the project's Platform Toolset.
   example: "host_config.h:143:2: error: #error -- unsupported GNU version! gcc versions later than 13 are not supported!"
 - kind: glibc-header-clash
   cause: direct
@@ -64,29 +62,25 @@ rules:
   cause: direct
   when: ["Unknown option '-"]
   match: 'nvcc fatal'
-  hint: This nvcc has no such option. If it is the host compiler's or the linker's, pass it through -Xcompiler or -Xlinker.
   example: "nvcc fatal   : Unknown option '-fPIC'"
 - kind: device-link-error
   cause: direct
   when: ["nvlink error", "nvlink fatal", "Unresolved extern function"]
-  hint: Device code calls across files. Compile all of them with -rdc=true for the same archs, and link them together.
   example: "nvlink error   : Undefined reference to '_Z1fv' in 'a.o' (target: sm_80)"
 - kind: ptxas-error
   cause: direct
   when: ["ptxas error", "ptxas fatal", "; error ", "; fatal "]
   match: '^ptxas (?:error|fatal(?! +: Ptx assembly aborted)|.*; (?:error|fatal))'
-  hint: Check inline PTX and register limits at this place; nvcc --keep leaves the .ptx file to read.
   example: "ptxas a.compute_80.ptx, line 21; error   : Unknown modifier '.foo'"
 - kind: host-compiler-not-found
   cause: direct
   when: ["Cannot find compiler 'cl.exe'", "Microsoft Visual C++ 14.0 or greater is required"]
-  hint: Install Visual Studio's C++ build tools, and build from their x64 Native Tools prompt, which puts cl.exe on PATH.
+  hint: nvcc needs MSVC on Windows. Install Visual Studio's C++ build tools, and build from their x64 Native Tools prompt, which puts cl.exe on PATH.
   example: "nvcc fatal   : Cannot find compiler 'cl.exe' in PATH"
 - kind: nvcc-error
   cause: direct
   when: ["nvcc fatal", "nvcc error", "fatbinary fatal"]
   match: '^(?!.*Failed to preprocess host compiler)'
-  hint: nvcc refused its command line. Check the flags and files that the build passes, and the host compiler.
   example: "nvcc fatal   : redefinition of argument 'std'"
 - kind: cuda-not-found
   cause: direct
@@ -94,9 +88,10 @@ rules:
          "CUDA_HOME environment variable is not set", "Specify CUDA_TOOLKIT_ROOT_DIR", "No CUDA toolset found",
          "CUDA Toolkit not found"]
   match: '^(?!-- )'  # CMake's status lines tell of searches that the project may survive
-  hint: Install the CUDA toolkit, and put its bin directory on PATH or name it with {toolkit}.
+  hint: The driver alone has no nvcc, and the toolkit's installer does not put it on PATH. Install the toolkit, and add /usr/local/cuda/bin to PATH or name it with {toolkit}.
   hints:
-    cukiln: nvcc is on PATH in the build. Point the project at it with `options.cmake` in matrix.yaml, or patch its search.
+    cukiln: nvcc is on PATH in the build. Set the project's own variable for it {cmake_variable}, or patch its search.
+    windows: The driver alone has no nvcc. Install the CUDA toolkit, and configure in a new prompt, which has CUDA_PATH; or set CUDAToolkit_ROOT.
     container: Build from a CUDA image that has nvcc, one tagged -devel, or put the toolkit's bin directory on PATH.
   example: "  No CMAKE_CUDA_COMPILER could be found."
 - kind: missing-libcuda
@@ -125,7 +120,9 @@ rules:
   cause: indirect
   when: ["no CUDA-capable device", "driver version is insufficient", "Found no NVIDIA driver", "could not select device driver"]
   hint: The builder has no usable GPU or driver. Leave out the steps that run GPU code, or run them elsewhere.
-  hints: {cukiln: A build has no GPU. Leave such tests out with `options.skip_tests` in matrix.yaml.}
+  hints:
+    cukiln-cmake: A build has no GPU. Leave such tests out with `options.skip_tests` in matrix.yaml.
+    cukiln: A build has no GPU. Turn off the steps that run GPU code; `cukiln test` runs the installed package on one.
   example: "CUDA error: no CUDA-capable device is detected"
 - kind: no-archs-given
   cause: indirect
@@ -138,5 +135,5 @@ rules:
   when: ["error: "]
   match: '^(?:loc\(.*\)|\S+\.(?:py|mlir|tt\w*ir):\d+:\d+): error: (?!.*\[[a-z-]+\]$)(?P<key>.{0,200})'
   arch-within: [100, 200]
-  hint: A compiler pass rejected the kernel at this line. Rerun with MLIR_ENABLE_DUMP=1, or try another Triton release.
+  hint: Under Triton, MLIR_ENABLE_DUMP=1 prints the IR before each pass, which shows the pass that rejects it.
   example: "kernels.py:21:9: error: operand #0 does not dominate this use"

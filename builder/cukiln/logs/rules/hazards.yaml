@@ -45,7 +45,7 @@ rules:
   severity: warning
   when: ["bytes spill stores"]
   match: '(?:function ''(?P<source>\w+)'', |frame, )[1-9]\d* bytes spill stores'
-  arch-within: [2, 0]
+  in-ptxas-run: true
   title: kernels spill registers to local memory
   hint: Use smaller tiles, or allow more registers with __launch_bounds__ or -maxrregcount.
   example: "    48 bytes stack frame, 44 bytes spill stores, 52 bytes spill loads"
@@ -53,6 +53,7 @@ rules:
   severity: warning
   when: ["GPRs Spill: "]
   match: 'GPRs Spill: [1-9]'
+  not-after: 'SGPRs Spill: [1-9]'  # a kernel's scalar registers come first, and then its vector ones
   title: kernels spill registers to scratch memory
   hint: Use smaller tiles, or allow more registers with __launch_bounds__.
   example: "a.hip:4:1: remark:     VGPRs Spill: 12 [-Rpass-analysis=kernel-resource-usage]"
@@ -110,13 +111,11 @@ rules:
   fallback: true
   when: ["ptxas warning", "nvlink warning", "nvcc warning", "; warning "]
   match: '^(?:ptxas|nvlink|nvcc) (?:(?P<source>[^,]*), line \d+; )?warning *: (?P<key>[^''\d]{0,60}).*?(?P<target>\(target: \w+\))?$'
-  hint: The device tool chain warns about this code or flag; it can cost speed or correctness on the GPU.
   example: "ptxas warning : Stack size for entry function 'k' cannot be statically determined"
 - kind: compiler-warning
   severity: note
   fallback: true
   passes: true
   when: [": warning"]
-  match: '^(?P<source>[A-Za-z]:[\\/][^:]*?\.\w++|[^ :(]++)(?::[0-9:]++|\([0-9,]++\) ?:) warning(?:: (?:[^[]*+\[(?!-W))*+[^[]*+)?(?P<key> #\d+-D| C\d++|\[-W[^\]]*+|)'
-  hint: Fix the code, or turn the warning off by its name.
+  match: '^(?P<source>[A-Za-z]:[\\/][^:]*?\.\w++|[^ :(]++)(?::[0-9:]++|\([0-9,]++\) ?:) warning(?:: (?>(?:[^[]*+\[(?!-W))*)[^[]*+)?(?P<key> #\d+-D| C\d++|\[-W[^\]]*+|)'
   example: "a.c:3:7: warning: unused variable 'x' [-Wunused-variable]"

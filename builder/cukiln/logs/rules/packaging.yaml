@@ -64,7 +64,6 @@ rules:
 - kind: scriptlet-failed
   cause: nearby
   when: ["scriptlet failed", "scriptlet in rpm package", "unpacking of archive failed"]
-  hint: A build dependency failed to install. The lines above have its output.
   example: "error: %prein(tiny-1-1.noarch) scriptlet failed, exit status 1"
 - kind: patch-failed
   cause: direct
@@ -115,7 +114,6 @@ rules:
   when: ["in installed files; aborting", "*** ERROR: ", "error: value ", "error: (will be fatal", "Validation of files failed",
          "Validation failed"]
   match: '^Found ''.*aborting|\*\*\* ERROR: |\S+\.desktop: error: value|(?:. ){0,1}Validation (?:of files )?failed'
-  hint: One of the checks after %install refused a file. Correct that file (shebang, build root path, metadata) in %install.
   example: "*** ERROR: ambiguous python shebang in /usr/bin/tiny: #!/usr/bin/python."
 - kind: spec-error
   cause: direct
@@ -126,7 +124,6 @@ rules:
          "%patchN is obsolete", "error: lua script failed", "error: Illegal char", "error: Symlink points to BuildRoot",
          "error: Failed to resolve", "error: Not a directory: ", ".spec: line ", ".spec:"]
   match: '^error: (?!.*\.spec:(?! line|\d))'
-  hint: Correct the spec at this place; `rpmspec --parse` shows it with its macros expanded.
   example: "error: line 12: Unknown tag: Sorce0: tiny.tar.gz"
 - kind: undefined-macro
   cause: direct
@@ -144,10 +141,9 @@ rules:
          "fatal: could not read Username", "Name or service not known", "does not appear to be a git repository",
          "E: Failed to fetch", "Attempt to load network entity"]
   match: '^(?!.*(?:WARNING|[wW]arning: |intersphinx|^ping: ))'
-  hint: Check the URL, and that the builder can reach it.
   hints:
     cukiln: Builds have no network. Add what it fetches to `package.sources` in matrix.yaml, or turn off the option that needs it.
-    rpm: Check the URL. mock, Koji and Copr build offline by default, so ship what the build downloads as a Source.
+    rpm: mock, Koji and Copr build offline by default. Ship what %prep or %build downloads as a Source.
     nix: A derivation builds offline. Fetch this in a fixed-output derivation, and pass it in.
   example: "curl: (22) The requested URL returned error: 404"
 - kind: bad-archive
@@ -170,11 +166,9 @@ rules:
   when: ["Cannot connect to the Docker daemon", "connect to the Docker daemon socket", "OCI runtime", "COPY failed",
          "failed to compute cache key", "dockerfile parse error", "Error response from daemon", "bwrap: ",
          "Cannot connect to Podman", "checking on sources under", "failed to read dockerfile"]
-  hint: The container or sandbox did not start, or its build file is wrong. Check the engine, its permissions and the context.
   example: "Cannot connect to the Docker daemon at unix:///var/run/docker.sock."
 - kind: mock-error
   cause: indirect
   when: ["Could not find required config file", "Build root is locked", "Cannot build target", "Cannot find/open srpm",
          "Insufficient rights", "must be a member of"]
-  hint: Check the chroot's name, that you are in the group mock, and that no other build holds the root.
   example: "ERROR: Could not find required config file: /etc/mock/epel-9-x86_64.cfg"

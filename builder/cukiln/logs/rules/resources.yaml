@@ -35,5 +35,4 @@ rules:
   cause: nearby
   when: ["] Terminated", "] Interrupt", "interrupted by user", "The operation was canceled", "received a shutdown signal",
          "KeyboardInterrupt", "Operation cancelled by user"]
-  hint: Something stopped the build from outside. Look for a time limit or a cancelled job.
   example: "make: *** [Makefile:3: gemm.o] Terminated"

@@ -11,7 +11,7 @@ import msgspec
 from cukiln.common.findings import Finding, Severity
 from cukiln.logs.prefixes import PLAIN, Prefix
 
-Tier = Literal["decisive", "test", "direct", "indirect", "nearby"]
+Tier = Literal["decisive", "test", "direct", "indirect", "nearby", "relayed"]
 Role = Literal[
     "finding",
     "fact",  # its `value` group goes into the summary
@@ -57,16 +57,16 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     then: str | None = None
     above: str | None = None
     followed_by: str | None = None
+    not_after: str | None = None
     title: str | None = None
     arch: str | None = None
     arch_within: tuple[int, int] | None = None
+    in_ptxas_run: bool = False
     archs_below: bool = False
     passes: bool = False
     needs_arch: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.role == "finding" and not self.hint:
-            raise ValueError(f"rule {self.kind} needs a hint")
         if self.needs_arch and "(?P<source>" not in (self.match or ""):
             raise ValueError(f"rule {self.kind} has needs-arch, so its match needs a source group")
 
@@ -94,6 +94,10 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     @cached_property
     def sequel(self) -> re.Pattern[bytes] | None:
         return re.compile(self.followed_by.encode()) if self.followed_by else None
+
+    @cached_property
+    def precursor(self) -> re.Pattern[bytes] | None:
+        return re.compile(self.not_after.encode()) if self.not_after else None
 
     def matches(self, line: bytes, prefix: Prefix = PLAIN) -> re.Match[bytes] | None:
         return self.matcher(prefix)(line, 0, len(line)) if any(word in line for word in self.words) else None

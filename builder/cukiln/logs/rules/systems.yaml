@@ -2,6 +2,7 @@
 rules:
 - {kind: cukiln, role: system, when: ["/kit.pyz ", ".kit/", "] CUDA sm_", "[sm_", "/build/rpm/tmp/rpm-tmp.", "/build/rpm/source/", "/build/SOURCES/"], match: '/kit\.pyz |[ /]\.kit/|\d\] CUDA sm_|(?<![^\n])\[sm_|(?<![\w/])/build/(?:rpm/(?:tmp/rpm-tmp\.|source/)|SOURCES/)',
    example: "[1/3] CUDA sm_80 batch-1.cu"}
+- {kind: cukiln-python, role: system, when: ["Building the wheel with "], example: "Building the wheel with setuptools.build_meta"}
 # cukiln's CUTLASS recipe, when it has found the kernels at fault. Their sources are generated, so nobody can edit them.
 - {kind: failed-kernels, role: system, when: ["these kernels fail on their own"], example: "these kernels fail on their own"}
 - {kind: rpm, role: system, when: ["RPM build errors", "/rpm-tmp.", "Failed build dependencies", "Mock Version: ", " builddep ", "'builddep'"],

@@ -4,13 +4,11 @@ rules:
   cause: test
   when: ["E   "]
   match: '^E {3,}(?P<key>\S.{0,200})'
-  hint: Fix the test or the code. If it needs a network or a GPU, deselect it with pytest -k or --deselect.
   example: "E       assert 3 == 4"
 - kind: test-failure
   cause: test
   when: ["FAILED ", "ERROR "]
   match: '^(?:FAILED|ERROR) \S+\.py(?:::| - |$)'
-  hint: Fix the test or the code. If it needs a network or a GPU, deselect it with pytest -k or --deselect.
   example: "FAILED tests/test_a.py::test_sum - assert 3 == 4"
 - kind: test-failure
   cause: test
@@ -24,20 +22,19 @@ rules:
   when: ["***Failed", "***Exception", "***Timeout", "***Not Run", "Subprocess aborted***"]
   match: 'Test +#\d+: (?!.*\(Disabled\))'
   hint: Rerun with ctest --output-on-failure -R NAME. Exclude a test that needs a GPU with -E.
-  hints: {cukiln: "Fix the test. One that needs a GPU or a network can be left out with `options.skip_tests` in matrix.yaml."}
+  hints: {cukiln-cmake: "A build has no GPU and no network. Leave out a test that needs one with `options.skip_tests` in matrix.yaml."}
   example: "2/3 Test #2: gemm .............***Failed    0.01 sec"
 - kind: test-failure
   cause: test
   when: [": Failure", "[  FAILED  ] ", ": FAILED:", "FAIL!  : ", ": error: in \"", "fatal error: in \"", ": ERROR: CHECK",
          "Bail out!", "Failed example:"]
   match: '^\S+:\d+: (?:Failure$|FAILED:|ERROR: CHECK)|\[  FAILED  \] \D|FAIL!  : |\S+ (?:fatal )?error: in "|(?:not ok .*)?Bail out!|Failed example:$'
-  hint: Run this test alone; filter it out if it needs what the build root lacks.
   example: "gemm_test.cc:12: Failure"
 - kind: test-failure
   cause: test
   when: ["FAIL: ", "XPASS: ", " FAILED (", " - exited with status", " - missing test plan"]
   match: '^(?:FAIL|XPASS): (?!\d+$)\S|ERROR: \S+ - (?:exited|missing)|\d+: .* FAILED \(\S+\.at:'
-  hint: Run this test alone. Under automake, its own output is in test-suite.log.
+  hint: Under automake, the output of the failed tests is in test-suite.log.
   example: "FAIL: tests/roundtrip.sh"
 - kind: test-failure
   cause: test
@@ -69,7 +66,6 @@ rules:
   when: ["Error:", "Failure:"]
   match: '^(?:\d+\) )(?:Error|Failure):$|Failure:(?:$| test\w)'
   then: '^(?![\w:]+#\S.*:$|test_\w+\()\S'
-  hint: Run this test alone; skip it if it needs what the build root lacks.
   example: "  1) Failure:"
 - kind: test-failure
   cause: test
@@ -82,18 +78,15 @@ rules:
   cause: test
   when: ["Failure/Error:", "<<< FAILURE!", "<<< ERROR!", "Error: test_", "\u25cf ", " failing"]
   match: '^Failure/Error:|(?!.*Tests run:).*<<< (?:FAILURE|ERROR)!|Error: test_\w+\(|● .* › |[1-9]\d* failing$'
-  hint: Run this test alone; skip it if it needs what the build root lacks.
   example: "[ERROR] org.example.SumTest.adds  Time elapsed: 0.01 s  <<< FAILURE!"
 - kind: test-failure
   cause: test
   fallback: true
   when: ["[FAIL", "[ FAIL", ". FAIL", ".FAIL", ": FAIL"]
   match: '^\[ ?FAIL(?:ED)? ?\] +\S|(?!test \S+ \.\.\. |\w+ \([\w.]+\) )(?i:.*test).*(?:\.\. ?|: )FAIL(?:ED)?$'
-  hint: Run this test alone to see why it fails.
   example: "[FAIL] sums add up"
 - kind: test-failure
   cause: indirect
   when: ["Dubious, test returned", "... FAILED", "(Failed)", "(SEGFAULT)", "(Timeout)", "No tests were found", "no tests ran"]
   match: '^Dubious|test \S.* \.\.\. FAILED|\d+ - \S+ \(|=* ?no tests ran'
-  hint: Run this test alone to see its output.
   example: "Dubious, test returned 2 (wstat 512, 0x200)"

@@ -4,25 +4,21 @@ rules:
   cause: indirect
   when: ["Could NOT find ", "required packages were not found", "required package was not found"]
   match: '^(?!-- )Could NOT find|(?:A|The following) required package'
-  hint: Add its development package to {dependencies}, or point CMAKE_PREFIX_PATH at it.
   example: "  Could NOT find ZLIB (missing: ZLIB_LIBRARY)"
 - kind: missing-dependency
   cause: nearby
   reach: 3
   when: ["was not found in the pkg-config search", "No package '", "required by 'virtual:world'"]
   match: '^(?:Package |No package )'
-  hint: Add the development package that has this .pc file to {dependencies}, or its directory to PKG_CONFIG_PATH.
   example: "Package zlib was not found in the pkg-config search path."
 - kind: missing-dependency
   cause: indirect
   when: ["Could not find a package configuration file", "Could not find a configuration file for"]
-  hint: Add the package that has this CMake file to {dependencies}, or point CMAKE_PREFIX_PATH at it.
   example: '  Could not find a package configuration file provided by "fmt" with any of'
 - kind: missing-dependency
   cause: direct
   when: ["ERROR: Dependency ", "ERROR: Program '", "ERROR: dependenc"]
   match: '^\S*meson\.build:[\d:]+ ERROR: |ERROR: dependenc\w+ .*not available'
-  hint: Add the package that has it to {dependencies}, or turn off the option that needs it.
   example: 'meson.build:3:0: ERROR: Dependency "zlib" not found, tried pkgconfig'
 - kind: compiler-check
   cause: indirect
@@ -30,7 +26,6 @@ rules:
   when: ["compiler identification source file", "is not able to compile a simple test"]
   match: '^Compiling the|is not able'
   then: '(?:^|[ :])(?:fatal|error)(?: [A-Z]+\d+)? *:|cannot find|No such file|: (?:command )?not found'
-  hint: The compiler fails on CMake's test program. Check its flags, and that the toolkit supports this host compiler.
   example: "  Compiling the CUDA compiler identification source file"
 - kind: nix-error
   cause: direct
@@ -39,8 +34,14 @@ rules:
   match: '^error:$'
   followed-by: '^\S{1,9} (?:while|from|in) '
   then: '^error: \S'
-  hint: Nix could not evaluate this. The trace above shows which expression asked for it.
   example: "error:\n    … while calling 'f'"
+- kind: nix-error
+  cause: direct
+  reach: 5000
+  when: ["error: while "]
+  match: '^error: while (?:evaluating|calling|instantiating|realising) '
+  then: '^(?!while |from call site)\S'
+  example: "error: while evaluating the attribute 'src' of the derivation 'tiny-1.0' at /a.nix:1:1:"
 - kind: cmake-error
   cause: indirect
   fallback: true
@@ -48,37 +49,31 @@ rules:
   when: ["CMake Error at", "CMake Error in"]
   match: '^CMake Error (?:at|in) '
   then: '^(?!Call Stack|\S+:\d+ \(\w+\)$|-- |By not providing|has asked CMake|asked CMake|this project has|CMAKE_MODULE_PATH|.*but CMake did not find|.*did not find one|one\.$|\(\w+\):$|\S+ ?\(\w+\):$|The CMAKE_\w+:$|The \S+ compiler$|"[^"]+"$|/\S+$)\S'
-  hint: CMake stopped at the file and line that it names. Meet the condition there, and configure in a clean directory.
-  hints: {cukiln: "CMake stopped at the file and line that it names. Set its variables with `options.cmake` in matrix.yaml."}
   example: "CMake Error at CMakeLists.txt:4 (find_package):"
 - kind: cmake-error
   cause: indirect
   when: ["CMake Error: "]
-  hint: Check the source directory, generator and variables that cmake is given.
   example: 'CMake Error: The source directory "/src" does not appear to contain CMakeLists.txt.'
 - kind: configure-error
   cause: direct
   when: ["configure: error: ", "configure.ac:", "Makefile.am:", "Project ERROR: ", "ERROR: configuration failed"]
   match: '^(?:checking .*)?configure: error: (?!in [`''"/]|\S+ failed for )|\S*(?:configure\.ac|Makefile\.am):(?:\d+:)? error|Project ERROR|ERROR: configuration failed'
-  hint: Add what configure looks for to {dependencies}, or turn the feature off. config.log has the probe that failed.
+  hint: config.log has the probe that failed, with the compiler's own message, and `./configure --help` the switch that turns the feature off.
   example: "configure: error: zlib is required"
 - kind: meson-error
   cause: direct
   when: [": ERROR: "]
   match: '^\S*meson(?:\.build|_options\.txt|\.options):[\d:]+ ERROR: '
-  hint: Meson stopped at this line. meson-logs/meson-log.txt has the details.
   example: 'meson.build:1:0: ERROR: Unknown options: "tiny"'
 - kind: missing-build-input
   cause: indirect
   when: ["No rule to make target", "missing and no known rule", "No targets specified and no makefile", "ninja: error: ",
          "ninja: fatal: "]
-  hint: A file or target that the build names is not there. Check the directory, the sources and the order of parallel jobs.
   example: "make: *** No rule to make target 'gemm.cu', needed by 'gemm.o'.  Stop."
 - kind: makefile-error
   cause: indirect
   when: [".  Stop.", ". Stop."]
   match: '^\S+:\d+: \*\*\* '
-  hint: Correct the Makefile at this line, or give it the variable that it asks for.
   example: "Makefile:2: *** missing separator.  Stop."
 - kind: unresolved-dependency
   cause: direct
@@ -91,49 +86,37 @@ rules:
          "Unsatisfiable dependencies for", "Could not solve for environment", "PackagesNotFoundError", "ResolvePackageNotFound",
          "Cannot solve the request", "failed to concretize"]
   match: '^(?!WARNING|\[WARN)'
-  hint: No available version satisfies this dependency. Relax the constraint, or add a source of packages that has one.
   example: "ERROR: Could not find a version that satisfies the requirement tiny==9"
 - kind: missing-module
   cause: indirect
   when: ["No module named", "cannot import name", "Cannot find module", "cannot load such file", "there is no package called"]
   match: '^(?!.*(?:WARNING|[wW]arning|SKIP|[sS]kipp))(?!No module named ''\S+''$)'
-  hint: Add the package that provides this module to {dependencies}, or adapt the code to the installed version.
-  hints:
-    rpm: &packaged-module Add the package that provides this module to {dependencies}, or adapt the code to its version.
-    deb: *packaged-module
-    pip: The build cannot import this. Add it to build-system.requires, or install it first and pass --no-build-isolation.
   example: "ModuleNotFoundError: No module named 'setuptools'"
 - kind: missing-module
   cause: direct
   when: ["Can't locate "]
   match: 'Can''t locate \S+ in @INC'
-  hint: Add the package of this Perl module to {dependencies}.
   example: "Can't locate Foo/Bar.pm in @INC (you may need to install the Foo::Bar module)"
 - kind: perl-error
   cause: direct
   when: ["Can't locate object method", "Can't call method", "Undefined subroutine", "Global symbol \"", "Can't load '",
          "syntax error at ", "--this is only ", "Can't use '", "Can't use string (", "Can't use an undefined value",
          "Can't modify ", "not allowed while \"strict", "is not exported by the ", " is now forbidden at "]
-  hint: The script does not fit this Perl or the installed modules. Check their versions.
   example: Can't locate object method "new" via package "Tiny" at t/a.t line 1.
 - kind: unsupported-java-release
   cause: direct
   when: ["is no longer supported. Use ", "invalid target release", "invalid source release"]
-  hint: This JDK cannot compile for that Java release. Change the source and target options, or the JDK.
   example: "[ERROR] Source option 7 is no longer supported. Use 8 or later."
 - kind: maven-error
   cause: indirect
   when: ["[ERROR] Failed to execute goal", "[ERROR] error: "]
-  hint: Rerun with -X for the plugin's own output.
   example: "[ERROR] Failed to execute goal org.apache.maven.plugins:maven-jar-plugin:jar on project tiny"
 - kind: gradle-error
   cause: indirect
   when: ["* What went wrong"]
   then: '^(?!Execution failed for|A problem occurred)\S'
-  hint: Rerun with --info for the task's own output.
   example: "* What went wrong:"
 - kind: documentation-error
   cause: indirect
   when: ["! LaTeX Error", "! Undefined control sequence", "Extension error", "Theme error:", "Sphinx error:"]
-  hint: Building the documentation failed. Add the missing theme, extension or style to {dependencies}, or skip the docs.
   example: "! LaTeX Error: File `tiny.sty' not found."
