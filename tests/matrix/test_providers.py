@@ -12,7 +12,7 @@ from cukiln.matrix.providers import provider_of, providers
     [
         ("a.cu:1:10: fatal error: cublas_v2.h: No such file or directory", "libcublas-dev"),
         ("a.cc:1:10: fatal error: 'boost/asio.hpp' file not found", "libboost-devel"),
-        ('a.cu(1): catastrophic error: cannot open source file "mpi.h"', "openmpi"),
+        ('a.cu(1): catastrophic error: cannot open source file "mpi.h"', "openmpi=4.1"),
         ("/usr/bin/ld: cannot find -lpng: No such file or directory", "libpng"),
         ("/usr/bin/ld: cannot find -lcufft_static", "libcufft-static"),
         ("Could NOT find GSL (missing: GSL_INCLUDE_DIR)", "gsl"),
@@ -37,7 +37,7 @@ def test_what_is_not_known_has_no_provider():
 
 
 def test_a_matrix_takes_every_provider(write_matrix):
-    known = [one.known for one in providers() if one.known]
+    known = [one.known for one in providers() if one.known not in (None, "mpich")]  # a matrix takes one MPI
     extra = [{"conda": one.conda, "rpm": one.rpm, "deb": one.deb} for one in providers() if not one.known]
     package = load_matrix(write_matrix(package={"dependencies": known, "extra_dependencies": extra})).package
-    assert len(package.dependencies) + len(package.extra_dependencies) == len(providers())
+    assert len(package.dependencies) + len(package.extra_dependencies) == len(providers()) - 1

@@ -1,7 +1,11 @@
 """What cukiln reads from a packager's own spec, and the macros that it gives one."""
 
+import re
+
 import pytest
 
+from cukiln.backends.local.root_packages import root_specs
+from cukiln.backends.local.spec_query import needs_of
 from cukiln.errors import InputError
 from cukiln.kit.recipes.cmake.in_spec import split_arguments
 from cukiln.matrix.facts import distros, find_distro
@@ -9,8 +13,6 @@ from cukiln.matrix.load import load_matrix
 from cukiln.render import Renderer
 from cukiln.render.own_spec import own_spec
 from cukiln.render.rpm_macros import distro_macros, missing_macros, release_macros
-from cukiln.backends.local.root import root_specs
-from cukiln.backends.local.spec_query import needs_of
 from cukiln.render.spec_lines import renumber_log
 from cukiln.toolchain.lockfile import Lock
 from cukiln.toolchain.spec_needs import Needs, spec_needs
@@ -87,7 +89,8 @@ def test_rpm_reads_the_requirements_of_each_cell(write_matrix, tmp_path):
         "%bcond_with png\n%bcond_without gsl\nName: x\nVersion: 1\nRelease: 1\nSummary: x\nLicense: MIT\n"
         "BuildRequires: %{library}-devel-%(echo %{cuda_version} | tr . -)\n"
         "%if %{with png}\nBuildRequires: pkgconfig(libpng)\n%endif\n%{?with_gsl:BuildRequires: gsl-devel}\n"
-        "%if 0%{?fedora}\nBuildRequires: gcc14-c++ unheard\n%endif\n%description\n"
+        "%if %(/usr/lib/rpm/redhat/dist.sh --distnum) == 43\nBuildRequires: gcc14-c++ unheard\n%endif\n"
+        "%description\n%build\n/usr/local/cuda-12/bin/nvcc\n"
     )
     fedora = {"rpm_with": ["png"], "rpm_without": ["gsl"], "rpm_define": {"library": "libcufft"}}
     file = write_matrix(
@@ -98,8 +101,8 @@ def test_rpm_reads_the_requirements_of_each_cell(write_matrix, tmp_path):
     )
     lock = Lock(matrix := load_matrix(file))
     assert [needs_of(lock, cell) for cell in matrix.cells] == [
-        Needs(("gsl", "libcurand-dev")),
-        Needs(("libcufft-dev", "libpng"), ("unheard",), (14,)),
+        Needs(("gsl", "libcurand-dev"), toolkits=("cuda-12",)),
+        Needs(("libcufft-dev", "libpng"), ("unheard",), (14,), ("cuda-12",)),
     ]
     assert {"gxx_impl_linux-64=14", "libpng"} < set(root_specs(lock, matrix.cells[1]))
 
@@ -126,6 +129,18 @@ def test_definitions_reach_the_spec_with_the_cells_values(write_matrix, tmp_path
     text = Renderer(matrix, Lock(matrix)).render(matrix.cells[0]).files["x.spec"].decode()
     assert text.endswith("%define gpus sm_80,sm_90\n\nName: x\n%prep\n%patch -P 1 -p1\n%files\n/lib/{%{name},y}\n")
     assert "%define extra %{nil}\n" in text
+
+
+def test_the_matrix_overrides_a_definition_and_sources_keep_their_numbers(write_matrix, tmp_path):
+    sources = "%if 0\nSource: a.tar\n%else\nSource: b.tar\n%endif\nSource5: five\nSource: %{gpus}\n"
+    for name, text in {"x.spec": f"%global gpus 75\nName: x\n{sources}", "five": "", "80": ""}.items():
+        (tmp_path / name).write_text(text)
+    package = {"name": "x", "spec": "x.spec", "recipe": "make"}
+    matrix = load_matrix(write_matrix(package=package, options={"rpm_define": {"gpus": "80"}}))
+    files = Renderer(matrix, Lock(matrix)).render(matrix.cells[0]).files
+    own = files["x.spec"].decode().partition("%define gpus 80\n")[2]
+    assert "%global gpus" not in own and "80" in files
+    assert re.findall(r"Source(\d*):", own) == ["0", "0", "5", "6"]
 
 
 def test_rpms_messages_get_the_lines_of_the_written_spec(with_spec, tmp_path):

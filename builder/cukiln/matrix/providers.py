@@ -19,6 +19,7 @@ class Provider(NamedTuple):
     deb: str
     known: str | None = None  # its name for `package.dependencies`; without one it goes under `extra_dependencies`
     is_tool: bool = False  # a build runs it, and links against nothing of it
+    brings: tuple[str, ...] = ()  # the conda packages of what its RPM requires, and conda-forge's does not
 
 
 def provider_of(sort: Sort, name: str) -> Provider | None:
@@ -54,5 +55,6 @@ def _rows() -> Iterator[tuple[str, dict[str, str], bool]]:
 def _provider(key: str, row: dict[str, str], is_tool: bool) -> Provider:
     if known := known_dependencies().get(key):
         return Provider(known.conda or "", known.rpm or "", known.deb or "", key, is_tool)
+    brings = tuple(row.get("brings", "").split())
     rpm, deb = (key, key) if is_tool else (f"{key}-devel", f"lib{key.removeprefix('lib')}-dev")
-    return Provider(row.get("conda", key), row.get("rpm", rpm), row.get("deb", deb), None, is_tool)
+    return Provider(row.get("conda", key), row.get("rpm", rpm), row.get("deb", deb), None, is_tool, brings)

@@ -4,14 +4,15 @@ import re
 
 from cukiln.errors import InputError
 from cukiln.matrix.model import Matrix
-from cukiln.toolchain.spec_text import read_spec
+from cukiln.render.rpm_macros import with_dist_script
+from cukiln.toolchain.spec_text import read_spec, source_numbers
 
 _SETUP = re.compile(r"(?m)^([ \t]*%(?:auto)?setup)((?:[ \t].*)?)$")
 _NAME_OPTION = re.compile(r"(\s-[qvDTN]*n)\s*((?:%\{[^}]*\}|%\([^)]*\)|[^\s/])+)")
 
 
 def own_spec(matrix: Matrix) -> str:
-    """The text of `package.spec`, with its first source replaced by the matrix's."""
+    """`package.spec` as a template, with the matrix's source and definitions. Every line keeps its place."""
     path = matrix.locate(str(matrix.package.spec))
     text = read_spec(matrix)
     if odd := [name for name in matrix.package.patches if not re.fullmatch(r"(.*/)?\w[\w.+-]*\.(patch|diff)", name)]:
@@ -32,7 +33,20 @@ def own_spec(matrix: Matrix) -> str:
     source = matrix.package.source
     if source.git or (source.path and matrix.locate(source.path).is_dir()):
         text = _set_up_in_source(text)
-    return re.sub(r"(?im)^(\s*source0*\s*:[ \t]*)(?!.*\{\{).*", r"\1{{ source }}", text)
+    for name in sorted({name for cell in matrix.cells for name in cell.options.rpm_define or {}}):
+        unused = f'{{{{ "kit_replaced_" if "{name}" in (cell.options.rpm_define or {{}}) else "" }}}}'
+        text = re.sub(rf"(?m)^([ \t]*%(?:global|define)[ \t]+)(?={name}[ \t])", rf"\1{unused}", text)
+    return _with_sources_numbered(with_dist_script(text))
+
+
+def _with_sources_numbered(text: str) -> str:
+    """Put the matrix's source first, and write out the numbers: rpm would count on from those of cukiln's files."""
+    lines = text.split("\n")
+    for line, number in source_numbers(text).items():
+        if tag := re.fullmatch(r"(?is)(\s*source)\d*(\s*:[ \t]*)(.*)", lines[line - 1]):
+            value = tag[3] if number or "{{" in tag[3] else "{{ source }}"
+            lines[line - 1] = f"{tag[1]}{number}{tag[2]}{value}"
+    return "\n".join(lines)
 
 
 def _set_up_in_source(text: str) -> str:

@@ -109,9 +109,23 @@ def _own_directories(distro: Distro) -> dict[str, str]:
     return {"_sbindir": "/usr/bin"} if int(release_macros(distro).get("fedora", 0)) >= 42 else {}
 
 
+def with_dist_script(spec: str) -> str:
+    """Have a spec call dist.sh through a macro, since only a Red Hat distro's rpm has that file."""
+    return spec.replace("/usr/lib/rpm/redhat/dist.sh", "%{kit_dist_sh}")
+
+
+def _dist_script(distro: Distro) -> str:
+    """A command that answers as redhat-rpm-config's dist.sh does, which older specs call."""
+    kind, number = re.findall(r"([a-z]+)(\d*)", distro.dist + " none")[0]
+    answers = {"--distnum": number, "--disttype": kind, f"--{kind}": number, "--dist": distro.dist, "": distro.dist}
+    branches = "".join(f'("{flag}") printf "{text}";; ' for flag, text in answers.items())
+    return f"""sh -c 'case "$1" in {branches}esac' sh"""
+
+
 def distro_macros(distro: Distro) -> dict[str, str]:
     """All that make conda-forge's rpm read a spec as this distro's would. `kit_bare_rpm` says that it is not."""
     own = release_macros(distro) | _own_directories(distro) | _flag_macros(distro)
+    own["kit_dist_sh"] = _dist_script(distro)
     vendor = {"suse": "suse", "amzn": "amazon"}.get(distro.family, "redhat")
     return {**_DIRECTORIES, **_BUILD_SYSTEMS, **_SYSTEMD, **own, "_vendor": vendor, "kit_bare_rpm": "1"}
 

@@ -12,7 +12,7 @@ from cukiln.errors import CukilnError, InputError, MachineError
 from cukiln.matrix.facts import find_toolkit
 from cukiln.matrix.model import Matrix
 from cukiln.render.kinds import Rpm
-from cukiln.render.rpm_macros import distro_macros
+from cukiln.render.rpm_macros import distro_macros, with_dist_script
 from cukiln.starter.draft import Draft, package_name
 from cukiln.starter.project import read_text
 from cukiln.toolchain.lockfile import Lock
@@ -76,7 +76,7 @@ def _expanded(text: str, matrix: Matrix) -> str | None:
     macros = distro_macros(cell.target) | {"autorelease(e:s:pb:n)": "1", "autochangelog": "%{nil}"}
     macros |= {f"_with_{name}": f"--with-{name}" for name in cell.options.rpm_with or ()}
     macros |= cell.options.rpm_define or {}
-    files: dict[str, bytes | Path] = {f"{matrix.package.name}.spec": text.encode()}
+    files: dict[str, bytes | Path] = {f"{matrix.package.name}.spec": with_dist_script(text).encode()}
     with suppress(MachineError):
         return ask_rpm(Lock(matrix, update=True), files, Rpm().parse_command(matrix.package, cell, macros))
     return None
@@ -96,7 +96,7 @@ def _from(home: Path, path: Path) -> str:
 
 
 def _project_of(spec: Path, home: Path) -> Path | None:
-    """Return the tree that the spec lies in: the nearest directory with a build file, or else the top of its checkout."""
+    """Return the spec's project: the nearest directory with a build file, or else the top of its checkout."""
     start, stop = spec.resolve().parent, home.resolve()
     for directory in (start, *start.parents):
         is_top = (directory / ".git").exists()
@@ -129,7 +129,9 @@ def _source(spec: Path, home: Path, tags: dict[str, str], draft: Draft) -> dict[
             reason = error.message.partition(": ")[0]
     if project := _project_of(spec, home):
         if is_url(address):
-            draft.notes.append(f"the source is the project that the spec lies in, in place of {archive.name} ({reason})")
+            draft.notes.append(
+                f"the source is the project that the spec lies in, in place of {archive.name} ({reason})"
+            )
         return {"path": _from(home, project)}
     draft.notes.append(
         f"the source is missing ({reason}); put {archive.name} beside the spec, or give a url and sha256"

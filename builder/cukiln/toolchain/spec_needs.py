@@ -12,7 +12,7 @@ _IN_EVERY_ROOT = re.compile(
     r"|bash|(core|diff|find)utils|file|gawk|grep|sed|patch|tar|gzip|bzip2|xz|zstd|pkg-?conf(ig|-pkg-config)?|ccache"
     r"|cuda-(nvcc|crt|nvvm|compiler|minimal-build|cudart(-devel|-dev|-static)?|driver-dev(el)?|cccl(-devel)?)"
     r"|cuda-(gcc(-c\+\+)?|misc-headers|culibos-devel)|nvcc|pkgconfig\(cuda(rt)?(-[\d.]+)?\)|cmake\(CUDA(Toolkit)?\)"
-    r"|libnvvm|libgomp|libatomic|kernel-headers|systemd|[\w-]+-s?rpm-(macros|config)|rpm-build|rpmlib\(.*"
+    r"|libnvvm|libgomp|libomp-devel|libatomic|kernel-headers|systemd|[\w-]+-s?rpm-(macros|config)|rpm-build|rpmlib\(.*"
     r"|(gcc-toolset|devtoolset)-\d+(-[\w+-]+)?|gcc\d+(-c\+\+)?|scl-utils(-build)?"
 )
 _VERSIONED_GCC = re.compile(r"(?:gcc-toolset-|devtoolset-|gcc)(\d\d?)(?:-gcc)?(?:-c\+\+|-toolchain)?")
@@ -29,6 +29,7 @@ class Needs(NamedTuple):
     conda: tuple[str, ...] = ()
     unknown: tuple[str, ...] = ()  # the requirements that cukiln knows no package for
     gcc: tuple[int, ...] = ()  # the releases of GCC that are required by name, such as gcc14-c++
+    toolkits: tuple[str, ...] = ()  # the directories in /usr/local that the spec names, such as cuda-12.4
 
 
 def spec_needs(requirements: Iterable[str], package: Package, cell: Cell) -> Needs:
@@ -36,7 +37,9 @@ def spec_needs(requirements: Iterable[str], package: Package, cell: Cell) -> Nee
 
     An entry of `extra_dependencies` overrides the table for the RPM that it names.
     """
-    own = {_stem(extra.rpm.format(cuda=cell.cuda.replace(".", "-"))) for extra in package.extra_dependencies if extra.rpm}
+    own = {
+        _stem(extra.rpm.format(cuda=cell.cuda.replace(".", "-"))) for extra in package.extra_dependencies if extra.rpm
+    }
     conda: set[str] = set()
     unknown: set[str] = set()
     gcc: set[int] = set()
@@ -69,8 +72,8 @@ def _packages(name: str, own: set[str]) -> list[str] | None:
         wanted = [("header" if path[1] == "include" else "program", path[2])]
     else:
         wanted = [("rpm", stem)]
-    found = [provider.conda for sort, one in wanted if (provider := provider_of(sort, one))]
-    return found or None
+    found = [provider for sort, one in wanted if (provider := provider_of(sort, one))]
+    return [name for provider in found for name in (provider.conda, *provider.brings)] or None
 
 
 def _tokens(requirement: str) -> Iterator[str]:

@@ -39,6 +39,8 @@ def read_spec(matrix: Matrix) -> str:
 def _tags(text: str, macros: dict[str, str]) -> Iterator[_Tag]:
     """The tags ahead of the scripts, with the spec's plain macros expanded. Any other macro stays as it is."""
 
+    given = set(macros)
+
     def expand(value: str) -> str:
         return _MACRO.sub(lambda use: macros.get(use[2] or use[4], "" if use[1] or use[3] else use[0]), value)
 
@@ -46,7 +48,7 @@ def _tags(text: str, macros: dict[str, str]) -> Iterator[_Tag]:
     for number, line in enumerate(map(str.strip, re.split(r"(?m)^%(?:prep|changelog)\b", text)[0].split("\n")), 1):
         depth += bool(re.match(r"%if(n?arch|n?os)?\b", line)) - line.startswith("%endif")
         if match := re.fullmatch(r"%(?:global|define)\s+(\w+)\s+(.*)", line):
-            macros[match[1]] = expand(match[2])
+            macros[match[1]] = macros[match[1]] if match[1] in given else expand(match[2])
         elif match := _DEFAULT.fullmatch(line):
             macros.setdefault(match[1], expand(match[2].strip()))
         elif match := re.fullmatch(r"(\w+)\s*:\s*(.+)", line):
@@ -61,6 +63,16 @@ def main_tags(text: str) -> dict[str, str]:
     return {tag.name: tag.value for tag in reversed(list(_tags(text, {})))}
 
 
+def source_numbers(text: str) -> dict[int, int]:
+    """The number of the Source tag on each line. A bare one follows the last, but each branch of an %if has a first."""
+    numbers, last = {}, -1
+    for tag in _tags(text, {}):
+        if source := re.fullmatch(r"source(\d{0,9})", tag.name):
+            numbers[tag.line] = int(source[1]) if source[1] else last + 1
+            last = last if tag.is_conditional and not numbers[tag.line] else numbers[tag.line]
+    return numbers
+
+
 def further_files(matrix: Matrix) -> dict[str, Path]:
     """The spec's sources after the first, and the patches that the matrix does not list. They lie beside the spec."""
     if not matrix.package.spec:
@@ -68,9 +80,10 @@ def further_files(matrix: Matrix) -> dict[str, Path]:
     spec, listed = Path(matrix.package.spec), {Path(name).name for name in matrix.package.patches}
     found = {}
     text, defines = read_spec(matrix), {tuple((cell.options.rpm_define or {}).items()) for cell in matrix.cells}
+    numbers = source_numbers(text)
     for tag in (tag for macros in sorted(defines) for tag in _tags(text, dict(macros))):
         name = tag.value.rpartition("/")[2]  # as rpm has it, also for a URL
-        if not re.fullmatch(r"source0*[1-9]\d*|patch\d*", tag.name) or name in listed or "{{" in name:
+        if not (numbers.get(tag.line) or re.fullmatch(r"patch\d*", tag.name)) or name in listed or "{{" in name:
             continue
         if (path := matrix.locate(spec.with_name(name) if name.strip(".") else spec.parent)).is_file():
             found[str(spec.with_name(name))] = path

@@ -1,13 +1,13 @@
-"""The other names under which specs call GCC: g++-14, a gcc-toolset, and the cuda-gcc of Fedora's add-on repositories.
+"""The other names under which specs call their compilers: g++-14, a gcc-toolset, cuda-gcc, or /usr/local/cuda-12.
 
-Each leads to the cell's one compiler, which is the release that the spec names wherever nvcc accepts that.
+Each leads to the cell's own. Its GCC is the release that the spec requires, wherever nvcc accepts that.
 """
 
-from collections.abc import Collection
 from pathlib import Path
 
 from cukiln.toolchain.environments import COMPILERS_MOUNT
 from cukiln.toolchain.sandbox import Sandbox
+from cukiln.toolchain.spec_needs import Needs
 
 _DRIVERS = ("gcc", "g++", "c++", "cpp")
 # `scl enable NAME COMMAND` has nothing to enable. With one word after the name, that word is a line for the shell.
@@ -19,11 +19,13 @@ exec bash -c "$*"
 """
 
 
-def with_compiler_names(sandbox: Sandbox, home: Path, releases: Collection[int]) -> Sandbox:
+def with_compiler_names(sandbox: Sandbox, home: Path, needs: Needs) -> Sandbox:
     """Add the names to a root that has a distro's layout. `home` gets the files."""
     programs, toolsets = sandbox.read["/usr"] / "bin", home / "toolsets"
+    for name in needs.toolkits:
+        (sandbox.read["/usr"] / "local" / name).symlink_to("cuda")
     links = {programs / f"cuda-{driver}": driver for driver in _DRIVERS}
-    for release in releases:
+    for release in needs.gcc:
         links |= {programs / f"{driver}-{release}": driver for driver in _DRIVERS}
         links |= {programs / f"gcc{release}-{driver}": driver for driver in _DRIVERS}
         for toolset in (toolsets / f"gcc-toolset-{release}", toolsets / f"devtoolset-{release}"):
@@ -33,7 +35,7 @@ def with_compiler_names(sandbox: Sandbox, home: Path, releases: Collection[int])
     for link, driver in links.items():
         link.unlink(missing_ok=True)
         link.symlink_to(f"{COMPILERS_MOUNT}/bin/{driver}")
-    if not releases:
+    if not needs.gcc:
         return sandbox
     for name, text in {"scl": _SCL, "scl_source": ""}.items():
         (programs / name).write_text(text, encoding="ascii")

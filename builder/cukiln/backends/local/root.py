@@ -1,16 +1,12 @@
 """A cell's build root on `local`, and the command that builds the cell there. The build and the shell share both."""
 
-import re
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from cukiln.backends.base import Session, Task
 from cukiln.backends.local.compiler_names import with_compiler_names
+from cukiln.backends.local.root_packages import root_pins, root_specs
 from cukiln.backends.local.spec_query import needs_of
 from cukiln.backends.local.worker import Toolchain
-from cukiln.errors import MachineError
-from cukiln.matrix.facts import MIN_GCC
 from cukiln.kit.engine import broker, service
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.render.files import KIT
@@ -24,7 +20,6 @@ from cukiln.toolchain.sandbox import Sandbox
 
 BROKER = "broker"  # the directory of the broker's socket, in a cell's home
 _NVCC, _REAL_NVCC, _ENGINE = f"{COMPILERS_MOUNT}/bin/nvcc", "/opt/engine/nvcc", "/opt/engine/broker"
-_END_OF_NAME = re.compile(r"[\s<>=!~]")  # in a conda spec
 
 # Beside those of the cell's distro.
 _MACROS = {
@@ -38,25 +33,7 @@ _MACROS = {
 
 
 def toolchain_of(lock: Lock, cell: Cell) -> Toolchain:
-    tools, specs = lock.environment(environments.TOOLS), root_specs(lock, cell)
-    try:
-        return Toolchain(tools, lock.environment(specs))
-    except MachineError as error:
-        if not needs_of(lock, cell).conda:
-            raise
-        escape = "to do without one of the spec's BuildRequires, list it as {rpm: NAME} under package.extra_dependencies"
-        raise MachineError(error.message, f"{error.hint}; {escape}") from None
-
-
-def root_specs(lock: Lock, cell: Cell) -> list[str]:
-    """The conda packages of a cell's root: its toolchain, and what a packager's own spec requires."""
-    needs = needs_of(lock, cell)
-    usable = [gcc for gcc in needs.gcc if MIN_GCC <= gcc <= cell.toolkit.max_gcc]
-    if usable and not cell.options.gcc:
-        cell = replace(cell, options=replace(cell.options, gcc=max(usable)))
-    specs = environments.root_specs(lock.matrix, cell)
-    named = {_END_OF_NAME.split(spec)[0] for spec in specs}
-    return [*specs, *(spec for spec in needs.conda if _END_OF_NAME.split(spec)[0] not in named)]
+    return Toolchain(lock.environment(environments.TOOLS), root_pins(lock, cell))
 
 
 def rpm_macros(matrix: Matrix, cell: Cell) -> dict[str, str]:
@@ -82,9 +59,11 @@ def cell_sandbox(session: Session, task: Task, root: Sandbox, home: Path, top: P
     (home / "nvcc").chmod(0o755)
     real = root.read[COMPILERS_MOUNT] / "bin/nvcc"
     env = {"CXX": "g++", "CXXFLAGS": CXXFLAGS, "SOURCE_DATE_EPOCH": str(session.lock.epoch)}
-    sandbox = with_distro_layout(root, home, root_specs(session.lock, task.cell), is_debian=task.cell.target.format == "deb")
+    sandbox = with_distro_layout(
+        root, home, root_specs(session.lock, task.cell), is_debian=task.cell.target.format == "deb"
+    )
     if session.matrix.package.spec:
-        sandbox = with_compiler_names(sandbox, home, needs_of(session.lock, task.cell).gcc)
+        sandbox = with_compiler_names(sandbox, home, needs_of(session.lock, task.cell))
     return sandbox.plus(
         read={INPUTS: task.inputs, _NVCC: home / "nvcc", _REAL_NVCC: real, _ENGINE: home / BROKER},
         write={

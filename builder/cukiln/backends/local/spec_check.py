@@ -20,16 +20,21 @@ def check_spec(session: Session, task: Task, sandbox: Sandbox, macros: dict[str,
     written = (task.inputs / f"{package.name}.spec").read_text(encoding="utf-8")
     if missing := missing_macros(written, outcome.output):
         lines = read_spec(session.matrix).split("\n")
+        names = ", ".join(_with_line(name, lines) for name in missing)
         raise InputError(
-            f"{package.spec} needs {', '.join(_with_line(name, lines) for name in missing)}, which `local` does not define",
-            "give a value under options.rpm_define, or build on `mock` or `container`; for a percent sign in text, write %%",
+            f"{package.spec} needs {names}, which `local` does not define",
+            "give a value under options.rpm_define, or build on `mock` or `container`; "
+            "for a percent sign in text, write %%",
         )
-    if not (unknown := needs_of(session.lock, cell).unknown):
-        return ""
-    return (
-        f"`local` has not installed {', '.join(unknown)}; "
-        "if the build needs one, give its conda and rpm names under package.extra_dependencies"
-    )
+    needs, warnings = needs_of(session.lock, cell), []
+    if needs.unknown:
+        warnings.append(
+            f"`local` has not installed {', '.join(needs.unknown)}; "
+            "if the build needs one, give its conda and rpm names under package.extra_dependencies"
+        )
+    if others := [f"/usr/local/{name}" for name in needs.toolkits if name != f"cuda-{cell.cuda.partition('.')[0]}"]:
+        warnings.append(f"the spec names {', '.join(others)}, which on `local` is the cell's CUDA {cell.cuda}")
+    return ". Also, ".join(warnings)
 
 
 def _with_line(macro: str, lines: list[str]) -> str:

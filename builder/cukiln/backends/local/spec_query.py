@@ -1,5 +1,6 @@
 """Ask rpm what a packager's own spec requires. rpm runs the spec's macros, so it is asked in the sandbox."""
 
+import re
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -33,7 +34,10 @@ def needs_of(lock: Lock, cell: Cell) -> Needs:
         files = Renderer(lock.matrix, lock).render(cell).files
         macros = distro_macros(cell.target) | {"kit_own_requires": "1"}  # leave out those that cukiln adds
         expanded = ask_rpm(lock, files, Rpm().parse_command(package, cell, macros))
-        answers[cell.id] = spec_needs(plain_requirements(expanded or ""), package, cell)
+        needs = spec_needs(plain_requirements(expanded or ""), package, cell)
+        scripts = re.sub(r"(?m)^\s*#.*", "", (expanded or "").partition("\n%changelog")[0])
+        toolkits = set(re.findall(r"/usr/local/(cuda-\d\d?(?:\.\d\d?)?)(?![\w.])", scripts)) - {f"cuda-{cell.cuda}"}
+        answers[cell.id] = needs._replace(toolkits=tuple(sorted(toolkits)))
     return answers[cell.id]
 
 
