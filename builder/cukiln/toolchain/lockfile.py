@@ -157,12 +157,14 @@ class Lock:
             self._change(what, lambda: setattr(self.file, "patches", hashes))
         return list(paths.values())
 
-    def environment(self, specs: Sequence[str]) -> conda.Pins:
+    def environment(
+        self, specs: Sequence[str], solve: Callable[[Sequence[str]], conda.Pins] | None = None
+    ) -> conda.Pins:
         """A limit on libstdc++ is not solved. It goes along with the pins, to wherever they are installed."""
         limits = {spec: "" for spec in specs if spec.startswith(libstdcxx.LIMIT)}
         solved = [spec for spec in specs if spec not in limits]
         key = environments.lock_key(solved, self.platform.environments)
-        pins = self._entry(lambda: self.platform.environments, key, lambda: dict(conda.solve(solved)))
+        pins = self._entry(lambda: self.platform.environments, key, lambda: dict((solve or conda.solve)(solved)))
         return pins | limits
 
     def wheels(self, requirements: str, resolve: Callable[[], dict[str, str]]) -> dict[str, str]:
