@@ -12,10 +12,18 @@ import yaml
 
 from cukiln.ci.workflow import own_requirement
 from cukiln.cli.build import command as build_command
+from cukiln.cli.test import command as cukiln_test
 from cukiln.errors import InputError
 
 INSTALL = ["--install", "git+https://example.org/cukiln@v1"]
 ODD = "it's: a $(dir) #1"
+WHEELS = """package: {name: demo, version: 1.0, source: {pypi: demo==1.0}, recipe: python}
+cuda: [13.0]
+archs: [90]
+distros: [manylinux_2_28]
+python: [3.12]
+wheels: {name: "demo-cu{cuda_major}", local_version: false}
+"""
 
 
 def workflow(cukiln, *words):
@@ -30,9 +38,13 @@ def move_to(directory, matrix_file):
 
 
 def test_gitlabs_schema_accepts_it(cukiln, matrix_file):
-    assert cukiln("ci", "--write", "--for", "gitlab", *INSTALL).exit_code == 0
-    check = ["check_jsonschema", "--builtin-schema", "vendor.gitlab-ci", ".gitlab-ci.yml"]
-    subprocess.run([sys.executable, "-m", *check], check=True)
+    Path("wheels.yaml").write_text(WHEELS)
+    kinds = {"plain.yml": [], "release.yml": ["--release"], "pypi.yml": ["--release", "-f", "wheels.yaml"]}
+    for name, words in kinds.items():
+        Path(name).write_text(cukiln("ci", "--workflow", "--for", "gitlab", *INSTALL, *words).output)
+    subprocess.run(
+        [sys.executable, "-m", "check_jsonschema", "--builtin-schema", "vendor.gitlab-ci", *kinds], check=True
+    )
 
 
 def test_the_plan_step_runs_from_the_root_of_the_checkout(cukiln, matrix_file, tmp_path):
@@ -50,10 +62,45 @@ def test_both_services_run_a_valid_build_command(cukiln, matrix_file, local_sour
     file = move_to(ODD, matrix_file)
     steps = workflow(cukiln, "-f", file)["jobs"]["build"]["steps"]
     gitlab = workflow(cukiln, "-f", file, "--for", "gitlab")["cukiln-build"]["script"]
-    for line in (next(step["run"] for step in steps if step.get("id") == "build"), *gitlab):
+    for line in (next(step["run"] for step in steps if step.get("id") == "build"), gitlab[0]):
         given = build_command.make_context("build", shlex.split(line.partition("cukiln build")[2])).params
         assert (given["file"], given["shard"]) == (Path(ODD, "matrix.yaml"), "$SHARD")
         assert given["locked"] is not local_source
+    for line in (next(step["run"] for step in steps if step.get("name") == "Test"), gitlab[1]):
+        given = cukiln_test.make_context("test", shlex.split(line)[2:]).params
+        assert (given["file"], given["out"]) == (Path(ODD, "matrix.yaml"), Path("out"))
+
+
+def test_submodules_are_checked_out(cukiln, matrix_file):
+    steps = [step for job in workflow(cukiln, "--release")["jobs"].values() for step in job["steps"]]
+    assert {step["with"]["submodules"] for step in steps if "/checkout@" in step.get("uses", "")} == {"recursive"}
+    assert workflow(cukiln, "--for", "gitlab")[".cukiln"]["variables"]["GIT_SUBMODULE_STRATEGY"] == "recursive"
+
+
+def test_on_github_only_a_tags_last_job_has_secrets(cukiln, matrix_file):
+    whole = workflow(cukiln, "--release")
+    release = whole["jobs"].pop("release")
+    assert not re.search(r"secrets|write'|environment':|pull_request_target", str(whole).replace("overwrite", ""))
+    assert release["if"] == "github.event_name != 'pull_request' && github.ref_type == 'tag'"
+    assert (release["needs"], "secrets." in str(release)) == ("test", True)
+    assert not re.search(r"actions/checkout|actions/cache|cukiln (build|test)|uv publish", str(release))
+    assert whole["jobs"]["test"]["steps"][-1]["with"]["path"] == "out/*/test-*"
+
+
+def test_on_gitlab_only_a_protected_tags_last_job_has_secrets(cukiln, matrix_file):
+    matrix_file.write_text(WHEELS)
+    whole = workflow(cukiln, "--release", "--for", "gitlab")
+    release = whole.pop("cukiln-release")
+    assert not any({"environment", "id_tokens"} & job.keys() for job in whole.values())
+    assert release["rules"] == [{"if": '$CI_COMMIT_TAG && $CI_COMMIT_REF_PROTECTED == "true"'}]
+    assert (release["variables"], {"cache", "extends"} & release.keys()) == ({"GIT_STRATEGY": "empty"}, set())
+    guard = ["/bin/bash", "-ec", whole[".cukiln"]["before_script"][0]]
+    assert [subprocess.call(guard, env=env) for env in ({}, {"CUKILN_SIGNING_KEY": "k"})] == [0, 1]
+
+
+def test_release_jobs_are_not_dropped_by_accident(cukiln, matrix_file):
+    assert "CUKILN_SIGNING_KEY" in cukiln("ci", "--write", "--release", *INSTALL).output
+    assert "pass --release" in cukiln("ci", "--write", *INSTALL).output
 
 
 def test_gitlab_stops_the_build_in_time_to_save_the_compiles_and_goes_on(cukiln, matrix_file, tmp_path):
@@ -68,7 +115,13 @@ def test_gitlab_stops_the_build_in_time_to_save_the_compiles_and_goes_on(cukiln,
 
 def test_no_action_needs_node_20_which_runners_no_longer_have(cukiln, matrix_file):
     first_on_24 = {"checkout": 5, "setup-python": 6, "cache": 5, "upload-artifact": 6, "download-artifact": 7}
-    used = [step["uses"] for job in workflow(cukiln)["jobs"].values() for step in job["steps"] if "uses" in step]
+    first_on_24 |= {"upload-pages-artifact": 5, "deploy-pages": 5}
+    used = [
+        step["uses"]
+        for job in workflow(cukiln, "--release")["jobs"].values()
+        for step in job["steps"]
+        if "uses" in step
+    ]
     assert all(int(name.partition("@v")[2]) >= first_on_24[re.split("[/@]", name)[1]] for name in used)
 
 
@@ -91,6 +144,8 @@ def test_pull_requests_only_read_the_caches(cukiln, matrix_file):
     [
         (["--install", "${{ secrets.X }}"], "plain text"),
         (["--install", "a\nb"], "plain text"),
+        (["--release", "--install", "."], "runs nothing from your repository"),
+        (["--release", "--install", "tools/cukiln"], "runs nothing from your repository"),
         ([*INSTALL, "--backend", "copr"], "builds with local or container"),
         ([*INSTALL, "--backend", "container"], "cu12.9-fat-fedora-43"),
     ],

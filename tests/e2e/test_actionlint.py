@@ -8,8 +8,14 @@ from cukiln.toolchain.conda import tool_prefix
 
 
 @pytest.mark.e2e
-@pytest.mark.parametrize("words", [[], ["cu12.9-*-el9", "--backend", "container", "--max-jobs", 2]])
-def test_the_github_workflow_passes(cukiln, tmp_path, words):
+@pytest.mark.parametrize(
+    "words",
+    [["--release"], ["--release", "-f", "wheels.yaml"], ["cu12.9-*-el9", "--backend", "container", "--max-jobs", 2]],
+)
+def test_the_github_workflow_passes(cukiln, tmp_path, monkeypatch, write_matrix, words):
+    monkeypatch.chdir(tmp_path)
+    wheels = {"python": ["3.12"], "wheels": {"name": "demo-cu13", "local_version": False}}
+    write_matrix(package={"recipe": "python"}, distros=["manylinux_2_28"], **wheels).rename("wheels.yaml")
     for name in (".git", "it's: a #1"):
         (tmp_path / name).mkdir()
     matrix = shutil.copy(Path(__file__).parents[2] / "matrix.yaml", tmp_path / "it's: a #1")

@@ -17,6 +17,7 @@ from cukiln.matrix.model import Matrix
 from cukiln.matrix.support import BackendName, refusal
 from cukiln.render.templates import Templates
 
+_UV = "uv>=0.9"  # for trusted publishing, from either service
 _STAMP = "# Written by `cukiln ci`, which replaces it only while it is unedited: {}\n"
 
 
@@ -50,7 +51,9 @@ def render_workflow(
     backend: BackendName = "local",
     max_jobs: int | None = None,
     install: str | None = None,
+    release: bool = False,
 ) -> str:
+    """With `release`, a tag's run is also tested, signed and published."""
     if backend not in (able := SERVICES[service].backends):
         raise InputError(f"a {service} workflow builds with {' or '.join(able)}", "list the jobs, and write your own")
     if refused := [f"{cell.id}: {why}" for cell in select_cells(matrix, cells) if (why := refusal(cell, backend))]:
@@ -62,7 +65,13 @@ def render_workflow(
         # Both services expand their own expressions before any quoting counts.
         if not text.isprintable() or re.search(r"\$\{\{|\}\}|\$\[\[", text):
             raise InputError(f"{text!r} cannot go into a workflow, where it would not be read as plain text")
-    selection = [*cells, "-f", str(file), *(["--allow-outside"] if matrix.allow_outside else [])]
+    if release and _is_in_checkout(install):
+        raise InputError(
+            f"the release job has the signing key, so it runs nothing from your repository, as {install} is",
+            "pass --install git+https://HOST/PATH/cukiln@COMMIT, or a wheel's URL",
+        )
+    file_options = ["-f", str(file), *(["--allow-outside"] if matrix.allow_outside else [])]
+    selection = [*cells, *file_options]
     # A local source is pinned anew at every commit, which --locked forbids.
     is_local = any(source.path for source in (matrix.package.source, *matrix.package.sources))
     build = [*selection, "--backend", backend, *([] if is_local else ["--locked"])]
@@ -70,7 +79,12 @@ def render_workflow(
         "install": install,
         "selection": shlex.join(selection),
         "build": shlex.join(build),
+        "file": shlex.join(file_options),
         "backend": backend,
+        "release": release,
+        "signs_rpms": any(cell.target.format == "rpm" for cell in select_cells(matrix, cells)),
+        "pypi": matrix.package.recipe == "python" and not matrix.file.wheels.local_version,
+        "uv": _UV,
         "max_jobs": max_jobs,
         "lock": str(file.with_suffix(".lock")),
         "store": STORE,
@@ -78,7 +92,20 @@ def render_workflow(
     }
     templates = Templates(matrix.templates)
     templates.environment.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)
-    return templates.render(f"{service}-ci.yml.j2", context)
+    workflow = templates.render(f"{service}-ci.yml.j2", context)
+    if release and not has_release_job(workflow):
+        raise InputError(f"your own {service}-ci.yml.j2 has no release job", "copy it from cukiln's template")
+    return workflow
+
+
+def _is_in_checkout(requirement: str) -> bool:
+    """Whether pip would take it for a relative path."""
+    is_path = requirement.startswith((".", "file:.")) or "/" in requirement or requirement.endswith((".whl", ".tar.gz"))
+    return is_path and "://" not in requirement and not requirement.startswith("/")
+
+
+def has_release_job(workflow: str) -> bool:
+    return "cukiln release " in workflow
 
 
 def _stamped(workflow: str) -> str:
@@ -94,6 +121,8 @@ def write_workflow(matrix: Matrix, service: ServiceName, workflow: str) -> Path:
             raise InputError(
                 f"{path} was written or edited by hand, so it stays", "move it, or print the workflow with --workflow"
             )
+        if has_release_job(present) and not has_release_job(workflow):
+            raise InputError(f"{path} has release jobs, which this would remove", "pass --release, or delete the file")
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
         partial.write_text(_stamped(workflow), encoding="utf-8")

@@ -11,6 +11,18 @@ from cukiln.cli.output import json_option, print_json
 from cukiln.matrix.model import Matrix
 from cukiln.matrix.support import BackendName
 
+_BEFORE_A_TAG = {
+    "github": """before the first tag, in the repository's settings:
+  set the source of Pages to GitHub Actions
+  let only your release tags deploy to the environment github-pages
+  put your key into that environment's secret CUKILN_SIGNING_KEY
+""",
+    "gitlab": """before the first tag, in the project's settings:
+  protect your release tags
+  put your key into CUKILN_SIGNING_KEY, a protected variable that is limited to the environment release
+""",
+}
+
 
 @click.command("ci")
 @cells_argument
@@ -19,6 +31,7 @@ from cukiln.matrix.support import BackendName
 @click.option("--max-jobs", type=click.IntRange(1), help="Use at most this many jobs.  [default: the service's limit]")
 @click.option("--workflow", is_flag=True, help="Print a whole workflow instead of the job matrix.")
 @click.option("--write", is_flag=True, help="Write that workflow into the repository.")
+@click.option("--release", is_flag=True, help="Add the jobs that test, sign and publish a tag. Implies --workflow.")
 @click.option("--install", metavar="REQUIREMENT", help="How the workflow gets cukiln.  [default: as this copy came]")
 @backend_option
 @click.option(
@@ -32,25 +45,30 @@ def command(
     max_jobs: int | None,
     workflow: bool,
     write: bool,
+    release: bool,
     install: str | None,
     backend: BackendName,
     check: Path | None,
     as_json: bool,
 ) -> None:
     """Print a job matrix for GitHub Actions or GitLab, or write a workflow. Cells that share compiles share a job."""
-    if (workflow or write) and (check or as_json):
-        raise click.UsageError("--workflow and --write do not go with --check or --json")
+    workflow = workflow or write or release
+    if workflow and (check or as_json):
+        raise click.UsageError("--workflow, --write and --release do not go with --check or --json")
     if check:
         results = [cell.result for cell in check_merged(matrix, cells, check)]
         if as_json:
             print_json({"cells": results})
         else:
             click.echo(f"{check} is one whole run of {len(results)} cells")
-    elif workflow or write:
-        text = render_workflow(matrix, cells, service=service, backend=backend, max_jobs=max_jobs, install=install)
+    elif workflow:
+        text = render_workflow(
+            matrix, cells, service=service, backend=backend, max_jobs=max_jobs, install=install, release=release
+        )
         if write:
             path = write_workflow(matrix, service, text)
             text = f"wrote {path}\ncommit it, with the lock that `cukiln lock --backend {backend}` writes\n"
+            text += _BEFORE_A_TAG[service] * release
         click.echo(text, nl=False)
     else:
         listing = job_matrix(ci_jobs(matrix, cells, service=service, max_jobs=max_jobs), service)

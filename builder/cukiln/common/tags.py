@@ -30,7 +30,8 @@ class Naming(NamedTuple):
 
     def version_in(self, name: str) -> str | None:
         """The version, with dots, if the name is written this way."""
-        match = re.fullmatch(f"{re.escape(self.prefix)}({_VERSION}){re.escape(self.suffix)}", name, re.I | re.A)
+        suffix = r"-\d+" if re.fullmatch(r"-\d+", self.suffix) else re.escape(self.suffix)  # a revision: v2.19.3-1
+        match = re.fullmatch(f"{re.escape(self.prefix)}({_VERSION}){suffix}", name, re.I | re.A)
         version = match[1].replace(self.separator, ".") if match else ""
         return version if parse_version(version) else None
 
