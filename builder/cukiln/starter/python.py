@@ -28,14 +28,18 @@ _OTHER_PYTHONS = ("3.14", "3.10", "3.9")  # for a project that takes none of tho
 
 _COMPILES_CUDA = re.compile(r"""CUDAExtension|\.cu["']|\bnvcc\b""")
 _DELEGATES = re.compile(r"(?i)cmake|skbuild|scikit.build|meson")
+_CMAKE = re.compile(r"(?i)cmake|skbuild|scikit.build")
+# Plug-ins that take the version, and often the list of files, from git; and a setup.py that runs git itself.
+_USES_GIT = re.compile(r"(?i)setuptools.(scm|git)|hatch.vcs|versioneer|versioningit|dunamai|dynamic.versioning|\bpbr\b")
+_RUNS_GIT = re.compile(r"""["']git(["']\s*,| (describe|rev-parse|log|submodule)\b)""")
 _NEEDS_PYTHON = re.compile(r"(?i)(find_package\s*\(\s*(python|pybind11|nanobind)|.*\bimport\('python'\))")
 _EXPORTS = re.compile(r"(?i)install\s*\([^)]*(\bEXPORT\b|PUBLIC_HEADER|include|\.h(pp)?\b)|install_headers|pkgconfig")
 _USES_TORCH = re.compile(r"torch\.utils\b|(?i:find_package\s*\(\s*torch\b)")
 _NOT_ITS_OWN = re.compile(r"(?i)third.?party|3rdparty|extern(al)?|vendor|deps|tests?|examples?|bench\w*|build|\..*")
 # A module's name need not be its distribution's, and a guess might install a stranger's package.
 _PLAINLY_NAMED = ("cffi", "cmake", "jinja2", "nanobind", "ninja", "numpy", "packaging", "psutil", "pybind11", "wheel")
-_DISTRIBUTIONS = {"Cython": "cython", "setuptools_scm": "setuptools-scm", "skbuild": "scikit-build", "yaml": "pyyaml"}
-_DISTRIBUTIONS |= {name: name for name in _PLAINLY_NAMED}
+DISTRIBUTIONS = {"Cython": "cython", "setuptools_scm": "setuptools-scm", "skbuild": "scikit-build", "yaml": "pyyaml"}
+DISTRIBUTIONS |= {name: name for name in _PLAINLY_NAMED}
 _ALWAYS_THERE = {"distutils", "pkg_resources", "setuptools", "torch", *sys.stdlib_module_names}
 _VARIABLE = re.compile(
     r"""(?:getenv|environ\.get)\(\s*["'](\w+)["'](?:,\s*["']([^"']*)["'])?\s*\)(?:\s*==\s*["'](\w+))?"""
@@ -126,9 +130,13 @@ def python_draft(directory: Path, source: dict[str, str]) -> Draft:
     _add_build_requirements(draft, files, {one.replace("_", "-") for one in required})
     _add_libraries(draft, files, build_files)
     _add_variables(draft, files.setup)
-    if "scikit_build_core" in str(files.value("build-system", "build-backend")):
+    builder = f"{files.setup} {files.pyproject.get('build-system')}"
+    if (_USES_GIT.search(builder) and not (directory / "PKG-INFO").exists()) or _RUNS_GIT.search(files.setup):
+        draft.dependencies.add("git")
+    draft.uses_cmake = bool(_CMAKE.search(builder)) and any(files.own("CMakeLists.txt"))
+    if draft.uses_cmake:  # guesses, which CMake's own answers replace
         options = re.findall(r"(?i)\boption\s*\(\s*(\w+)", build_files, re.ASCII)
-        draft.options["config_settings"] = {f"cmake.define.{one}": "ON" for one in filter(turns_cuda_on, options)}
+        draft.settings = dict.fromkeys(filter(turns_cuda_on, options), "ON")
     return draft
 
 
@@ -162,10 +170,10 @@ def _imports(setup: str) -> set[str]:
 
 def _add_build_requirements(draft: Draft, files: _Files, required: set[str]) -> None:
     own = {path.stem for pattern in ("*", "*/*") for path in files.directory.glob(pattern)}
-    outside = sorted(_imports(files.setup) - _ALWAYS_THERE - (own - _DISTRIBUTIONS.keys()))
-    lacking = [name for name in outside if _DISTRIBUTIONS.get(name, name.replace("_", "-").lower()) not in required]
-    draft.build_requires = [_DISTRIBUTIONS[name] for name in lacking if name in _DISTRIBUTIONS]
-    if unknown := [name for name in lacking if name not in _DISTRIBUTIONS]:
+    outside = sorted(_imports(files.setup) - _ALWAYS_THERE - (own - DISTRIBUTIONS.keys()))
+    lacking = [name for name in outside if DISTRIBUTIONS.get(name, name.replace("_", "-").lower()) not in required]
+    draft.build_requires = [DISTRIBUTIONS[name] for name in lacking if name in DISTRIBUTIONS]
+    if unknown := [name for name in lacking if name not in DISTRIBUTIONS]:
         draft.notes.append(f"setup.py imports {', '.join(unknown)}; list what provides it under wheels.build_requires")
 
 

@@ -13,11 +13,11 @@ from ..downloads import Download, empty_submodules
 from ..engine.service import engine
 from ..main import limits
 from ..recipes import values
-from . import ANSWER, Answer, cmake, make, meson
+from . import ANSWER, Answer, cmake, make, meson, python
 from .commands import Command, summarise
 from .headers import included
 
-_ASK = {"cmake": cmake.ask, "make": make.ask, "meson": meson.ask}
+_ASK = {"cmake": cmake.ask, "make": make.ask, "meson": meson.ask, "python": python.ask}
 
 
 def _used_submodules(description: Description, answer: Answer, commands: list[Command]) -> list[Download]:
