@@ -163,6 +163,7 @@ def test_the_next_publication_removes_what_a_killed_one_began(cukiln, cell):
         assert subprocess.call([sys.executable, "-c", before_the_rename, count, out]) == -9
         assert list(out.rglob("*.part"))
         (theirs := out / "el9.part").touch()
+        (out / f".cukiln-{'0' * 32}.part").touch()
         assert cukiln("publish", then, "--out", out).exit_code == 0
         assert list(out.rglob("*.part")) == [theirs]
 

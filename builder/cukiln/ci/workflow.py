@@ -83,7 +83,7 @@ def render_workflow(
         "backend": backend,
         "release": release,
         "signs_rpms": any(cell.target.format == "rpm" for cell in select_cells(matrix, cells)),
-        "pypi": matrix.package.recipe == "python" and not matrix.file.wheels.local_version,
+        "pypi": is_for_pypi(matrix),
         "uv": _UV,
         "max_jobs": max_jobs,
         "lock": str(file.with_suffix(".lock")),
@@ -102,6 +102,10 @@ def _is_in_checkout(requirement: str) -> bool:
     """Whether pip would take it for a relative path."""
     is_path = requirement.startswith((".", "file:.")) or "/" in requirement or requirement.endswith((".whl", ".tar.gz"))
     return is_path and "://" not in requirement and not requirement.startswith("/")
+
+
+def is_for_pypi(matrix: Matrix) -> bool:
+    return matrix.package.recipe == "python" and not matrix.file.wheels.local_version
 
 
 def has_release_job(workflow: str) -> bool:

@@ -5,7 +5,7 @@ import msgspec
 import yaml
 
 from cukiln.ci.jobs import SERVICES, ServiceName, check_merged, ci_jobs, job_matrix
-from cukiln.ci.workflow import render_workflow, write_workflow
+from cukiln.ci.workflow import is_for_pypi, render_workflow, write_workflow
 from cukiln.cli.options import backend_option, cells_argument, matrix_option
 from cukiln.cli.output import json_option, print_json
 from cukiln.matrix.model import Matrix
@@ -69,6 +69,7 @@ def command(
             path = write_workflow(matrix, service, text)
             text = f"wrote {path}\ncommit it, with the lock that `cukiln lock --backend {backend}` writes\n"
             text += _BEFORE_A_TAG[service] * release
+            text += "and on PyPI, add the workflow as a trusted publisher\n" * (release and is_for_pypi(matrix))
         click.echo(text, nl=False)
     else:
         listing = job_matrix(ci_jobs(matrix, cells, service=service, max_jobs=max_jobs), service)

@@ -88,6 +88,8 @@ def publish_cells(
 
 def _sweep(out: Path, publishing: Container[str]) -> None:
     """Remove the partial files that killed publications left, in whichever repositories they were writing."""
+    for partial in out.glob(PARTIAL.format("[0-9a-f]" * 32)):  # of the wheels' front page
+        partial.unlink()
     for path in filter(Path.is_dir, out.iterdir()):
         with suppress(InputError, PermissionError):  # not a repository of this user's
             directory = OutDir(path)

@@ -94,9 +94,10 @@ def _check_tag(tag: str, result: Result) -> None:
     naming = naming_of(tag, result.version)  # it also takes v1.2.0-rc1 for 1.2.0rc1
     is_spelled_out = re.search(rf"(?<!\d)(?<!\d\.){re.escape(result.version)}(-{release})?$", tag)
     if not (is_spelled_out or (naming and naming.suffix in ("", f"-{release}"))):
+        change = "set the version in the project's own files" if result.cell.python else "run `cukiln bump VERSION`"
         raise BuildError(
             f"the tag is {tag}, but {result.cell.id} is version {result.version}, release {release}",
-            f"tag it as v{result.version}, or run `cukiln bump VERSION` and tag that commit",
+            f"tag it as v{result.version}, or {change} and tag that commit",
         )
 
 
