@@ -126,6 +126,20 @@ def test_a_release_is_chosen_that_has_the_dependencies(answered):
     assert (matrix.cells[0].cuda, matrix.package.dependencies) == ("12.9", ("nvml",))
 
 
+def test_what_the_configuration_stops_for_is_added(answered):
+    def answer(matrix):
+        extra = [one.conda for one in matrix.package.extra_dependencies]
+        errors = {"gsl": "Could NOT find GSL (missing: GSL_LIBRARY)", "eigen=3.4": "Eigen3 library not found!"}
+        return Answer(error=next((text for name, text in errors.items() if name not in extra), ""))
+
+    matrix, notes = answered(answer)
+    assert [(one.conda, one.rpm) for one in matrix.package.extra_dependencies] == [
+        ("gsl", "gsl-devel"),
+        ("eigen=3.4", None),
+    ]
+    assert (matrix.package.dependencies, "stops" in notes) == (("eigen",), False)
+
+
 def test_archs_that_no_variable_changes_are_replaced(answered):
     matrix, _ = answered(lambda _: Answer(compiles_cuda=True, archs=[52], arch_variables={"CUDA_ARCH": "52"}))
     assert (matrix.cells[0].options.replace_archs, matrix.cells[0].options.cmake) == (True, None)

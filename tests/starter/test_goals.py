@@ -66,4 +66,7 @@ def test_a_header_comes_with_those_that_it_includes():
         Path("public", name).write_text(text)
     rule = install_rule(dry_run(["demo"])[0], Path.cwd())
     assert rule == {"lib": ["libx.so*"], "include": ["public/X.h", "public/b.h", "public/detail"]}
+    Path("public/X.h").unlink()
+    Path("demo.cu").write_text('#include "c.h"\nint main() {}')
+    assert install_rule(dry_run(["demo"])[0], Path.cwd())["include"] == ["public/c.h"]
     assert install_rule(dry_run(["tables"])[0], Path.cwd()) == {"bin": ["gen"]}

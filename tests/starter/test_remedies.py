@@ -93,6 +93,14 @@ def test_a_remedy_is_one_that_the_recipe_takes(remedy_for):
     assert remedy_for(text) is None
 
 
+def test_a_well_known_module_is_added_to_a_wheels_build(remedy_for):
+    matrix = MATRIX.replace("meson", "python").replace("el9", "manylinux_2_28") + "python: [3.12]\n"
+    assert remedy_for("ModuleNotFoundError: No module named 'yaml'", matrix) == {
+        "wheels": {"build_requires": ["pyyaml"]}
+    }
+    assert remedy_for("ModuleNotFoundError: No module named 'anyones'", matrix) is None
+
+
 def test_an_older_release_must_have_the_archs(remedy_for):
     assert remedy_for(REMOVED, MATRIX.replace("[80]", "[110]")) is None
 

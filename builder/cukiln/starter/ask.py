@@ -21,7 +21,7 @@ from cukiln.logs.missing import missing_thing
 from cukiln.matrix.providers import provider_of
 from cukiln.starter import arch_variable, switches
 from cukiln.starter.draft import Draft, releases_for
-from cukiln.starter.names import as_extra_dependency, known_names, named_as_missing, owners
+from cukiln.starter.names import as_extra_dependency, known_names, named_as_missing, owners, releases_of_distros
 from cukiln.starter.probe import Prober
 
 MAX_ROUNDS = 16
@@ -32,7 +32,8 @@ _TOOLS = {"autoconf", "automake", "gnu-libtool"}  # without which it cannot be a
 def asked_draft(guessed: Draft, file: Path, say: Callable[[str], None]) -> Draft:
     """Replace the guesses about the source. They stay, with a note, if it cannot be asked."""
     draft, system = deepcopy(guessed), _SYSTEMS[guessed.recipe]
-    draft.dependencies, draft.settings, draft.doubts = guessed.dependencies & _TOOLS, {}, []
+    tools = {*_TOOLS, "git"} if guessed.recipe == "python" else _TOOLS  # setup.py may take its version from git
+    draft.dependencies, draft.settings, draft.doubts = guessed.dependencies & tools, {}, []
     say(f"Asking {system}, in the sandbox")
     with ExitStack() as stack:
         inquiry = _Inquiry(draft, file, Prober(stack), say)
@@ -108,23 +109,22 @@ class _Inquiry(NamedTuple):
         return f"with {', '.join(sorted(new))}{self._fit_release()}"
 
     def _add_provider(self, answer: Answer) -> str:
-        """The package that the error misses, if conda-forge has it."""
-        thing = missing_thing(" ".join(answer.error.split()))
-        if not (provider := thing and provider_of(*thing)):
-            return ""
-        draft = deepcopy(self.draft)
-        if provider.known:
-            draft.dependencies.add(provider.known)
-        elif (entry := as_extra_dependency(provider)) not in draft.extra_dependencies:
-            draft.extra_dependencies.append(entry)
+        """The package that the error misses, or the release of it that distros have, if conda-forge has that."""
+        draft, thing = deepcopy(self.draft), missing_thing(" ".join(answer.error.split()))
+        extra = releases_of_distros(sorted(draft.dependencies), answer.error)
+        if provider := thing and provider_of(*thing):
+            draft.dependencies |= {provider.known} if provider.known else set()
+            extra += [] if provider.known else [as_extra_dependency(provider)]
+        draft.extra_dependencies += [entry for entry in extra if entry not in draft.extra_dependencies]
         if draft == self.draft:
             return ""
         try:
             self.prober.toolchain(draft.matrix(self.file))
         except MachineError:
             return ""
+        added = [*sorted(draft.dependencies - self.draft.dependencies), *(entry["conda"] for entry in extra)]
         self.draft.dependencies, self.draft.extra_dependencies = draft.dependencies, draft.extra_dependencies
-        return f"with {provider.known or provider.conda}"
+        return f"with {', '.join(added)}"
 
     def _fit_release(self) -> str:
         """conda-forge lacks some libraries for some CUDA releases. Unless the user chose one, take one that has all."""

@@ -4,7 +4,6 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from cukiln.starter.build_file import top_build_file as top_build_file
 from cukiln.starter.draft import Draft, package_name
 from cukiln.starter.names import known_names
 from cukiln.starter.project import MAX_FILES, find_licence, read_text, stated_version

@@ -60,6 +60,8 @@ _SYMBOLS = {
     "m": r"(a?(sin|cos|tan)h?|atan2|sincos|sqrt|cbrt|exp2?|log(2|10)?|pow|floor|ceil|l?round|fmod|erfc?)f?\b",
     "stdc++": r"__gxx_personality|__cxa_(guard|throw|begin_catch)|_Zn[wa]m|_Zd[la]Pv|_ZNSt8ios_base",
 }
+# Where conda-forge is a major release ahead of most distros, and projects do not build with the new one.
+_ON_DISTROS = {"eigen": "eigen=3.4"}
 _IN_EVERY_ROOT = {"cccl", "cmake", "make", "meson", "ninja", "openmp"}
 
 
@@ -97,6 +99,11 @@ def named_as_missing(error: str) -> list[str]:
 
 def as_extra_dependency(provider: Provider) -> dict[str, str]:
     return {key: name for key in ("conda", "rpm", "deb") if (name := getattr(provider, key))}
+
+
+def releases_of_distros(dependencies: Iterable[str], error: str) -> list[dict[str, str]]:
+    """The entries of `extra_dependencies` that hold those dependencies back which the error is about."""
+    return [{"conda": _ON_DISTROS[name]} for name in dependencies if name in _ON_DISTROS and name in error.lower()]
 
 
 def library_of(symbol: str) -> str | None:

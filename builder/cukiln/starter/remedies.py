@@ -31,8 +31,9 @@ from cukiln.matrix.support import arch_refusal
 from cukiln.results.directory import CellDirectory
 from cukiln.results.model import Result
 from cukiln.starter.edits import Remedy
-from cukiln.starter.names import as_extra_dependency, known_names, library_of, named_as_missing
+from cukiln.starter.names import as_extra_dependency, known_names, library_of, named_as_missing, releases_of_distros
 from cukiln.starter.probe import Prober
+from cukiln.starter.python import DISTRIBUTIONS
 
 _ARCH_FAILURES = ("unsupported-arch", "native-arch-without-gpu", "missing-arch", "binary-misses-arch")
 _CODE_FAILURES = ("compile-error", "missing-header", "warning-as-error", "ptxas-error", "nvcc-error", "cmake-error")
@@ -161,6 +162,19 @@ def _with_packages(failure: Failure, providers: Sequence[Provider]) -> dict[str,
     return {"package": {key: value for edit in edits for key, value in edit.items()}}
 
 
+def _python_modules(failure: Failure) -> Iterator[Remedy]:
+    """Only well-known modules: another's name might be a stranger's package on the index."""
+    missing = re.search(r"No module named '?(\w+)", failure.message)
+    if missing and (name := DISTRIBUTIONS.get(missing[1])):
+        yield Remedy(f"the build imports {missing[1]}", failure.extended("wheels", "build_requires", [name]))
+
+
+def _older_dependency(failure: Failure) -> Iterator[Remedy]:
+    if entries := releases_of_distros(failure.matrix.package.dependencies, failure.message):
+        edit = failure.extended("package", "extra_dependencies", entries)
+        yield Remedy("conda-forge's release is newer than most distros'", edit, guess=True)
+
+
 def _archs(failure: Failure) -> Iterator[Remedy]:
     if any(one.kind in _ARCH_FAILURES for one in failure.causes):
         yield Remedy("the project compiles for archs of its own choice", {"options": {"replace_archs": True}})
@@ -247,5 +261,14 @@ def _make_steps(failure: Failure) -> Iterator[Remedy]:
         yield Remedy("the targets may skip a step of the default goal", {"package": {"targets": []}}, guess=True)
 
 
-_KNOWN = (_sources, _older_cuda, _dependencies, _archs, _newer_gcc, _libraries, _install_rule)
-_GUESSED = (_submodules, _in_place_of_install, _only_libraries, _make_steps, _former_major)
+_KNOWN = (
+    _sources,
+    _older_cuda,
+    _dependencies,
+    _python_modules,
+    _archs,
+    _newer_gcc,
+    _libraries,
+    _install_rule,
+)
+_GUESSED = (_older_dependency, _submodules, _in_place_of_install, _only_libraries, _make_steps, _former_major)

@@ -55,11 +55,11 @@ def build_and_repair(
 
 
 def _errors(failure: Failure) -> list[str]:
-    """Less the directories, which name the CUDA release."""
+    """Less their places: directories name the CUDA release, and any of several files may be the first to fail."""
     texts = [finding.text for finding in failure.errors] or [str(failure.result.error)]
     if failure.kind == "cmake-error":  # its first line gives only the place
         texts[0] = failure.message
-    return [re.sub(r"\S*/", "", text) for text in texts]
+    return [re.sub(r"^.*?: (fatal )?error: |\S*/", "", text) for text in texts]
 
 
 def _is_further(after: Failure, before: Failure, remedy: Remedy) -> bool:

@@ -12,6 +12,8 @@ from ..description import WORK
 from .commands import Command, made_libraries
 
 _HEADER = (".h", ".hh", ".hpp", ".hxx", ".cuh")
+_SOURCE = (".c", ".cc", ".cpp", ".cxx", ".cu")
+_MAIN = re.compile(r"\bint\s+main\s*\(")
 _FOR_TESTS = re.compile(r"(?i)tests?|examples?|samples?|demos?|bench(marks?)?|lib(gtest|gmock|benchmark|catch2).*")
 _QUOTED = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"')
 
@@ -61,7 +63,7 @@ def _search_path(commands: Sequence[Command], top: Path) -> list[Path]:
 
 
 def _headers(commands: Sequence[Command], libraries: Sequence[Path], top: Path) -> list[Path]:
-    """All of an `include` directory, or else the headers named after a library; and what those include."""
+    """An `include` directory, the headers named after a library, or those that programs use; and what they include."""
     search = _search_path(commands, top)
     usual = [directory / name for directory in search[:2] for name in ("include", "inc")]
     if home := next((path for path in usual if any(_headers_under(path))), None):
@@ -70,7 +72,16 @@ def _headers(commands: Sequence[Command], libraries: Sequence[Path], top: Path) 
     names = {path.name.lower().partition(".")[0].removeprefix("lib") for path in libraries}
     headers = (path for directory in reversed(search) for path in directory.iterdir() if path.suffix in _HEADER)
     named = {path.name: path for path in headers if path.stem.lower().removeprefix("lib") in names}
-    return _with_included(sorted(named.values()), search)
+    return _with_included(sorted(named.values()) or _used_by_programs(search), search)
+
+
+def _used_by_programs(search: Sequence[Path]) -> list[Path]:
+    """The library's headers that its demos and tests include."""
+    sources = (path for path in search[0].rglob("*.c*") if path.suffix in _SOURCE and WORK.name not in path.parts)
+    texts = (path.read_text(encoding="latin-1") for path in sources if path.is_file())
+    names = {Path(name).name for text in texts if _MAIN.search(text) for name in _QUOTED.findall(text)}
+    found = {path.name: path for home in reversed(search) for path in home.iterdir() if path.name in names}
+    return sorted(path for path in found.values() if path.suffix in _HEADER)
 
 
 def _headers_under(entry: Path) -> Iterator[Path]:
