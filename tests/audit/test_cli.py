@@ -20,7 +20,7 @@ def test_a_package_needs_no_matrix(cukiln, make_deb):
 
 
 def test_a_package_without_gpu_code_fails_only_when_an_arch_is_requested(cukiln, make_deb):
-    deb = make_deb({"usr/include/x.h": b""})
+    deb = make_deb({"usr/include/x.h": b"", "usr/share/licenses/demo/LICENSE": b"MIT"})
     assert cukiln("audit", deb).stdout.endswith("no GPU code\nno findings\n")
     assert cukiln("audit", deb, "--arch", "8.6").exit_code == 1
 

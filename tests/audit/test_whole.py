@@ -36,6 +36,7 @@ def link(tmp_path):
 @pytest.fixture
 def found(make_deb):
     def run(files, control="Package: demo\n", **options):
+        files = {"usr/share/doc/demo/copyright": b"MIT", **files}
         findings = audit([make_deb(files, control=control)], whole=True, distro="debian-13", **options).findings
         return [(one.severity, one.kind, one.file and one.file.rpartition("/")[2]) for one in findings]
 

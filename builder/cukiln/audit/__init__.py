@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from cukiln.audit import contents, coverage, gpu, host
+from cukiln.audit import contents, coverage, gpu, host, runtimes
+from cukiln.audit.distro import distro_findings
+from cukiln.audit.drivers import driver_needs
 from cukiln.audit.loader import Loader
 from cukiln.audit.scan import Inventory, scanned
 from cukiln.audit.waivers import covers, unused_findings, waive
@@ -68,6 +70,7 @@ def audit(
         gpus=gpus,
         jit_gpus=jit_gpus,
         kernels=kernels,
+        drivers=driver_needs(found.modules, gpus, jit_gpus, cuda),
     )
 
 
@@ -86,7 +89,12 @@ def _host_findings(
     yield from contents.link_findings(found, whole)
     yield from contents.mention_findings(found, whole)
     yield from contents.metadata_findings(found, severity)
+    yield from runtimes.shared_kernel_findings(loader)
+    yield from runtimes.device_link_findings(found)
+    yield from runtimes.dlopen_findings(found)
     if target:
+        yield from distro_findings(found, target, whole)
+        yield from host.fortran_findings(found.binaries, target)
         yield from host.version_findings(found.binaries, target)
     if target or cuda or found.requires is not None:
         yield from host.runtime_findings(found.binaries, found.requires or (), cuda)

@@ -31,7 +31,7 @@ class Coverage(NamedTuple):
         return [arch for arch in requested if arch.capability not in self.any_form]
 
 
-def _fits(form: _Form, gpu: int) -> bool:
+def fits(form: _Form, gpu: int) -> bool:
     arch, code = form
     return gpu >= arch.capability if code == "ptx" and not arch.suffix else arch.runs_on(gpu)
 
@@ -49,7 +49,7 @@ def _coverage(modules: Sequence[Module], gpus: Collection[int]) -> Coverage | No
     for forms in {frozenset(forms.items()) for forms in kernels.values()}:
         for gpu in gpus:
             # The driver takes SASS over PTX, and the nearest arch, whether or not that one is live.
-            choices = [(code == "sass", arch, code, live) for (arch, code), live in forms if _fits((arch, code), gpu)]
+            choices = [(code == "sass", arch, code, live) for (arch, code), live in forms if fits((arch, code), gpu)]
             if choices and (chosen := max(choices))[3]:
                 runs[chosen[2]].add(gpu)
     if not kernels:
@@ -95,7 +95,7 @@ def binary_findings(binaries: Sequence[Coverage], requested: Sequence[Arch]) -> 
         missed, has = one.missed(requested), _names(arch for arch, _ in one.forms)
         from_ptx = [arch for arch in requested if arch.has_sass and arch.capability in one.any_form - one.sass]
         if missed and len(missed) == len(requested):
-            is_dead = any(_fits(form, arch.capability) for form in one.forms for arch in missed)
+            is_dead = any(fits(form, arch.capability) for form in one.forms for arch in missed)
             fix = "add an arch that its kernels were written for" if is_dead else "remove its target's own archs"
             yield Finding(
                 kind="binary-misses-arch",

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from cukiln.audit.dead import Verdict, judge, why_dead
 from cukiln.errors import InputError
 from cukiln.formats import ar, fatbin
-from cukiln.formats.cubin import cubin_target, read_cubin
+from cukiln.formats.cubin import cubin_target, cubin_toolkit, read_cubin
 from cukiln.formats.elf import EM_CUDA, Elf, is_elf
 from cukiln.formats.embedded import embedded_code
 from cukiln.formats.fatbin import Image
 from cukiln.formats.kernels import Body, Kernel
 from cukiln.formats.limits import Budget, reading
-from cukiln.formats.ptx import ptx_target, read_ptx
+from cukiln.formats.ptx import ptx_target, ptx_version, read_ptx
 from cukiln.kit.arch import Arch
 
 
@@ -31,6 +31,7 @@ class Module(NamedTuple):
     file: str = ""
     is_whole_file: bool = False  # it is a cubin, a fat binary or a PTX file, not part of a host binary
     for_driver: bool = False  # the program hands it to the driver itself, and nvcc's archs need not reach it
+    version: tuple[int, int] = (0, 0)  # of PTX, its ISA; of SASS, the oldest CUDA release whose driver can read it
 
 
 Seen = dict[bytes, list[Module]]  # the sources that were read already, by their hashes
@@ -68,7 +69,7 @@ def _find_in_file(data: memoryview) -> Iterator[list[Image]]:
 def _find_loose(data: memoryview) -> Iterator[list[Image]]:
     """Like `_find_in_file`, where `data` may also be PTX."""
     if data[:4] != fatbin.MAGIC and not is_elf(data) and (target := ptx_target(data)):
-        yield [Image("ptx", *target, data)]
+        yield [Image("ptx", *target, data, version=ptx_version(data))]
     yield from _find_in_file(data)
 
 
@@ -90,9 +91,8 @@ def read_modules(data: memoryview, file: str, seen: Seen) -> Iterator[Module]:
             yield from [module for module in read(_find_loose(code), True) if module.kernels]
 
 
-def _read_image(image: Image, file: str, budget: Budget) -> tuple[str, Iterator[tuple[Kernel, Body | None]] | None]:
+def _read_image(image: Image, data: memoryview, file: str) -> tuple[str, Iterator[tuple[Kernel, Body | None]] | None]:
     """Older toolkits leave the `a` of sm_90a out of the fat binary's header, so the image's own word counts too."""
-    data = image.load(budget)
     if image.code == "sass" and is_elf(data):
         elf = Elf(data)
         arch = image.arch if image.suffix else image.arch + cubin_target(elf)[1]
@@ -103,15 +103,24 @@ def _read_image(image: Image, file: str, budget: Budget) -> tuple[str, Iterator[
     return image.arch, None
 
 
+def _version(image: Image, data: memoryview) -> tuple[int, int]:
+    """SASS loads on every driver of its toolkit's major release, but only those from 12.4 on can unpack zstd."""
+    if image.code == "ptx":
+        return image.version
+    return max((cubin_toolkit(Elf(data)) if is_elf(data) else 0, 0), (12, 4) if image.is_zstd else (0, 0))
+
+
 def _read_source(images: list[Image], file: str, budget: Budget) -> Iterator[Module]:
     compiled = {image.arch for image in images if image.code == "sass"}
     judged: dict[tuple[str, str], list[tuple[Kernel, Verdict]]] = defaultdict(list)
     verdicts: dict[str, list[Verdict]] = defaultdict(list)
+    versions: dict[tuple[str, str], tuple[int, int]] = {}
     for image in images:
         if image.code == "ptx" and image.arch in compiled:
-            judged[image.arch, "ptx"] = []
+            judged[image.arch, "ptx"], versions[image.arch, "ptx"] = [], image.version
             continue
-        arch, found = _read_image(image, file, budget)
+        arch, found = _read_image(image, data := image.load(budget), file)
+        versions[arch, image.code] = _version(image, data)
         Arch.of(arch)  # refuses a damaged number
         if found is None:
             yield Module(arch, image.code, (), readable=False)
@@ -128,4 +137,5 @@ def _read_source(images: list[Image], file: str, budget: Budget) -> Iterator[Mod
         marked = (replace(k, dead=bool(why), dead_reason=why) for (k, _), why in zip(source, reasons, strict=True))
         # `-arch=sm_90a` adds plain compute_90 PTX unasked. Stubs in it say nothing against the build.
         unasked = code == "ptx" and arch not in compiled and not compiled.isdisjoint({f"{arch}a", f"{arch}f"})
-        yield Module(arch, code, tuple(kernel for kernel in marked if not (unasked and kernel.dead)))
+        kept = tuple(kernel for kernel in marked if not (unasked and kernel.dead))
+        yield Module(arch, code, kept, version=versions[arch, code])

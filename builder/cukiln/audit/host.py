@@ -39,6 +39,21 @@ def version_findings(binaries: Sequence[Binary], distro: Distro) -> Iterator[Fin
             )
 
 
+def fortran_findings(binaries: Sequence[Binary], distro: Distro) -> Iterator[Finding]:
+    """libgfortran names its symbol versions after GCC's releases, and a distro builds it along with its libstdc++."""
+    newest = max(gcc for gcc in range(8, distro.gcc + 20) if gcc == 8 or distro.has_libstdcxx_of(gcc))
+    for binary in binaries if all(one.soname != "libgfortran.so.5" for one in binaries) else ():
+        needs = (name.removeprefix("GFORTRAN_") for library, name in binary.versions if library == "libgfortran.so.5")
+        if (needed := max((int(number) for number in needs if number.isdigit()), default=0)) > newest:
+            yield Finding(
+                kind="libgfortran-too-new",
+                severity="error",
+                file=binary.file,
+                text=f"{binary.file} needs GFORTRAN_{needed}, but {distro.id} has the libgfortran of GCC {newest}",
+                hint="lower options.gcc, or carry libgfortran with options.carry",
+            )
+
+
 def runtime_findings(binaries: Sequence[Binary], requires: Collection[str], cuda: str | None) -> Iterator[Finding]:
     """For binaries meant for a distro, none of which ships the CUDA runtime."""
     shipped = {binary.soname for binary in binaries}

@@ -20,6 +20,7 @@ TOOLKIT_LIBRARY = re.compile(
     r"lib(cudart|cublas(Lt)?|cufftw?|cufile|cupti|curand|cusolver(Mg)?|cusparse|npp[a-z]+|nvJitLink|nvjpeg|nvrtc)\.so"
 )
 _DRIVER_SYMBOLS = {"libcuda.so.1": re.compile(r"cu[A-Z]"), "libnvidia-ml.so.1": re.compile(r"nvml[A-Z]")}
+_DRIVER_SYMBOLS["libcufile.so.0"] = re.compile(r"cuFile")  # alone in the toolkit, it has no symbol versions
 _PYTHON_SYMBOL = re.compile(r"_?Py")
 # From glibc 2.34 these are in libc itself, so they bind even if their old library is not linked.
 _MERGED_INTO_LIBC = re.compile(

@@ -32,6 +32,7 @@ class Inventory:
     exported_files: dict[str, list[str]] = field(default_factory=dict)  # by the CMake file that lists them
     loader_directories: list[str] = field(default_factory=list)  # from the packages' files in ld.so.conf.d
     has_archives: bool = False
+    relocatable_archives: list[str] = field(default_factory=list)  # those that still need a device link
     # The rest is of packages only.
     packages: list[Package] = field(default_factory=list)
     trees: list[Path] = field(default_factory=list)
@@ -134,8 +135,20 @@ def _scan_code(path: Path, name: str, inventory: Inventory) -> None:
     data = elf.map_file(path)
     inventory.modules += read_modules(data, name, inventory.seen)
     inventory.has_archives |= data[:8] == ar.MAGIC
+    if data[:8] == ar.MAGIC and _needs_device_link(data):
+        inventory.relocatable_archives.append(name)
     if elf.is_elf(data) and (host := elf.Elf(data)).type != elf.ET_REL and host.machine != elf.EM_CUDA:
         inventory.binaries.append(read_binary(path, host, name))
+
+
+def _needs_device_link(archive: memoryview) -> bool:
+    """Each object with relocatable device code calls a function that only the device link defines."""
+    objects = [elf.Elf(member) for _, member in ar.read_ar(archive) if elf.is_elf(member)]
+    if not any("__nv_relfatbin" in one.by_name for one in objects):
+        return False
+    symbols = (symbol for one in objects for symbol in one.symbols(elf.SHT_SYMTAB))
+    ours = [symbol for symbol in symbols if symbol.name.startswith("__cudaRegisterLinkedBinary")]
+    return bool({one.name for one in ours if not one.section} - {one.name for one in ours if one.section})
 
 
 def _scan_text(path: Path, name: str, inventory: Inventory) -> None:

@@ -102,6 +102,7 @@ def _lines(audit: Audit, list_kernels: bool) -> Iterator[str]:
         )
         by_jit = f"; from PTX on {_gpus(audit.jit_gpus)}" if audit.jit_gpus else ""
         yield f"  runs from SASS on {_gpus(audit.gpus)}{by_jit}"
+        yield from _driver_lines(audit)
     else:
         yield "  no GPU code"
     if list_kernels and audit.kernels:
@@ -129,6 +130,16 @@ def _lines(audit: Audit, list_kernels: bool) -> Iterator[str]:
             yield f"  fix: {finding.hint}"
     if not audit.findings:
         yield "no findings"
+
+
+def _driver_lines(audit: Audit) -> Iterator[str]:
+    """GPUs that need the same drivers share a row."""
+    rows: dict[tuple[str | None, str | None], list[int]] = {}
+    for need in audit.drivers:
+        rows.setdefault((need.sass, need.ptx), []).append(need.gpu)
+    if rows:
+        heads = ("GPUs", "oldest driver, from SASS", "from PTX")
+        yield from table_lines(heads, [(_gpus(gpus), *versions) for versions, gpus in rows.items()])
 
 
 def _gpus(capabilities: Sequence[int]) -> str:

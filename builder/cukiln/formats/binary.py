@@ -1,6 +1,8 @@
 """What a linked host binary asks of the machine that loads it."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +11,7 @@ from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 from elftools.elf.gnuversions import GNUVerNeedSection
 
-from cukiln.formats.elf import EM_X86_64, ET_EXEC, SHT_DYNSYM, Elf
+from cukiln.formats.elf import EM_X86_64, ET_EXEC, SHT_DYNSYM, Elf, Symbol
 
 _MAX_ENTRIES = 256  # of one version table; a damaged one can claim billions
 _STB_GLOBAL, _VER_FLG_WEAK = 1, 2
@@ -23,6 +25,8 @@ SURROUNDINGS = r"/(?:opt/(?:tools|compilers)|build/(?:rpm|source|SOURCES|package
 _IN_SURROUNDINGS = re.compile(rf"(?:(?<![\w./$}}~)-])|(?<=-[IL])){SURROUNDINGS}(?![\w.-])[\w./+@~-]{{0,1000}}".encode())
 _SIGNS_OF_SURROUNDINGS = [re.compile(start) for start in (b"/opt/", b"/build")]  # far faster to search for
 _CUDA_USE = re.compile(r"(__)?(cu|nv)[a-z]*[A-Z]|npp[is]|nccl[A-Z]")
+_LIBRARY_NAME = re.compile(rb"(lib(?:cu|nv|npp|nccl)[\w-]{0,40}\.so)([.\0])")
+_STATIC_RUNTIME = b"CUDA driver version is insufficient for CUDA runtime version"
 _COMPILER_OWN = re.compile(r"/(libstdc\+\+-v3|libgcc|gcc|glibc[\w.-]*)/")  # from the start-up files that it links in
 _SOURCE_SUFFIXES: tuple[str, ...] = (".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".cuh", ".inl")
 _SOURCE_SUFFIXES += tuple(f".{letter}{year}" for letter in "fF" for year in ("", "77", "90", "95", "03", "08"))
@@ -47,6 +51,8 @@ class Binary(NamedTuple):
     source_paths: tuple[str, ...]
     other_paths: tuple[str, ...]  # in the surroundings of the build, and not of source files
     uses_cuda: bool
+    replaceable: frozenset[str] = frozenset()  # if it has GPU code: its own symbols that it takes through the loader
+    opened: tuple[str, ...] = ()  # libraries that it may hand to dlopen, and names only without a version
 
 
 def build_paths(data: memoryview) -> list[str]:
@@ -61,11 +67,12 @@ def surroundings(data: memoryview) -> list[str]:
 
 def read_binary(path: Path, elf: Elf, file: str) -> Binary:
     tags: dict[str, list[str]] = {"needed": [], "soname": [], "rpath": [], "runpath": []}
-    versions = set()
+    versions, is_symbolic = set(), False
     with path.open("rb") as stream:
         for section in ELFFile(stream).iter_sections():
             if isinstance(section, DynamicSection) and section["sh_type"] != "SHT_NOBITS":
                 for tag in section.iter_tags():
+                    is_symbolic |= tag["d_tag"] == "DT_SYMBOLIC"
                     for name, values in tags.items():
                         values += [getattr(tag, name)] if hasattr(tag, name) else []
             elif isinstance(section, GNUVerNeedSection):
@@ -104,4 +111,23 @@ def read_binary(path: Path, elf: Elf, file: str) -> Binary:
         other_paths=tuple(path for path in surroundings(elf.named(".rodata")) if not _IS_SOURCE.search(path)),
         # The static runtime names the driver, which it opens itself.
         uses_cuda=any(map(_CUDA_USE.match, imports)) or bool(re.search(rb"libcuda\.so", elf.named(".rodata"))),
+        replaceable=_replaceable(elf, symbols) if ".nv_fatbin" in elf.by_name and not is_symbolic else frozenset(),
+        opened=_opened(elf) if any(symbol.name in ("dlopen", "dlmopen") for symbol in symbols) else (),
     )
+
+
+def _replaceable(elf: Elf, symbols: Sequence[Symbol]) -> frozenset[str]:
+    """A relocation that names a symbol binds to the first binary that exports it, unless the symbol is protected."""
+    tables = (elf.named(name) for name in (".rela.dyn", ".rela.plt"))
+    rows = {row for table in tables if len(table) % 24 == 0 < len(table) for row in table.cast("I")[3::6].tolist()}
+    named = (symbols[row] for row in rows if row < len(symbols))
+    return frozenset(symbol.name for symbol in named if symbol.section and not symbol.other & 3)
+
+
+def _opened(elf: Elf) -> tuple[str, ...]:
+    """One that it also names with a version, or with the start of one, is only its second choice."""
+    strings = elf.named(".rodata")
+    found = Counter((name.decode(), end) for name, end in _LIBRARY_NAME.findall(strings))
+    if re.search(_STATIC_RUNTIME, strings):  # which opens the driver for itself
+        found["libcuda.so", b"."] -= 1
+    return tuple(sorted(name for name, end in found if end == b"\0" and found[name, b"."] <= 0))

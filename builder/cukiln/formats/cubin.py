@@ -30,6 +30,14 @@ def cubin_target(elf: Elf) -> tuple[int, str]:
     return elf.flags >> 8 & 0xFF, note[1].decode() if note else ""
 
 
+def cubin_toolkit(elf: Elf) -> int:
+    """The major release of the toolkit that made a cubin, or 0. The older format has it as e_version: 126 for 12.6."""
+    if elf.abi_version < 8:
+        return int.from_bytes(elf.data[20:24], "little") // 10
+    note = re.search(rb"release (\d\d)\.", elf.named(".note.nv.tkinfo"))
+    return int(note[1]) if note else 0
+
+
 def _attributes(data: memoryview) -> Iterator[tuple[int, tuple[int, ...]]]:
     """The records of a .nv.info section that carry 32-bit values."""
     offset = 0

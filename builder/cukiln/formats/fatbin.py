@@ -13,6 +13,7 @@ from cukiln.formats.limits import MAX_IMAGE, MIB, Budget
 
 MAGIC = b"\x50\xed\x55\xba"
 _START = re.compile(re.escape(MAGIC))
+_ENTRY = struct.Struct("<H2xIQI4xHHI8xQ8xQ")
 _KINDS: dict[int, Literal["ptx", "sass"]] = {1: "ptx", 2: "sass"}
 _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x200000
 
@@ -24,10 +25,15 @@ class Image(NamedTuple):
     stored: memoryview
     flags: int = 0
     size: int = 0  # once decompressed
+    version: tuple[int, int] = (0, 0)  # of PTX, its ISA
 
     @property
     def arch(self) -> str:
         return f"sm_{self.number}{self.suffix}"
+
+    @property
+    def is_zstd(self) -> bool:
+        return bool(self.flags & _ZSTD)
 
     def load(self, budget: Budget) -> memoryview:
         if not self.flags & (_LZ4 | _ZSTD):
@@ -56,10 +62,11 @@ def read_fatbins(data: memoryview) -> Iterator[list[Image]]:
 def _images(data: memoryview) -> Iterator[Image]:
     offset = 0
     while offset < len(data):
-        kind, header, padded, packed, number, flags, size = struct.unpack_from("<H2xIQI8xI8xQ8xQ", data, offset)
+        kind, header, padded, packed, minor, major, number, flags, size = _ENTRY.unpack_from(data, offset)
         if header < 64:
             raise ValueError("its fat binary is damaged")
         if kind in _KINDS:  # the others hold intermediate code for the linker, which no GPU runs
             suffix = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
-            yield Image(_KINDS[kind], number, suffix, cut(data, offset + header, packed or padded), flags, size)
+            stored = cut(data, offset + header, packed or padded)
+            yield Image(_KINDS[kind], number, suffix, stored, flags, size, (major, minor))
         offset += header + padded

@@ -34,6 +34,12 @@ def ptx_target(data: memoryview) -> tuple[int, str] | None:
     return (int(target[1]), target[2].decode()) if target else None
 
 
+def ptx_version(data: memoryview) -> tuple[int, int]:
+    """The version of the ISA that a module states, or (0, 0)."""
+    version = re.search(rb"(?m)^\s*\.version\s+(\d{1,3})\.(\d{1,3})", data[:4096])
+    return (int(version[1]), int(version[2])) if version else (0, 0)
+
+
 def read_ptx(data: memoryview, arch: str, file: str) -> Iterator[tuple[Kernel, Body | None]]:
     _, *parts = _DEFINITION.split(_COMMENT.sub("", str(data, errors="replace")))
     for kind, name, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):

@@ -22,6 +22,7 @@ class Packaging(TypedDict, total=False):
     """How the installed files become packages."""
 
     stem: str  # the matrix's package.name
+    format: str  # "rpm", "deb" or "wheel"
     rules: Sequence[Rule]
     conflicts: Sequence[str]  # the packages that the matrix conflicts with, or obsoletes
     header_packages: Mapping[str, Sequence[str]]  # conda-forge's package -> the distro's for its headers
@@ -62,15 +63,6 @@ class Options(TypedDict, total=False):
     make: dict[str, str]
     configure: Sequence[str]
     meson: Mapping[str, str]
-
-    # python
-    python: str
-    torch: str | None
-    platform: str
-    local_version: str
-    release: str
-    requires: Sequence[str]
-    config_settings: Mapping[str, str]
 
     # cutlass
     kernels: Sequence[str]

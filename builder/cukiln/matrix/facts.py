@@ -122,6 +122,20 @@ def renumbered() -> dict[int, int]:
     return {int(old): new for old, new in _load("cuda")["renumbered"].items()}
 
 
+class Driver(NamedTuple):
+    """The first driver of a CUDA release."""
+
+    cuda: tuple[int, ...]
+    ptx: tuple[int, ...]  # the newest ISA that it compiles
+    version: str
+
+
+def drivers() -> list[Driver]:
+    """Oldest first."""
+    rows = _load("cuda")["drivers"].items()
+    return [Driver(Version(cuda).release, Version(row["ptx"]).release, row["driver"]) for cuda, row in rows]
+
+
 def capabilities() -> list[int]:
     return sorted(shared_memory())
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cukiln.common.downloads import public_url
 from cukiln.common.versions import package_version
 from cukiln.kit.driver import DRIVER_LIBRARY
-from cukiln.kit.options import Packaging
+from cukiln.kit.options import Options, Packaging
 from cukiln.matrix import facts, libraries
 from cukiln.matrix.model import Cell, Package
 from cukiln.matrix.mpi import LIBRARIES as MPI_LIBRARIES
@@ -132,6 +132,7 @@ def _packaging(package: Package, cell: Cell) -> Packaging:
     declared = relations(package, cell, package.subpackages).values()
     return {
         "stem": package.name,
+        "format": cell.target.format,
         "rules": to_builtins(package.files),
         "conflicts": [one.split()[0] for some in declared for one in (*some.conflicts, *some.obsoletes)],
         "header_packages": header_packages(package, cell),
@@ -140,6 +141,14 @@ def _packaging(package: Package, cell: Cell) -> Packaging:
         "renamed_libraries": mpi.renamed if mpi else {},
         "mpi_libdir": layout.mpi_libdir,
     }
+
+
+def _with_run_paths(options: Options, package: Package, cell: Cell) -> Options:
+    """The matrix's own LDFLAGS replace the distro's, but not those by which the binaries find their libraries."""
+    env, flags = options.get("env", {}), make_layout(package, cell, variant_name(package, cell)).link_flags
+    if not flags or "LDFLAGS" not in env:
+        return options
+    return options | {"env": {**env, "LDFLAGS": " ".join([env["LDFLAGS"], *flags])}}
 
 
 def build_description(package: Package, cell: Cell) -> dict[str, object]:
@@ -164,6 +173,6 @@ def build_description(package: Package, cell: Cell) -> dict[str, object]:
             "waivers": to_builtins(package.waivers),
             **({"replace_archs": True} if package.spec and options.replace_archs else {}),
             **({"own_spec": True} if package.spec and cell.target.format == "rpm" else {}),
-            **recipe_for(package).kit_options(package, cell),
+            **_with_run_paths(recipe_for(package).kit_options(package, cell), package, cell),
         },
     }

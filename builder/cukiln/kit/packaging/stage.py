@@ -7,23 +7,24 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from .. import KitError
 from ..description import WORK, Description, Layout, tool
 from ..driver import DRIVER_LIBRARY
 from ..process import check
-from . import findings, rules
+from . import findings, headers, kernels, rules, vendored, version
 from .exports import needed_packages
 from .marks import Marks, normalise_modes
 from .tree import LICENCES, STAGE, entries, is_directory, is_linked_elf, place, settings, staged_files
 
-__all__ = ["STAGE", "add_licences", "entries", "finish", "install", "is_linked_elf", "place"]
+__all__ = ["STAGE", "add_licences", "begin", "entries", "finish", "inspect_root", "install", "is_linked_elf", "place"]
 
 OWN_NAMES = WORK / "own-names.regex"
 DEVEL_REQUIRES = WORK / "devel.requires"
 SONAMES = WORK / "sonames"
+_STARTED = WORK / "started"  # its time is that of the build's start
 LICENCE_NAME = re.compile(r"(\w+[-_.])?(UN)?(LICEN[CS]E|COPYING|COPYRIGHT|NOTICE)", re.IGNORECASE)
 _CODE = (
     ".py",
@@ -77,17 +78,40 @@ def _present_sonames(description: Description, layout: Layout) -> list[str]:
     return sonames
 
 
+def begin() -> None:
+    """Start a build, with an empty stage."""
+    shutil.rmtree(STAGE, ignore_errors=True)
+    WORK.mkdir(exist_ok=True)
+    _STARTED.touch()
+
+
 def finish(description: Description, layout: Layout) -> None:
     """Turn what a recipe has staged into the packages' final files."""
     STAGE.mkdir(exist_ok=True)
     add_licences(description, layout, Path())
     marks = rules.apply(settings(description).get("rules", ()), layout, description.options.get("static", False))
+    vendored.leave_out_unused(description)
+    kernels.explain_device_links(description)
     normalise_modes(marks)
     marks.save()
     _check_prefix(description, layout)
-    _write_lines(DEVEL_REQUIRES, devel_requires(description))
+    kernels.keep_launches_apart()
+    _write_lines(DEVEL_REQUIRES, sorted({*devel_requires(description), *_inspect(description, staged_files())}))
     _write_lines(SONAMES, _present_sonames(description, layout))
     _strip(description)
+
+
+def inspect_root(description: Description, root: Path) -> None:
+    """Check what a packager's own spec has installed. Its files and its Requires are the packager's, and stay."""
+    _inspect(description, {path.relative_to(root): path for path in entries(root) if not is_directory(path)})
+
+
+def _inspect(description: Description, files: Mapping[Path, Path]) -> list[str]:
+    """Report what the audit cannot see, and return the packages that the headers need."""
+    version.check(description)
+    if _STARTED.exists():
+        kernels.report_unpackaged(files.values(), _STARTED.stat().st_mtime_ns, settings(description).get("stem", ""))
+    return [] if description.recipe == "python" else headers.check(description, files)
 
 
 def _check_prefix(description: Description, layout: Layout) -> None:

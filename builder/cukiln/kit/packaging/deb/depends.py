@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -61,21 +61,32 @@ def policy_name(soname: str) -> str:
     return name.lower().replace("_", "-")
 
 
+def guessed(sonames: Iterable[str], declared: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """Relations for conda-forge's libraries, where no list has the distro's. `cukiln test` shows whether they hold.
+
+    A package may have another name than the policy's. Then the development package that the matrix names brings it.
+    """
+    prefix, found = conda.prefix(), {}
+    for soname in sonames:
+        if prefix and (record := conda.owner((prefix / "lib" / soname).resolve())):
+            name, asked = policy_name(soname), conda.brought_by(record, declared)
+            found[soname] = " | ".join([name, f"{name}t64", *(declared[asked][:1] if asked else ())])
+    return found
+
+
 def _owner(soname: str, known: Mapping[str, str], listed: Mapping[str, str]) -> str:
     for pattern, package in known.items():
         if soname == pattern or fnmatchcase(soname, pattern):
             return package
     if re.match(DRIVER_LIBRARY, soname):
         return ""
-    if (prefix := conda.prefix()) is None and shutil.which("dpkg-query"):
+    if conda.prefix() is None and shutil.which("dpkg-query"):
         search = ["dpkg-query", "--search", f"*/lib/x86_64-linux-gnu/{soname}"]
         listing = subprocess.run(search, capture_output=True, text=True, check=False).stdout
         if owner := re.search(r"(?m)^([a-z0-9.+-]+):", listing):
             return owner[1]
     if soname in listed:
         return listed[soname]
-    if prefix and (prefix / "lib" / soname).exists():  # the audit says whether the distro has it
-        return policy_name(soname)
     raise KitError(
         f"no Debian package is known to hold {soname}; add it to the `libraries` block of control.j2, "
         "or, if the project builds it, give it an install() rule"

@@ -19,6 +19,7 @@ _COMMON = {
     "7bc3ab388e5304c2": "LGPL-2",
     "e17652547f81db9f": "LGPL-2.1",
 }
+NO_TEXT = "The source has no licence file."
 _TERMS = re.compile(rb"(?s)TERMS AND CONDITIONS.*?END OF TERMS AND CONDITIONS")
 
 
@@ -57,6 +58,8 @@ def add(tree: Path, stanza: Mapping[str, str], runtime: str, changelog: str) -> 
     for file in [path for path in entries(tree / LICENCES) if path.is_symlink() or path.is_file()]:
         texts += [_abridged(file.read_bytes())] if file.is_file() else []
         remove(file, tree)
+    if len(texts) == 1:
+        texts.append(f"{NO_TEXT}\n".encode())
     (home / "copyright").unlink(missing_ok=True)
     (home / "copyright").write_bytes(b"\n".join(texts))
     if changelog:

@@ -13,10 +13,10 @@ from ... import KitError
 from ...description import WORK, Description
 from ..marks import Marks
 from ..stage import DEVEL_REQUIRES
-from ..tree import STAGE, entries, is_directory, is_linked_elf
+from ..tree import STAGE, entries, is_directory, is_linked_elf, settings
 from . import documents
 from .archive import write_deb
-from .depends import Linkage, depends, linkage
+from .depends import Linkage, depends, guessed, linkage
 
 Stanza = dict[str, str]
 _FOUND = "${shlibs:Depends}"
@@ -105,6 +105,8 @@ def write_packages(description: Description, control: Path, out: Path) -> None:
     shipped = {path.name: component for component in binaries for path in entries(STAGE / component)}
     shipped |= {one.soname: name for name, found in binaries.items() for one in found.values() if one.soname}
     table, listed = _pairs(common.get("X-Libraries", "")), _pairs(_beside(control, "libraries"))
+    needed = {name for found in binaries.values() for one in found.values() for name in one.needed}
+    listed |= guessed(needed - listed.keys(), settings(description).get("header_packages", {})) if listed else {}
     out.mkdir(parents=True, exist_ok=True)
     for component, stanza in stanzas.items():
         tree, own = STAGE / component, binaries.get(component, {})

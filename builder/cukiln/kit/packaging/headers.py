@@ -1,0 +1,116 @@
+"""Make each include of a public header resolve: -devel requires the packages that it needs, or the audit is told."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+import shutil
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from ..description import WORK, Description
+from . import findings
+from .includes import Headers
+from .providers import Providers
+from .tree import HEADER_SUFFIXES, STAGE, settings
+
+_MERGED = WORK / "headers"  # the staged files of all packages in one tree, as links
+_MAX_TRACED = 40  # headers that are preprocessed one by one, to find which of them is at fault
+
+
+def check(description: Description, files: Mapping[Path, Path]) -> list[str]:
+    """Report the includes that cannot resolve, and return the packages that the others need.
+
+    `files` has each installed file by its path on the target.
+    """
+    staged = {path: file for path, file in files.items() if "include" in path.parts[:-1] and file.is_file()}
+    if not staged:
+        return []
+    shutil.rmtree(_MERGED, ignore_errors=True)
+    for path, file in staged.items():
+        (_MERGED / path).parent.mkdir(parents=True, exist_ok=True)
+        (_MERGED / path).symlink_to(file.absolute())
+    providers = Providers(description)
+    headers = Headers(_MERGED, staged, providers.find)
+    public = [
+        header for header in headers.public() if header.endswith((*HEADER_SUFFIXES[:-1], ".h++")) or _is_bare(header)
+    ]
+    outside = {name: providers.find(name) for name in headers.unsatisfied(public)}
+    own = _in_source([name for name, found in outside.items() if not found])
+    outside = {name: found or providers.find_below(name) for name, found in outside.items() if name not in own}
+    packages = {name: providers.packages(found) for name, found in outside.items() if found}
+    absent = {name for name, found in outside.items() if not found}
+    unknown = {name for name, needed in packages.items() if needed is None}
+    _report(description, headers, public, own, absent, unknown)
+    shutil.rmtree(_MERGED)
+    return sorted({package for needed in packages.values() for package in needed or ()})
+
+
+def _is_bare(header: str) -> bool:
+    """Like <Eigen/Core>."""
+    return bool(re.fullmatch(r"[A-Z]?[a-z_]\w*", posixpath.basename(header)))
+
+
+def _in_source(names: Collection[str]) -> dict[str, Path]:
+    """Those of these headers that the project has, or has generated, each with its place."""
+    wanted: dict[str, list[str]] = {}
+    for name in names:
+        wanted.setdefault(posixpath.basename(name), []).append(name)
+    found: dict[str, Path] = {}
+    for directory, subdirectories, files in os.walk(".") if wanted else ():
+        subdirectories[:] = sorted(one for one in subdirectories if Path(directory, one) not in (STAGE, _MERGED))
+        for name in (name for file in files for name in wanted.get(file, ())):
+            path = Path(directory, posixpath.basename(name))
+            if f"/{path}".endswith("/" + re.sub(r"^(\.\./)+", "", posixpath.normpath(name))):
+                found.setdefault(name, path)
+    return found
+
+
+def _report(
+    description: Description,
+    headers: Headers,
+    public: list[str],
+    own: dict[str, Path],
+    absent: set[str],
+    unknown: set[str],
+) -> None:
+    """A header that needs what the build root lacks was no part of this build. It is optional, or for another platform.
+
+    A header that lacks one of the project's own is an error if it is the main one, or if most of them do. Otherwise it
+    may be an internal one that was installed by the way, and gets a warning.
+    """
+    stem = re.sub(r"^lib|[\W_]", "", settings(description).get("stem", "").lower())
+
+    def is_main(header: str) -> bool:
+        return len(public) == 1 or re.sub(r"^lib|[\W_]", "", Path(header).stem.lower()) == stem
+
+    def may_need(header: str, names: Collection[str]) -> bool:
+        return any(name in names for one in headers.reach([header]) for name in headers.names[one])
+
+    faults = {*own, *unknown}
+    suspects = [one for one in public if (faults and may_need(one, faults)) or (absent and is_main(one))]
+    needs = {one: headers.unsatisfied([one]) for one in sorted(suspects, key=is_main, reverse=True)[:_MAX_TRACED]}
+    needs = {one: names for one, names in needs.items() if is_main(one) or absent.isdisjoint(names)}
+    broken = [one for one, names in needs.items() if own.keys() & names]
+    told: set[tuple[str, ...]] = set()
+    for header, names in needs.items():
+        severity, hint = "warning", "name its package under `dependencies`, `extra_dependencies` or `devel_requires`"
+        if lacking := [name for name in names if name in own]:
+            severity = "error" if is_main(header) or 2 * len(broken) > len(public) else "warning"
+            problem, hint = "which the project has but does not install", _install_hint(header, lacking[0], own)
+        elif lacking := [name for name in names if name in unknown or name in absent]:
+            problem = "which neither the packages nor what they require hold"
+        if lacking and (severity == "error" or tuple(lacking) not in told):
+            told.add(tuple(lacking))
+            text = f"{header} includes {findings.first_of(lacking)}, {problem}"
+            findings.report("missing-header", severity, header, text, hint, lacking)
+
+
+def _install_hint(header: str, name: str, own: dict[str, Path]) -> str:
+    """Absolute, because a plain `include` would stand in place of the project's own install."""
+    top, include, _ = header.rpartition("include/")
+    directory = posixpath.dirname(header) if "/" not in name or name.startswith(".") else f"{top}{include}"
+    place = posixpath.normpath(f"/{directory}/{posixpath.dirname(name)}")
+    source = re.sub(rf"^{re.escape(str(WORK))}/build/", "", str(own[name]))
+    return f"add `install: {{{place}: {source}}}` to `package`, or leave the header out under package.files"
