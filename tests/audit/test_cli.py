@@ -20,7 +20,7 @@ def test_a_package_needs_no_matrix(cukiln, make_deb):
 
 
 def test_a_package_without_gpu_code_fails_only_when_an_arch_is_requested(cukiln, make_deb):
-    deb = make_deb({"usr/include/x.h": b"", "usr/share/licenses/demo/LICENSE": b"MIT"})
+    deb = make_deb({"usr/include/x.h": b""})
     assert cukiln("audit", deb).stdout.endswith("no GPU code\nno findings\n")
     assert cukiln("audit", deb, "--arch", "8.6").exit_code == 1
 
@@ -52,7 +52,7 @@ def test_a_directory_with_nothing_to_check(cukiln, tmp_path):
 def test_a_run_with_an_unfinished_cell_does_not_pass(cukiln, make_deb, result_json, tmp_path):
     done, cut_short = tmp_path / "out/done", tmp_path / "out/cut-short"
     done.mkdir(parents=True)
-    make_deb({"usr/include/x.h": b""}).rename(done / "x.deb")
+    make_deb({"usr/include/x.h": b"", "usr/share/licenses/demo/LICENSE": b"MIT"}).rename(done / "x.deb")
     (done / "result.json").write_text(result_json(cell={"archs": []}))
     assert cukiln("audit", tmp_path / "out").exit_code == 0
     cut_short.mkdir()

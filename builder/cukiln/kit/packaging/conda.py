@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 from ..description import tool
 
+DEPENDS = ".cukiln-depends.json"  # cukiln writes it into each prefix: the specs that each package depends on
+LICENCES = Path("/opt/licences")  # where a cell that carries libraries has each package's licence files
+
 
 class Record(NamedTuple):
     name: str
     version: str
-    license: str
-    depends: list[str]  # names
+    depends: tuple[str, ...]  # names
     files: frozenset[str]
 
 
@@ -25,17 +27,17 @@ def prefix() -> Path | None:
     """The environment that the compiler comes from. None where it is the distro's."""
     compiler = shutil.which(tool("CXX", "g++"))
     home = Path(compiler).resolve().parents[1] if compiler else None
-    return home if home and (home / "conda-meta").is_dir() else None
+    return home if home and (home / DEPENDS).is_file() else None
 
 
 @cache
 def _records(home: Path) -> dict[str, Record]:
-    records = {}
+    records, specs = {}, json.loads((home / DEPENDS).read_text(encoding="utf-8"))
     for file in sorted(home.glob("conda-meta/*.json")):
         note = json.loads(file.read_text(encoding="utf-8"))
-        depends = [re.split(r"[\s<>=!~\[]", spec)[0] for spec in note.get("depends", ())]
+        depends = [re.split(r"[\s<>=!~\[]", spec)[0] for spec in specs.get(note["name"], ())]
         files = frozenset(note.get("files", ()))
-        records[note["name"]] = Record(note["name"], note["version"], note.get("license") or "unknown", depends, files)
+        records[note["name"]] = Record(note["name"], note["version"], tuple(depends), files)
     return records
 
 

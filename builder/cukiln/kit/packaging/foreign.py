@@ -15,9 +15,9 @@ from .. import KitError
 from ..description import Description, Layout
 from ..driver import DRIVER_LIBRARY
 from ..process import check
-from . import conda
+from . import conda, findings
 from .deb.depends import linkage
-from .tree import DOCUMENTS, entries, is_linked_elf, make_writable, settings
+from .tree import LICENCES, entries, is_linked_elf, make_writable, settings
 
 # The C and C++ runtimes, which every distro has. A process must have only one of each.
 SYSTEM_LIBRARY = re.compile(
@@ -66,10 +66,12 @@ def carry(root: Path, description: Description, layout: Layout) -> None:
         (home / name).chmod(0o755)
         further = filter(can_carry, linkage(home / name).needed)
         carried += [one for one in further if one not in carried and not _is_among(one, left_out)]
-    lines = ["These libraries of conda-forge's are part of this package, each under its own licence.", ""]
-    for name in sorted(carried):
-        owner = conda.owner((prefix / "lib" / name).resolve())
-        lines.append(f"{name}: {owner.name} {owner.version}, {owner.license}" if owner else name)
-    notice = root / DOCUMENTS / description.name / "carried-libraries.txt"
-    notice.parent.mkdir(parents=True, exist_ok=True)
-    notice.write_text("\n".join([*lines, ""]), encoding="utf-8")
+    for owner in {conda.owner((prefix / "lib" / name).resolve()) for name in carried}:
+        if owner and (texts := conda.LICENCES / owner.name).is_dir():
+            place = root / LICENCES / description.name / f"{owner.name}-{owner.version}"
+            shutil.copytree(texts, place, copy_function=shutil.copyfile)
+        elif owner:
+            text = f"the package carries {owner.name}, whose licence text conda-forge does not have"
+            hint = "add it with `install: {license: FILE}` under `package`"
+            findings.report("missing-licence", "warning", owner.name, text, hint)
+    print(f"-- Carried in /{home.relative_to(root)}: {', '.join(sorted(carried))}", flush=True)
