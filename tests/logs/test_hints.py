@@ -118,6 +118,7 @@ def test_each_known_error_gets_its_own_advice(advice):
     found = [find_advice(line, " ".join(lines[at:]), "\n".join(lines), systems) for at, line in enumerate(lines)]
     own = next(one for one in found if one and one.advice is advice)
     for hint in (advice.hint, *advice.hints.values()):
+        assert hint.endswith(".")  # YAML cuts unquoted text at " #"
         assert not re.search(r"(?<![%$])\{\w+\}", Hints(systems, {}).worded(hint, own.values))
 
 

@@ -8,6 +8,7 @@ signs:
   debian: '/usr/(?:lib|include)/(?:gcc/)?\w+-linux-gnu|\bapt-get |Ubuntu|dist-packages|/opt/ros/'
   cmake: 'CMakeFiles[/\\]|CMakeLists\.txt|Building (?:C|CXX|CUDA) object'
   findcuda: 'Building NVCC |_generated_\S*\.cu\.(?:o|obj|ptx)|FindCUDA\.cmake'
+  cuda: '\bnvcc\b|\.cu\b'
   ros: '/opt/ros/|ament_cmake|catkin'
   pip: 'Building wheels? for|pip-(?:build-env|install|req-build)-|^Collecting \w'
 
@@ -44,7 +45,7 @@ phrases:
     findcuda: CUDA_TOOLKIT_ROOT_DIR
     cmake: CMAKE_CUDA_COMPILER
     msbuild: the project's Build Customizations
-    other: the nvcc on PATH
+    other: PATH, by putting its bin directory first
   cmake_variable:  # follows "set NAME"
     cukiln-cmake: under `options.cmake` in matrix.yaml
     cukiln-python: under `options.config_settings` in matrix.yaml (as cmake.define.NAME for scikit-build-core)

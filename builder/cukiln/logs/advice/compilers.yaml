@@ -107,6 +107,51 @@
   near: "is defined in header '(?P<header><[\\w./]+>)'"
   hint: Include {header} in this file. If it built before, another header used to bring that one in, and no longer does.
   example: "a.cc:3:5: error: 'sort' is not a member of 'std'\na.cc:1:1: note: 'std::sort' is defined in header '<algorithm>'"
+- says: &std-name "'(?:std::)?(\\w+)' (?:is not a member of|in namespace) 'std'|no (?:member|type|template) named '(\\w+)' in namespace 'std'|namespace \"std\" has no member \"(\\w+)\"|'(\\w+)': is not a member of 'std'"
+  then: "['\"](?P<header>vector|string|map|set|array|list|deque|queue|stack|tuple|mutex|thread|atomic|chrono|regex|complex|bitset|unordered_map|unordered_set|condition_variable|future)['\"]"
+  hint: Include <{header}> in this file. If it is there, the file is compiled as a standard older than C++11, or the toolchain has no threads.
+  example: "a.cpp(3): error C2039: 'vector': is not a member of 'std'"
+- says: *std-name
+  then: "['\"](?:sort|find|find_if|min|max|min_element|max_element|copy|copy_n|fill|transform|remove|remove_if|reverse|count|any_of|all_of|for_each|shuffle)['\"]"
+  hint: std::{1} is in <algorithm>. Include that in this file; other headers bring it in only with some compilers.
+  example: "a.cc:3:5: error: no member named 'sort' in namespace 'std'"
+- says: *std-name
+  then: "['\"](?:unique_ptr|shared_ptr|weak_ptr|make_shared|make_unique)['\"]"
+  hint: std::{1} is in <memory>. Include that in this file; make_unique also needs C++14.
+  example: "a.cc:3:5: error: no template named 'unique_ptr' in namespace 'std'"
+- says: *std-name
+  then: "['\"](?:runtime_error|invalid_argument|out_of_range|logic_error)['\"]"
+  hint: std::{1} is in <stdexcept>. Include that in this file; other headers bring it in only with some compilers.
+  example: "a.cc:3:5: error: 'runtime_error' is not a member of 'std'"
+- says: *std-name
+  then: "['\"](?:function|bind)['\"]"
+  hint: std::{1} is in <functional>. Include that in this file; other headers bring it in only with some compilers.
+  example: "a.cc:3:5: error: 'function' in namespace 'std' does not name a template type"
+- says: *std-name
+  then: "['\"](?:accumulate|iota|inner_product|partial_sum)['\"]"
+  hint: std::{1} is in <numeric>, and not in <algorithm>. Include that in this file.
+  example: "a.cc:3:5: error: 'accumulate' is not a member of 'std'"
+- says: &undeclared "'(\\w+)' (?:was not declared in this scope|undeclared|does not name a type|has not been declared)|(?:undeclared identifier|unknown type name) '(\\w+)'|identifier \"(\\w+)\" is undefined|C(?:2065|3861): '(\\w+)'"
+  then: "^[^'\"]*['\"](?:mem(?:cpy|set|cmp|move)|str(?:len|cmp|ncmp|cpy|ncpy|cat|chr|str|tok|error))['\"]"
+  hint: "{1} is in <cstring> (in C, <string.h>), which <string> does not stand in for. Include it in this file."
+  example: "a.cc:3:5: error: 'memcpy' was not declared in this scope"
+- says: *undeclared
+  then: "^[^'\"]*['\"](?:u?sleep|getpid|getcwd|unlink|fork|pipe|getopt|isatty)['\"]"
+  not-under: [windows]
+  hint: "{1} is in <unistd.h>. Include it in this file."
+  example: "a.cc:3:5: error: 'usleep' was not declared in this scope"
+- says: *undeclared
+  then: "^[^'\"]*['\"](?:cout|cerr|cin|endl|string|vector)['\"]"
+  hint: Its full name is std::{1}. Write that, and include its header.
+  example: "a.cc:3:5: error: 'string' does not name a type"
+- says: *undeclared
+  then: "^[^'\"]*['\"](?:nullptr|constexpr|static_assert)['\"]"
+  hint: "{1} came with C++11, and this file is compiled as something older, or as C. Ask for 11 or later in {standard}."
+  example: "a.cc:3:5: error: 'nullptr' was not declared in this scope"
+- says: *undeclared
+  then: "^[^'\"]*['\"]assert['\"]"
+  hint: Include <cassert> (in C, <assert.h>). The file relied on another header to bring it in.
+  example: 'a.cu(3): error: identifier "assert" is undefined'
 - says: "(?:requires?|need|least|needs) (?:at least |a )?(?:ISO )?C\\+\\+ ?(?:20)?(\\d\\d)\\b|C\\+\\+(\\d\\d) or (?:later|newer).* required|only available with '?-std=c\\+\\+(\\d\\d)|requires (?:at least|compiler flag) '/std:c\\+\\+(\\d\\d)"
   hint: The file is compiled as an older standard. Ask for {1} or later in {standard}; of several -std flags, the last counts.
   example: "port.h:7:2: error: #error Protobuf requires at least C++17."
@@ -181,7 +226,7 @@
   hint: With UNICODE defined, Windows's functions take wide strings. Write L"text", or call the function whose name ends in A.
   example: "a.cpp(3): error C2664: cannot convert argument 1 from 'const char [4]' to 'LPCWSTR'"
 - says: "C2059.*'constant'|expected (?:identifier|unqualified-id) before numeric constant|expected .* before numeric constant"
-  hint: A name on this line is most likely a macro that expands to a number, from a header or a -D flag. Rename it, or #undef it.
+  hint: "A name on this line is most likely a macro that expands to a number, from a header or a -D flag. Rename it, or #undef it."
   example: "a.h(3): error C2059: syntax error: 'constant'"
 - says: "error C4996"
   hint: The SDL checks (/sdl) make the use of a deprecated function an error. Use the replacement, or for the C library define _CRT_SECURE_NO_WARNINGS.
@@ -235,6 +280,18 @@
 - says: "marked 'override',? but does not override|C3668"
   hint: The base class has no virtual function of exactly this signature. Compare its parameters and const with those of the version that is installed.
   example: "a.cc:3:1: error: 'void Tile::fill()' marked 'override', but does not override"
+- says: "no matching (?:member )?(?:function|constructor) for"
+  near: "candidate expects (?P<wanted>\\d+) arguments?, (?P<given>\\d+) provided"
+  unless: "no known conversion|deduction/substitution|candidate:(?s:.*)candidate:"
+  hint: The only declaration takes {wanted} arguments, and this call passes {given}. If the function is a library's, the code was written for another release of it.
+  example: "a.cc:3:1: error: no matching function for call to 'Tile::fill(int)'\na.h:1:1: note: candidate expects 2 arguments, 1 provided"
+- says: "no matching function for call to '(?:std::)?(min|max|clamp)[('<]"
+  hint: std::{1} takes arguments of one type. Cast one of them, or name the type, as in std::{1}<size_t>(a, b).
+  example: "a.cc:3:1: error: no matching function for call to 'max(int, long unsigned int)'"
+- says: "(?:redeclaration of|redefinition of|conflicting (?:declaration|types for)) '"
+  near: "^(?P<place>\\S+:\\d+):\\d+: (?:note|error): .*previous(?:ly)? (?:decl|defin)"
+  hint: The name is already declared at {place}. Make the two agree, or remove or rename one of them.
+  example: "a.c:9:1: error: conflicting types for 'fill'\na.h:2:1: note: previous declaration of 'fill'"
 - says: "Rank mismatch (?:in|between)|Type mismatch (?:in argument|between actual)"
   hint: gfortran 10 made mismatched calls of an external procedure an error. For old code, add -fallow-argument-mismatch to the Fortran flags.
   example: "a.f90:3:1: Error: Type mismatch between actual argument at (1) and actual argument at (2)"

@@ -156,6 +156,9 @@
   unless: 'lib(?:cublas|cufft|curand|cusparse|cusolver|cudnn|nvrtc|nccl|nvjpeg)\S*: undefined'
   hint: nvcc does not link {1} by itself. Add that library to {link}; if it is there, the headers are of another release than the library.
   example: "a.o: undefined reference to `cublasCreate_v2'"
+- says: '(?:cannot find|unable to find library) -lcuda\b'
+  hint: libcuda belongs to the driver, and the toolkit has a stub of it to link against. Add -L with the toolkit's lib64/stubs (in CMake, link CUDA::cuda_driver).
+  example: "/usr/bin/ld: cannot find -lcuda"
 - says: 'cannot find -l(cudart(?:_static)?|cudadevrt)\b'
   hint: The toolkit's libraries are not on the linker's own path. Add -L with its lib64 (in a conda environment, lib), as in -L/usr/local/cuda/lib64.
   example: "/usr/bin/ld: cannot find -lcudart"

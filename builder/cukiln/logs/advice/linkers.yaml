@@ -66,6 +66,9 @@
 - says: "^\"_(alc?[A-Z]\\w+)\""
   hint: "{1} is OpenAL's. On macOS, link with -framework OpenAL."
   example: "Undefined symbols:\n  \"_alcOpenDevice\", referenced from:"
+- says: "^\"_OBJC_CLASS_\\$_(NS\\w+)\""
+  hint: "{1} is a class of Cocoa. Link with -framework Cocoa."
+  example: "Undefined symbols:\n  \"_OBJC_CLASS_$_NSMenu\", referenced from:"
 - says: "^\"_(gl[A-Z]\\w+|glu[A-Zt]\\w+)\""
   hint: On macOS, OpenGL and GLUT are frameworks. Link with -framework OpenGL -framework GLUT.
   example: "Undefined symbols:\n  \"_glClear\", referenced from:"
@@ -103,6 +106,12 @@
 - says: "(?:\\.bss|\\.h:\\d+).*multiple definition of '(\\w+)'"
   hint: "{1} is defined in a header, or in several sources. Declare it extern there, and define it in one source. For C that linked before GCC 10, -fcommon restores the old merging."
   example: "ld: b.o:(.bss+0x0): multiple definition of `count'; a.o:(.bss+0x0): first defined here"
+- says: "LNK2005: .* already defined in \\S+\\.obj"
+  hint: A definition stands in a header, or a source is both included and compiled. Keep the definition in one source, and declare it extern or inline in the header.
+  example: "a.obj : error LNK2005: \"int size\" (?size@@3HA) already defined in b.obj"
+- says: "relocation truncated to fit: R_(?!X86_64|AARCH64_ADR)"
+  hint: A branch or an address does not reach its target on this CPU. Make the program smaller, or compile for a larger code model or with long calls.
+  example: "a.o: relocation truncated to fit: R_ARM_THM_CALL against `fill'"
 - says: "(\\S+\\.a)\\(.*can not be used when making a shared object"
   hint: The static library {1} was compiled without -fPIC, so this project's flags cannot help. Rebuild that library with it (in CMake, CMAKE_POSITION_INDEPENDENT_CODE=ON), or link its shared form.
   example: "ld: libtiny.a(a.o): relocation R_X86_64_32 against `.rodata' can not be used when making a shared object"

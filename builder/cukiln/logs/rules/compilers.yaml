@@ -14,12 +14,12 @@ rules:
   cause: direct
   when: ["relocation truncated to fit", " out of range: ", "failed to convert GOTPCREL", "PC-relative offset overflow"]
   match: 'relocation (?:truncated|R_\w+ out of range)|GOTPCREL|offset overflow'
-  hint: The binary is past 2 GB. List fewer archs in {archs}, add -Xfatbin=-compress-all, or split the library.
+  hint: The binary's code and data are past 2 GB. Split it, or compile with -mcmodel=medium; with GPU code, list fewer archs in {archs} or add -Xfatbin=-compress-all.
   example: "a.o:(.text+0xb): relocation truncated to fit: R_X86_64_PC32 against `.bss'"
 - kind: object-not-pic
   cause: direct
   when: ["can not be used when making a", "recompile with -fPI"]
-  hint: Compile this object with -fPIC; for nvcc that is -Xcompiler -fPIC.
+  hint: It is the object that needs -fPIC, and not the link, so rebuild it. For nvcc, write -Xcompiler -fPIC; in CMake, set POSITION_INDEPENDENT_CODE on its target.
   example: "/usr/bin/ld: a.o: relocation R_X86_64_32 against `.rodata' can not be used when making a PIE object"
 - kind: undefined-reference
   cause: direct

@@ -98,7 +98,7 @@ rules:
   cause: direct
   when: ["-lcuda", "libcuda.so.1"]
   match: '(?:cannot find|unable to find library) -lcuda\b|libcuda\.so\.1: cannot open'
-  hint: libcuda belongs to the driver. Link against the toolkit's lib64/stubs; to run the program, install the driver.
+  hint: libcuda belongs to the driver, and not to the toolkit. Run this step where a driver is installed; in a container, with --gpus all.
   example: "/usr/bin/ld: cannot find -lcuda"
 - kind: rocm-not-found
   cause: direct
