@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from cukiln.backends.local.root_packages import root_specs
+from cukiln.backends.local import root_packages
 from cukiln.backends.local.spec_query import needs_of
-from cukiln.errors import InputError
+from cukiln.errors import InputError, MachineError
 from cukiln.kit.recipes.cmake.in_spec import split_arguments
 from cukiln.matrix.facts import distros, find_distro
 from cukiln.matrix.load import load_matrix
@@ -14,6 +14,7 @@ from cukiln.render import Renderer
 from cukiln.render.own_spec import own_spec
 from cukiln.render.rpm_macros import distro_macros, missing_macros, release_macros
 from cukiln.render.spec_lines import renumber_log
+from cukiln.toolchain import conda
 from cukiln.toolchain.lockfile import Lock
 from cukiln.toolchain.spec_needs import Needs, spec_needs
 
@@ -104,7 +105,21 @@ def test_rpm_reads_the_requirements_of_each_cell(write_matrix, tmp_path):
         Needs(("gsl", "libcurand-dev"), toolkits=("cuda-12",)),
         Needs(("libcufft-dev", "libpng"), ("unheard",), (14,), ("cuda-12",)),
     ]
-    assert {"gxx_impl_linux-64=14", "libpng"} < set(root_specs(lock, matrix.cells[1]))
+    assert {"gxx_impl_linux-64=14", "libpng"} < set(root_packages.root_specs(lock, matrix.cells[1]))
+
+
+def test_a_requirement_that_the_channel_lacks_is_left_out(with_spec, monkeypatch):
+    def solve(specs):
+        if "gsl" in specs:
+            raise MachineError("no gsl")
+        return {f"linux-64/{spec}-1-0.conda": "0" * 64 for spec in specs if "=" not in spec}
+
+    monkeypatch.setattr(conda, "solve", solve)
+    monkeypatch.setattr(root_packages, "needs_of", lambda lock, cell: Needs(("fmt", "gsl", "zlib")))
+    matrix = with_spec("")
+    assert root_packages.left_out(Lock(matrix), matrix.cells[0]) == ["gsl"]
+    monkeypatch.delattr(conda, "solve")
+    assert "linux-64/zlib-1-0.conda" in root_packages.root_pins(Lock(matrix, locked=True), matrix.cells[0])
 
 
 @pytest.mark.parametrize(

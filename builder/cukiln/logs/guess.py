@@ -28,7 +28,7 @@ _SIGNS = [
     (re.compile(rb" at \S{1,200} line \d+\.$"), 3.0),  # Perl's die
     (re.compile(_WORD % rb"warning|note|deprecated|ignor(?:ed|ing)|skipp(?:ed|ing)|info|hint|debug|help"), -4.0),
     (re.compile(rb"(?i)\b(?:0|no|without) (?:\w+ )?(?:errors?|fail|fehler|erreur)"), -6.0),
-    (re.compile(r"(?i)(?:errors?|fail\w{0,4}) ?[:=] *(?:0\b|\d[.e])|^-- |0 个错误".encode()), -6.0),
+    (re.compile(r"(?i)(?:error(?:e?s|i)?|fail\w{0,4}) ?[:=] *(?:0\b|\d[.e])|^-- |0 个错误".encode()), -6.0),
 ]
 # Lines that are never the reason: progress, compiler commands, stack frames, counts and the words of wrappers.
 _CHATTER = re.compile(

@@ -40,6 +40,7 @@ _ASKS_FOR_GCC = re.compile(
     r"[ a-z>=-]+(\d\d?)\b"
 )
 _MISSPELT_ARCH = re.compile(r"'(?i:(compute|sm)[_-]?(?:(?:compute|sm)_?)?(\d\d?)\.?(\d[af]?))'")
+_PIP_DOWNLOAD = re.compile(rb"(?:Downloading|Using cached)\s+(?:\S{1,300}/)?(?P<name>[\w.+-]{1,200}?)\.(?P<suffix>tar\.gz|zip|whl)")
 _NEW_ERROR = re.compile(r"(?i)\b(?:error|warning)\b.{0,12}:|\*\*\*|^-- |^Call Stack|^CMake (?:Err|Warn)")
 
 
@@ -105,7 +106,8 @@ class Hints:
         end = next((at for at in range(own + 1, len(lines)) if _NEW_ERROR.search(lines[at])), len(lines))
         paragraph = " ".join(filter(None, [text, *lines[own + 1 : end]]))
         hints = Hints(self._systems | shown_here, self._toolchain)
-        return hints.hint(rule, text, arch, paragraph, "\n".join(lines)) or quoted_advice(block, offset)
+        hint = hints.hint(rule, text, arch, paragraph, "\n".join(lines))
+        return hint or _source_build(block, offset) or quoted_advice(block, offset)
 
     def hint(self, rule: Rule | None, text: str, arch: str | None, paragraph: str = "", near: str = "") -> str | None:
         """`paragraph` is the message with the lines that continue it, and `near` all the lines around it."""
@@ -174,6 +176,21 @@ class Hints:
             fix = "Choose that or a later release with {toolkit}, or take it out of {archs}."
             return f"CUDA {added} added {arch}. {fix}"
         return None
+
+
+def _source_build(block: Block, offset: int) -> str | None:
+    """Explain an error in the build of the package that pip has just downloaded as source."""
+    downloads = list(_PIP_DOWNLOAD.finditer(block.data, 0, offset))
+    if not downloads or downloads[-1]["suffix"] == b"whl":
+        return None
+    since = block.data[downloads[-1].end() : offset + SIGNS_WITHIN]
+    if b"subprocess-exited-with-error" not in since or b"Building wheels for collected" in since:
+        return None
+    package = shown(downloads[-1]["name"])
+    return (
+        f"This is the build of {package}, which pip took as source for want of a wheel for this Python and platform. "
+        "Another release of it, or an older Python, may have one."
+    )
 
 
 def _arch_history(arch: str) -> tuple[str | None, str | None]:

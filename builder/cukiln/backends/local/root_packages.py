@@ -1,27 +1,63 @@
 """The conda packages of a cell's build root: its toolchain, and what a packager's own spec requires."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
 from cukiln.backends.local.spec_query import needs_of
+from cukiln.errors import MachineError
 from cukiln.matrix.facts import MIN_GCC
 from cukiln.matrix.model import Cell
 from cukiln.toolchain import conda, environments
 from cukiln.toolchain.lockfile import Lock
 
-_END_OF_NAME = re.compile(r"[\s<>=!~]")  # in a conda spec
-
 
 def root_pins(lock: Lock, cell: Cell) -> conda.Pins:
-    return lock.environment(root_specs(lock, cell))
+    return lock.environment(root_specs(lock, cell), partial(_solve, _from_spec(lock, cell)))
 
 
 def root_specs(lock: Lock, cell: Cell) -> list[str]:
+    return [*_from_matrix(lock, cell), *_from_spec(lock, cell)]
+
+
+def left_out(lock: Lock, cell: Cell) -> list[str]:
+    """The packages that the spec requires and the channel could not give along with the cell's toolchain."""
+    pinned = {file.partition("/")[2].rsplit("-", 2)[0] for file in root_pins(lock, cell)}
+    return [spec for spec in _from_spec(lock, cell) if _name(spec) not in pinned]
+
+
+def _solve(wishes: Sequence[str], specs: Sequence[str]) -> conda.Pins:
+    """Specs often require more than their build uses, so what cannot be had of the `wishes` does not stop it."""
+    try:
+        return conda.solve(specs)
+    except MachineError:
+        if not wishes:
+            raise
+    chosen = [spec for spec in specs if spec not in wishes]
+    pins = conda.solve(chosen)
+    for wish in wishes:
+        with suppress(MachineError):
+            pins = conda.solve([*chosen, wish])
+            chosen.append(wish)
+    return pins
+
+
+def _name(spec: str) -> str:
+    return re.split(r"[\s<>=!~]", spec)[0]
+
+
+def _from_spec(lock: Lock, cell: Cell) -> list[str]:
+    named = set(map(_name, _from_matrix(lock, cell)))
+    return [spec for spec in needs_of(lock, cell).conda if _name(spec) not in named]
+
+
+def _from_matrix(lock: Lock, cell: Cell) -> list[str]:
+    """The toolchain, with the GCC that the spec requires unless the matrix asks for one."""
     needs = needs_of(lock, cell)
     usable = [gcc for gcc in needs.gcc if MIN_GCC <= gcc <= cell.toolkit.max_gcc]
     if usable and not cell.options.gcc:
         cell = replace(cell, options=replace(cell.options, gcc=max(usable)))
-    specs = environments.root_specs(lock.matrix, cell)
-    named = {_END_OF_NAME.split(spec)[0] for spec in specs}
-    return [*specs, *(spec for spec in needs.conda if _END_OF_NAME.split(spec)[0] not in named)]
+    return environments.root_specs(lock.matrix, cell)

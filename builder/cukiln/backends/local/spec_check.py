@@ -3,6 +3,7 @@
 import re
 
 from cukiln.backends.base import Session, Task
+from cukiln.backends.local.root_packages import left_out
 from cukiln.backends.local.spec_query import limited, needs_of
 from cukiln.errors import InputError
 from cukiln.render.kinds import Rpm
@@ -32,6 +33,8 @@ def check_spec(session: Session, task: Task, sandbox: Sandbox, macros: dict[str,
             f"`local` has not installed {', '.join(needs.unknown)}; "
             "if the build needs one, give its conda and rpm names under package.extra_dependencies"
         )
+    if lacking := left_out(session.lock, cell):
+        warnings.append(f"conda-forge has no {', '.join(lacking)} for this toolchain, so the build goes without")
     if others := [f"/usr/local/{name}" for name in needs.toolkits if name != f"cuda-{cell.cuda.partition('.')[0]}"]:
         warnings.append(f"the spec names {', '.join(others)}, which on `local` is the cell's CUDA {cell.cuda}")
     return ". Also, ".join(warnings)

@@ -35,6 +35,12 @@
   then: 'could not find (?:any|specified) instance of Visual Studio'
   hint: That release of Visual Studio is not installed with its C++ workload. Add "Desktop development with C++" in its installer, or give -G the release that you have.
   example: "  Generator\n\n    Visual Studio 17 2022\n\n  could not find any instance of Visual Studio."
+- says: 'Could not create named generator (Visual|Unix|MinGW|NMake)$'
+  hint: The generator's name has spaces, and the shell has cut it at the first. Put the whole name in quotes after -G.
+  example: "CMake Error: Could not create named generator Visual"
+- says: 'Could not create named generator (Visual Studio \d+)'
+  hint: This CMake does not know {1}, which a later one added or a much later one dropped. `cmake --help` lists its generators.
+  example: "CMake Error: Could not create named generator Visual Studio 17 2022"
 - says: 'No CMAKE_(C|CXX|Fortran)_COMPILER could be found'
   hint: No {1} compiler is on PATH. Install gcc, g++ (on Fedora, gcc-c++) or gfortran, as the language needs.
   hints:
@@ -188,6 +194,9 @@
 - says: "'(cl|link|nmake|msbuild|rc)(?:\\.exe)?' (?:is not recognized|不是内部)"
   hint: "{1} is on PATH only in Visual Studio's developer prompt. Build in the x64 Native Tools prompt, or call vcvars64.bat first."
   example: "'cl' is not recognized as an internal or external command,"
+- says: "\\] Interrupt$|interrupted by user|KeyboardInterrupt"
+  hint: The build got SIGINT, as from Ctrl-C, so nothing here shows a fault of its own. Run it again, and it goes on where it stopped.
+  example: "make: *** [Makefile:3: gemm.o] Interrupt"
 - says: "Exec format error|cannot execute binary file"
   hint: The program is built for another CPU or system. In a cross build, tools that the build runs must be compiled for the build machine.
   example: "/bin/sh: 1: ./gen: Exec format error"

@@ -79,6 +79,10 @@
   example: "a.cpp(9): fatal error C1010: unexpected end of file while looking for precompiled header."
 
 # Names that an include or a standard would bring
+- says: "does not name a type|has not been declared|unknown type name|expected .* before|was not declared"
+  near: "from \\S*?\\b(?P<type>\\w+)\\.(?:h|hh|hpp|cuh):\\d+[,:](?s:.*)\\.(?:h|hh|hpp|cuh):\\d+:\\d+: error: (?:unknown type name '(?P=type)'|'(?P=type)' (?:does not name a type|has not been declared))"
+  hint: The header of {type} includes this one before it declares the class, so the two include each other. Write `class {type};` here in place of that include.
+  example: "In file included from Tile.h:3,\nGrid.h:9:5: error: 'Tile' does not name a type"
 - says: "'(?:std::)?(u?int(?:8|16|32|64|ptr|max)_t)' (?:does not name|has not been|was not declared|is not a member|in namespace)|(?:unknown type name '|identifier \"|no type named ')(u?int(?:8|16|32|64|ptr)_t)['\"]"
   hint: Include <cstdint> (in C, <stdint.h>) where {1} is used. From GCC 13 on, other standard headers no longer bring it in.
   example: "a.h:3:5: error: 'uint32_t' does not name a type"
@@ -91,7 +95,7 @@
 - says: "\\bM_(?:PI\\w*|E|SQRT2)\\b.*(?:undeclared|undefined|not declared)"
   hint: Standard C and C++ have no such constant. Define _USE_MATH_DEFINES (on Linux, _DEFAULT_SOURCE) before the first include of <cmath> or <math.h>.
   example: "a.cpp(3): error C2065: 'M_PI': undeclared identifier"
-- says: "['\"](?:std::)?(optional|variant|string_view|filesystem|any|byte|clamp|is_same_v|void_t|invoke_result(?:_t)?|scoped_lock)['\"]"
+- says: "['\"](?:std::)?(optional|variant|string_view|filesystem|any|byte|clamp|is_same_v|void_t|invoke_result(?:_t)?|scoped_lock|in_place(?:_t)?|nullopt(?:_t)?|monostate|is_\\w+_v|conjunction|disjunction|bool_constant|apply|as_const|shared_mutex|from_chars|to_chars)['\"]"
   then: "(?:not a member of|in namespace) 'std|namespace \"std\" has no member|'std::\\w+' has not been declared"
   hint: std::{1} came with C++17. Ask for 17 or later in {standard}, and include its header.
   example: "a.cc:3:5: error: 'optional' in namespace 'std' does not name a template type"
@@ -280,6 +284,14 @@
 - says: "marked 'override',? but does not override|C3668"
   hint: The base class has no virtual function of exactly this signature. Compare its parameters and const with those of the version that is installed.
   example: "a.cc:3:1: error: 'void Tile::fill()' marked 'override', but does not override"
+- says: "does not have any field named '(\\w+)'|member initializer '(\\w+)' does not name|C2614: .* '(\\w+)' is not"
+  hint: A constructor can initialise only its own class's members. Declare {1} in the class, or, if it is a base class's, pass the value to that class's constructor.
+  example: "a.cc:3:1: error: class 'Tile' does not have any field named 'size_'"
+- says: "Ort::Session::Session"
+  under: [windows, mingw]
+  near: "const char ?\\*"
+  hint: On Windows, ONNX Runtime takes the model's path as a wide string. Pass a const wchar_t*, as ORT_TSTR("...") gives.
+  example: "a.cc:3:1: error: no matching function for call to 'Ort::Session::Session(Ort::Env&, const char*&)'"
 - says: "no matching (?:member )?(?:function|constructor) for"
   near: "candidate expects (?P<wanted>\\d+) arguments?, (?P<given>\\d+) provided"
   unless: "no known conversion|deduction/substitution|candidate:(?s:.*)candidate:"

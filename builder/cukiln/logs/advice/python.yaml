@@ -11,6 +11,9 @@
   near: "setup\\.py|<string>|build_meta|CMake"
   hint: The build has only what the project declares. Add the package that has {1} to `wheels.build_requires` in matrix.yaml.
   example: "  File \"<string>\", line 3, in <module>\nModuleNotFoundError: No module named 'psutil'"
+- says: "'setuptools\\.msvc' has no attribute|No module named '?distutils\\.msvccompiler|No module named '?setuptools\\.command\\.test"
+  hint: Newer releases of setuptools removed this, and the package's build still uses it. Install 'setuptools<72' and pass --no-build-isolation, or take a newer release of the package.
+  example: "AttributeError: module 'setuptools.msvc' has no attribute 'msvc14_get_vc_env'"
 - says: "No module named '?(distutils|imp|asyncore|cgi|imghdr|audioop|pipes|lib2to3)\\b"
   hint: Python 3.12 or 3.13 removed {1} from the standard library. Upgrade the package that imports it, or use Python 3.11; for distutils, installing setuptools is enough.
   example: "ModuleNotFoundError: No module named 'distutils'"
@@ -47,6 +50,9 @@
 - says: "invalid command 'bdist_wheel'"
   hint: setuptools before 70.1 takes that command from the wheel package. Install wheel, or upgrade setuptools.
   example: "error: invalid command 'bdist_wheel'"
+- says: "cython_sources"
+  hint: PyYAML before 6.0.1 does not build with Cython 3. Ask for 6.0.1 or later, which has wheels.
+  example: "AttributeError: cython_sources"
 - says: "use_2to3 is invalid"
   hint: setuptools 58 removed use_2to3. Take a newer release of the package, or build it with 'setuptools<58' and --no-build-isolation.
   example: "error in tiny setup command: use_2to3 is invalid."
