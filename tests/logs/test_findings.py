@@ -86,6 +86,21 @@ def test_a_spill_takes_the_arch_of_its_own_function(read):
     assert brief(read(log)) == [("register-spill", "sm_90", 1, 7)]
 
 
+def test_a_spill_in_a_device_function_takes_the_arch_of_its_run(read):
+    function = "ptxas info    : Function properties for f\n    8 bytes stack frame, 8 bytes spill stores\n"
+    kernel = "ptxas info    : Compiling entry function 'k' for '{}'\nptxas info    : Used 9 registers\n"
+    runs = (kernel.format("sm_80") + function, function + kernel.format("sm_90"), function)
+    log = "".join(f"ptxas info    : 0 bytes gmem\n{run}" for run in runs)
+    assert [finding.arch for finding in read(log).findings] == ["sm_80", "sm_90", None]
+
+
+def test_a_kernel_that_spills_both_kinds_of_register_counts_once(read):
+    remark = "a.hip:4:1: remark:     {}GPRs Spill: {} [-Rpass-analysis=kernel-resource-usage]\n"
+    kernels = ((4, 12), (0, 3), (5, 0), (0, 0))
+    log = "".join(remark.format("S", scalar) + remark.format("V", vector) for scalar, vector in kernels)
+    assert brief(read(log)) == [("register-spill", None, 3, 1)]
+
+
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [

@@ -1,5 +1,7 @@
 """Documents of the four run-time formats, unlike the reference ones."""
 
+import pytest
+
 
 def matmul(device, shape, *rest):
     lines = ["---- MATMUL GPU execution started ----", f"MxNxK: {shape}", f"Device:  {device}"]
@@ -102,3 +104,23 @@ def test_a_diagnostic_resolves_to_its_source(read):
     analysis = read(module("one.py", "8x8") + "    loc(#loc3): error: 'tt.load' op has a bad mask\n")
     assert analysis.cause.kind == "mlir-error"
     assert ("one.py:20:4",) in [finding.sources for finding in analysis.findings]
+
+
+@pytest.mark.parametrize("joint", ["\n", " "])
+def test_the_code_that_a_test_expects_is_not_code(read, joint):
+    expected = """
+        // CHECK: module {
+        // CHECK-LABEL: tt.func public @expected
+        // CHECK: %9 = tt.make_tensor_ptr %x, [%a], [%b], [%c] : <tensor<1x8x8xf32>>
+    """
+    analysis = read(joint.join((expected + module("one.py", "8x8")).split("\n")).encode())
+    [only] = analysis.documents[0].data["modules"]
+    assert (only["kernels"], len(only["block_pointers"]), analysis.findings) == (["scale"], 2, ())
+
+
+def test_ipu_phases_keep_their_numbers_in_any_order(read):
+    rows = (("5", 500, 900), ("end", 900, 910), ("4", 400, 500))
+    table = "".join(f"epoch=0 next={name} compute={start}..{end} occupancy=9% tiles=1\n" for name, start, end in rows)
+    data = read(table).documents[0].data
+    assert [(phase["index"], phase["line"]) for phase in data["phases"]] == [(4, 3), (5, 1), (6, 2)]
+    assert data["longest_phase"] == 5

@@ -23,6 +23,13 @@ def answer(analysis, row):
     return analysis.cause
 
 
+def test_hints(shared_logs):
+    with (shared_logs / "causes/hints.tsv").open() as table:
+        for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE):
+            cause = analyze(shared_logs / "causes" / row["file"]).cause
+            assert cause.line == int(row["line"]) and row["hint_should_hold"] in cause.hint
+
+
 def each_line(template):
     return lambda log: b"".join(template % line for line in log.split(b"\n")[:-1])
 

@@ -3,6 +3,7 @@ import pytest
 BAD_EXIT = "error: Bad exit status from /var/tmp/rpm-tmp.a (%build)"
 ERROR = "a.c:1:9: error: 'x' undeclared"
 MAKE = "make: *** [Makefile:2: all] Error 1"
+STEP_FAILED = "##[error]Process completed with exit code 1."
 FILLER = "\n".join(["copying a file"] * 50)
 
 # In each log, > marks the cause.
@@ -112,6 +113,31 @@ FAILED = {
         "CMake Warning at a.txt:1 (find_package):\n  Could not find a package configuration file\n\n"
         "-- Could not find nvcc\nCMake Error at a.txt:2 (message):\n>  Tiny needs a licence"
     ),
+    "a wrapper's error, far below the tool's": (
+        f">msgmerge: error: no catalogue\n{FILLER}\nError: module tiny: Child process exited with code 1"
+    ),
+    "a wrapper's error, below a compiler's": (
+        f">{ERROR}\n" + "other work\n" * 900 + "RuntimeError: the build step failed with exit code 2"
+    ),
+    "a wrapper's error alone": "starting tiny\n>Error: module tiny: Child process exited with code 1",
+    "the output of Ninja's failed job": (
+        "FAILED: a.mo\nmsgfmt a.po\n>a.po: cannot be read\n"
+        + "[2/9] Generating b\nan invalid escape was ignored\n" * 12
+        + "ninja: build stopped: subcommand failed.\nerror: the packager gave up"
+    ),
+    "a CI step that the job survived": (
+        f"##[group]Run clang-tidy a.c\n{ERROR}\n{STEP_FAILED}\n##[group]Run make\n"
+        f">cp: cannot stat 'b': No such file\n{STEP_FAILED}"
+    ),
+    "a CI step that runs after any failure": (
+        f"##[group]Run make\n>{ERROR}\n{STEP_FAILED}\n##[group]Run cat build/test.log\n"
+        f"cat: No such file or directory\n{STEP_FAILED}"
+    ),
+    "an exit trap": f"+ ./gen\n>OSError: no table\n+ on_exit\n+ rm -r tmp\n{STEP_FAILED}",
+    "Apple's linker": 'Undefined symbols for architecture arm64:\n>  "_f", referenced from:\nld: symbol(s) not found',
+    "an older trace of Nix": "error: while evaluating 'a' at /a.nix:1:1:\nwhile evaluating 'b':\n>no such user",
+    "an error with a symbol before it": f">\u2717 error: two tables differ\n  7:int failed;\n{MAKE}",
+    "errors, and then a crash": f">error: expected ';'\nPLEASE submit a bug report to us\n{MAKE}",
     "a file that Docker lacks": "Step 2/3 : COPY a /a\n>COPY failed: no a\nSuccessfully installed wheel-1",
 }
 SUCCEEDED = {
@@ -148,6 +174,12 @@ def test_an_unknown_failure_is_a_guess(read):
     cause = read(f"warning: old table is invalid\nrow 7 does not add up\ncleaning up\n{MAKE}\n").cause
     assert (cause.line, cause.guess) == (2, True)
     assert not read(f"{ERROR}\n{MAKE}\n").cause.guess
+
+
+def test_a_job_that_built_on_after_a_failed_step_has_no_verdict(read):
+    log = f"##[group]Run lint\n{ERROR}\n{STEP_FAILED}\n##[group]Run make\nCleaning up orphan processes\n"
+    assert read(log).summary.result == "unknown"
+    assert read(log, failed=True).cause.line == 2
 
 
 def test_a_known_outcome_overrides_the_log(read):

@@ -134,6 +134,7 @@ class Job:
         self.lost: Event | None = None  # what follows this is cleaning up
         self.fatal_error: Event | None = None  # the last one that nothing has forgiven
         self.plain_error: Event | None = None  # likewise, of exceptions and lines that only say `error:`
+        self.outlived_a_step = False  # it went on after a CI step that failed, and was perhaps allowed to
         self._failures: list[_Failure] = []
 
     @property
@@ -194,11 +195,10 @@ class Job:
         if text.startswith(_CI_STEP):
             command.waiting = False
             if self.lost and _MORE_WORK.search(text) and not _AFTERMATH.search(text):
-                lost = self.lost
                 self._forgive()
                 self.earlier, self.earlier_in_command = command if command.before else self.earlier or command, False
                 self.command = Command()
-                self.fatal_error = lost  # the log does not say whether the step was allowed to fail
+                self.outlived_a_step = True
         elif _EXIT_TRAP.match(text) and any(event.row - run.last_row <= 3 for run in command.before.values()):
             command.waiting, command.failure = True, command.failure or event
 
@@ -217,8 +217,9 @@ class Job:
     def _start_again(self, event: Event) -> None:
         # mock reads stdout and stderr apart, so a script's first line can arrive after its last.
         late = event.rule.role == "restart" and self.lost is not None and event.row - self.lost.row <= 2
+        kept = self.earlier if self.outlived_a_step and event.rule.role == "succeeded" else None
         self._forgive()
-        self.command, self.earlier = Command(event), self.command if late else None
+        self.command, self.earlier = Command(event), self.command if late else kept
 
     def _resolve(self, success: Event) -> None:
         if success.rule.role == "command" or not (self._failures or self.fatal_error or self.plain_error):

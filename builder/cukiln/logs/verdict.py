@@ -37,7 +37,9 @@ def verdict(rules: RuleSet, timeline: Timeline, *, wrapped: bool, is_document: b
     else:
         result = "ok" if in_project else ending(rules, last, timeline.outermost_make)
     late_error = any(job.plain_error and timeline.rows - job.plain_error.row <= EPILOGUE for job in jobs)
-    in_doubt = any(job.fatal_error for job in jobs) or (not announced and (wrapped or late_error))
+    in_doubt = any(job.fatal_error or job.outlived_a_step for job in jobs) or (
+        not announced and (wrapped or late_error)
+    )
     return "unknown" if result == "ok" and in_doubt else result
 
 

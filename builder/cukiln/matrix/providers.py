@@ -53,8 +53,8 @@ def _rows() -> Iterator[tuple[str, dict[str, str], bool]]:
 
 
 def _provider(key: str, row: dict[str, str], is_tool: bool) -> Provider:
-    if known := known_dependencies().get(key):
-        return Provider(known.conda or "", known.rpm or "", known.deb or "", key, is_tool)
     brings = tuple(row.get("brings", "").split())
+    if known := known_dependencies().get(key):
+        return Provider(known.conda or "", known.rpm or "", known.deb or "", key, is_tool, brings)
     rpm, deb = (key, key) if is_tool else (f"{key}-devel", f"lib{key.removeprefix('lib')}-dev")
     return Provider(row.get("conda", key), row.get("rpm", rpm), row.get("deb", deb), None, is_tool, brings)

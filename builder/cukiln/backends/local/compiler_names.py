@@ -9,6 +9,8 @@ from cukiln.toolchain.environments import COMPILERS_MOUNT
 from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.spec_needs import Needs
 
+# Fedora's and EL's packages install these programs under a second name.
+_OTHER_NAMES = {"cmake3": "cmake", "ctest3": "ctest", "ninja-build": "ninja", "scons-3": "scons", "gmake": "make"}
 _DRIVERS = ("gcc", "g++", "c++", "cpp")
 # `scl enable NAME COMMAND` has nothing to enable. With one word after the name, that word is a line for the shell.
 _SCL = """#!/bin/bash
@@ -35,6 +37,9 @@ def with_compiler_names(sandbox: Sandbox, home: Path, needs: Needs) -> Sandbox:
     for link, driver in links.items():
         link.unlink(missing_ok=True)
         link.symlink_to(f"{COMPILERS_MOUNT}/bin/{driver}")
+    for name, usual in _OTHER_NAMES.items():
+        if (programs / usual).is_symlink() and not (programs / name).is_symlink():
+            (programs / name).symlink_to(usual)
     if not needs.gcc:
         return sandbox
     for name, text in {"scl": _SCL, "scl_source": ""}.items():

@@ -50,6 +50,13 @@
 - says: "redefinition of argument '(\\S+)'"
   hint: Two settings each add this option, and nvcc takes only one. Remove it from {nvcc_flags} or from the project's own flags.
   example: "nvcc fatal   : redefinition of argument 'std'"
+- says: "^(?:gcc|g\\+\\+): No such file or directory|No supported gcc/g\\+\\+ host compiler found"
+  near: "\\bnvcc\\b"
+  hint: nvcc runs a host compiler, and finds none that it can use. Install a GCC that this toolkit supports, with its g++, and name it in {host_compiler}.
+  example: "nvcc -c a.cu\ngcc: No such file or directory"
+- says: "nvcc fatal.*Stray '\"' character"
+  hint: A -D flag has a quote in its value, or several flags were passed as one word. Put such definitions into a header, or give them only to the host compiler.
+  example: "nvcc fatal   : Stray '\"' character"
 - says: "execute '?cc1plus|exec '?cc1plus"
   hint: The gcc that runs has no C++ front end. Install the g++ (on Fedora, gcc-c++) of the same version as that gcc.
   example: "gcc: fatal error: cannot execute 'cc1plus': execvp: No such file or directory"

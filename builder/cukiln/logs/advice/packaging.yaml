@@ -17,6 +17,10 @@
   unless: "Executing\\(%(?:build|install)\\)"
   hint: The archive does not unpack into {1}. Give %setup or %autosetup its real top directory with -n; `tar tf` shows it.
   example: "Executing(%prep): /bin/sh\n/var/tmp/rpm-tmp.a: line 4: cd: tiny-1.0: No such file or directory"
+- says: "command not found"
+  near: "^\\+ \\$'\\\\r'"
+  hint: The spec or script has Windows line ends. Convert it with dos2unix.
+  example: "+ $'\\r'\n: command not found"
 - says: "File not found: \\S*/usr/lib64/"
   hint: "%install did not put this there. Look above for the same name under /usr/lib, where projects that ignore the libdir install, or with another version in it."
   example: "error: File not found: /builddir/build/BUILDROOT/usr/lib64/libtiny.so.1"

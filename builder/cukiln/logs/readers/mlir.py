@@ -141,7 +141,7 @@ def _is_in_comment(block: Block, offset: int) -> bool:
     Where the newlines are lost, a comment's end is not known, so it covers only the first operation in it.
     """
     start = block.line_start(offset)
-    if block.is_restored(offset):
+    if block.flat:
         return _CHECK.search(block.data, max(start, offset - 80), offset) is not None
     return _COMMENT.search(block.data, start, offset) is not None
 
