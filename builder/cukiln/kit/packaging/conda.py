@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from ..description import tool
 
-DEPENDS = ".cukiln-depends.json"  # cukiln writes it into each prefix: the specs that each package depends on
-LICENCES = Path("/opt/licences")  # where a cell that carries libraries has each package's licence files
+# cukiln adds these to each prefix.
+DEPENDS = ".cukiln-depends.json"  # the specs that each package depends on
+LICENCES = ".cukiln-licences"  # a directory for each package that has licence files
 
 
 class Record(NamedTuple):

@@ -67,7 +67,7 @@ def carry(root: Path, description: Description, layout: Layout) -> None:
         further = filter(can_carry, linkage(home / name).needed)
         carried += [one for one in further if one not in carried and not _is_among(one, left_out)]
     for owner in {conda.owner((prefix / "lib" / name).resolve()) for name in carried}:
-        if owner and (texts := conda.LICENCES / owner.name).is_dir():
+        if owner and (texts := prefix / conda.LICENCES / owner.name).is_dir():
             place = root / LICENCES / description.name / f"{owner.name}-{owner.version}"
             shutil.copytree(texts, place, copy_function=shutil.copyfile)
         elif owner:
