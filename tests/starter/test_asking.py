@@ -47,6 +47,7 @@ def test_a_list_in_the_place_of_one_arch_names_none(flags):
         ("X_CUDA_FORCE_MMQ", "OFF", None),
         ("CUDA_LIB", "OFF", None),
         ("USE_STATIC_CUDA", "OFF", None),
+        ("X_WARNINGS_AS_ERRORS", "ON", "OFF"),
         ("build_tests", "ON", "OFF"),
         ("DISABLE_PYTHON", "OFF", "ON"),
         ("BENCH_USE_OPENMP", "ON", None),

@@ -11,7 +11,7 @@ _LINKAGE = re.compile(r"(shared|static)( (libs?|library|libraries|linking))?")
 _KINDS = {"clang", "force", "shared", "static", "system", "test"}  # before CUDA, none of these is a project's name
 _EXTRAS = re.compile(
     r"(unit)?test(s|ing|suite)?|examples?|samples?|demos?|tutorials?|bench(marks?)?|docs?|documentation|doxygen"
-    r"|python3?|matlab|mex|octave|java|fortran"
+    r"|python3?|matlab|mex|octave|java|fortran|werror"
 )
 _WHEELS_OWN = re.compile(r"(?i)python|pybind|binding|shared|static")  # a wheel's back end has set these as it needs
 _OTHER_BACKENDS = {"off", "none", "auto", "cpu", "hip", "rocm", "opencl", "sycl", "openmp", "serial"}
@@ -37,7 +37,7 @@ def _wanted(name: str, switch: Switch, answer: Answer) -> str | None:
     is_static = bool(answer.libraries) and not any(".so" in library for library in answer.libraries)
     if subject == ["cuda"] or (subject == ["gpu"] and not answer.compiles_cuda):
         wanted = True
-    elif any(map(_EXTRAS.fullmatch, subject)):
+    elif any(map(_EXTRAS.fullmatch, subject)) or subject[-2:] in (["as", "errors"], ["as", "error"]):
         wanted = False
     elif is_static and _LINKAGE.fullmatch(" ".join(subject)):
         wanted = subject[0] == "shared"

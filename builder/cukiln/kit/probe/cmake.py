@@ -11,8 +11,8 @@ from ..process import measured
 from ..recipes.cmake import hooks, internal, supply, trace, wanted
 from ..recipes.cmake.recipe import BUILD, TRACE, configure_command, first_run
 from . import ARCH_NAME, Answer, Switch, error_in
-from .commands import Command, from_ninja, made_libraries
-from .files import install_rule, made_programs, packaged
+from .commands import Command, from_ninja
+from .files import install_rule, libraries_of, packaged, programs_of
 
 _CACHE = BUILD / "CMakeCache.txt"
 _ENTRY = re.compile(r"(?m)^([\w.+-]+):([A-Z]+)=(.*)")
@@ -44,7 +44,7 @@ def ask_configured(command: list[str], env: dict[str, str], description: Descrip
         return answer, []
     commands = from_ninja(BUILD)
     answer.install = install_rule(commands, Path(description.options["subdirectory"]).absolute())
-    answer.goals = _library_targets(commands) if made_programs(commands) else []
+    answer.goals = _library_targets(commands) if programs_of(commands) else []
     return answer, commands
 
 
@@ -52,7 +52,7 @@ def _library_targets(commands: list[Command]) -> list[str]:
     """Ninja has an alias for each of CMake's targets. Unless every library to package has one, there are none."""
     aliases = _ALIAS.findall((BUILD / "build.ninja").read_text(encoding="utf-8", errors="replace"))
     stems = {_unversioned(Path(file)): name for name, file in aliases if name != Path(file).name and name != "all"}
-    targets = [stems.get(_unversioned(path), "") for path in packaged(made_libraries(commands))]
+    targets = [stems.get(_unversioned(path), "") for path in packaged(libraries_of(commands))]
     return sorted(set(targets)) if all(targets) else []
 
 

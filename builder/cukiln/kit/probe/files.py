@@ -9,16 +9,23 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..description import WORK
-from .commands import Command, made_libraries
+from .commands import Command
 
 _HEADER = (".h", ".hh", ".hpp", ".hxx", ".cuh")
+_LIBRARY = re.compile(r".+\.(a|so(\.[\d.]+)?)")
 _SOURCE = (".c", ".cc", ".cpp", ".cxx", ".cu")
 _MAIN = re.compile(r"\bint\s+main\s*\(")
 _FOR_TESTS = re.compile(r"(?i)tests?|examples?|samples?|demos?|bench(marks?)?|lib(gtest|gmock|benchmark|catch2).*")
 _QUOTED = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"')
 
 
-def made_programs(commands: Sequence[Command]) -> list[Path]:
+def libraries_of(commands: Sequence[Command]) -> list[Path]:
+    """Also those that are loaded by their paths, whose names need not start with `lib`."""
+    outputs = (command.output for command in commands)
+    return sorted({Path(os.path.normpath(path)) for path in outputs if path and _LIBRARY.fullmatch(path.name)})
+
+
+def programs_of(commands: Sequence[Command]) -> list[Path]:
     """The outputs that have no suffix, or one that only a program has."""
     outputs = (command.output for command in commands if {"-c", "-shared", "--shared", "-E"}.isdisjoint(command.words))
     programs = (path for path in outputs if path and path.suffix in ("", ".bin", ".exe", ".out", ".x"))
@@ -37,9 +44,9 @@ def install_rule(commands: Sequence[Command], top: Path) -> dict[str, list[str]]
 
     `top` is the directory of the top build file.
     """
-    libraries = packaged(made_libraries(commands))
+    libraries = packaged(libraries_of(commands))
     files = {"lib": libraries, "include": _headers(commands, libraries, top)}
-    files = files if libraries else {"bin": made_programs(commands)}
+    files = files if libraries else {"bin": programs_of(commands)}
     homes = ((WORK / "build").absolute(), top)
     rule: dict[str, list[str]] = {}
     for kind, paths in files.items():

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from .commands import Command, made_libraries
-from .files import made_programs, packaged
+from .commands import Command
+from .files import libraries_of, packaged, programs_of
 
 MAX_PREREQUISITES = 40  # each one that is looked at costs a dry run
 DryRun = Callable[[Sequence[str]], "tuple[list[Command], bool]"]  # the calls of some goals, and whether any line runs
@@ -37,7 +37,7 @@ def library_goals(database: str) -> list[str]:
 
 def without_programs(goals: Sequence[str], database: str, dry_run: DryRun) -> list[str]:
     """Replace each goal that also makes programs by its other steps, in their order."""
-    rules, wanted = prerequisites(database), set(packaged(made_libraries(dry_run(goals)[0])))
+    rules, wanted = prerequisites(database), set(packaged(libraries_of(dry_run(goals)[0])))
     kept: list[str] = []
     made: set[Path] = set()
     seen: set[str] = set()
@@ -47,8 +47,8 @@ def without_programs(goals: Sequence[str], database: str, dry_run: DryRun) -> li
             return
         seen.add(goal)
         commands, runs = dry_run([goal])
-        libraries = wanted.intersection(made_libraries(commands))
-        if libraries and made_programs(commands):
+        libraries = wanted.intersection(libraries_of(commands))
+        if libraries and programs_of(commands):
             for name in () if libraries <= made else rules.get(goal, ()):
                 visit(name)
             is_needed = not libraries <= made  # its own recipe makes one

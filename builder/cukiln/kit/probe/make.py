@@ -14,8 +14,8 @@ from ..engine.service import Engine
 from ..process import Outcome, measured
 from ..recipes.make.recipe import configure_commands, configured, has_target, rules, source_directory
 from . import ARCH_NAME, Answer, Switch, error_in, goals
-from .commands import Command, made_libraries, parse
-from .files import install_rule, made_programs
+from .commands import Command, parse
+from .files import install_rule, libraries_of, programs_of
 
 _COMPARED = re.compile(r"""\bifn?eq\s*[("']\s*(?:\$\(strip )?\$[({](\w+)[)}]\)?["']?\s*[, ]\s*["']?([\w-]+)""")
 _YES_OR_NO = (["0", "1"], ["no", "yes"], ["false", "true"], ["OFF", "ON"], ["off", "on"])
@@ -46,7 +46,7 @@ def ask(description: Description, layout: Layout, engine: Engine) -> tuple[Answe
         return list(parse(text, source.absolute())), bool(re.search(r"(?m)^(?!\S*make(\[\d+\])?: ).", text))
 
     # The default goal may make only a demo, or print the other goals.
-    if not (targets or made_libraries(dry_run([])[0]) or has_target(database, "install")):
+    if not (targets or libraries_of(dry_run([])[0]) or has_target(database, "install")):
         targets = goals.library_goals(database)
     outcome, commands = listing(*targets), dry_run(targets)[0]
     answer = Answer(installs=has_target(database, "install"), prefixes=[] if has_script else _prefixes(database))
@@ -54,7 +54,7 @@ def ask(description: Description, layout: Layout, engine: Engine) -> tuple[Answe
     if outcome.code and (not commands or re.search(r"(?m)^\S+:\d+: \*\*\* ", outcome.output)):
         answer.error = error_in(outcome.output, _STOPPED)
     answer.goals, default = list(targets), goals.default_goal(database)
-    if made_libraries(commands) and made_programs(commands):
+    if libraries_of(commands) and programs_of(commands):
         chosen = goals.without_programs(targets or default, database, dry_run)
         answer.goals = [] if default and default[0] in chosen else chosen
         commands = commands if answer.installs else dry_run(answer.goals)[0]  # what only a program needs is not needed
