@@ -10,10 +10,14 @@ from cukiln.kit import KitError
 from cukiln.kit.sources import unpack
 
 
-def test_every_module_of_the_kit_imports_with_the_standard_library_alone(rendered):
-    kit = rendered() / "kit.pyz"
+@pytest.mark.parametrize("recipe", ["cutlass", "cmake", "make", "meson"])
+def test_a_source_package_holds_its_own_recipe_which_imports_with_the_standard_library_alone(rendered, recipe):
+    package = f"package: {{name: x, version: 1, source: {{pypi: x==1}}, recipe: {recipe}}}"
+    kit = rendered(f"{package}\ncuda: 13.0\narchs: 80\ndistros: el9") / "kit.pyz"
     with zipfile.ZipFile(kit) as archive:
         sources = [name for name in archive.namelist() if name.startswith("kit/") and name.endswith(".py")]
+    assert {name.split("/")[2] for name in sources if name.endswith("/recipe.py")} == {recipe}
+    assert not [name for name in sources if name.startswith(("kit/probe", "kit/spec"))]
     modules = [name[:-3].replace("/", ".") for name in sources]
     code = f"import sys; sys.path.insert(0, {str(kit)!r}); import {', '.join(modules)}"
     subprocess.run([sys.executable, "-I", "-S", "-c", code], check=True)

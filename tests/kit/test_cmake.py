@@ -5,8 +5,10 @@ import pytest
 
 from cukiln.kit import KitError, PlanError
 from cukiln.kit.arch import Arch
+from cukiln.kit.compiler import toolkit
 from cukiln.kit.description import Description, Layout
 from cukiln.kit.packaging import components, installed, stage
+from cukiln.kit.recipes import target_paths
 from cukiln.kit.recipes.cmake import internal, recipe, settings, trace
 
 LAYOUT = Layout(Path("usr"), Path("usr/lib64"))
@@ -96,12 +98,10 @@ def test_own_names_match_only_what_the_files_provide():
 
 
 def test_installed_settings_do_not_name_the_toolchain(monkeypatch):
-    monkeypatch.setattr(settings, "_own_root", lambda: (Path("/opt/c"), Path("/opt/c/x/sysroot")))
+    monkeypatch.setattr(target_paths, "own_root", lambda: (Path("/opt/c"), Path("/opt/c/x/sysroot")))
     used = "/opt/c/targets/x86_64-linux/lib/libcublas.so;/opt/c/lib/libz.so;/opt/c/include"
-    config = write(
-        Path("root/x.cmake"), f"{used};/opt/c/x/sysroot/usr/lib/libm.so;/opt/cuda;{Path.cwd()}/.kit/cuda/include"
-    )
-    installed.rename_paths(Path("root"), settings.paths_on_target(description(), LAYOUT))
+    config = write(Path("root/x.cmake"), f"{used};/opt/c/x/sysroot/usr/lib/libm.so;/opt/cuda;{toolkit.home()}/include")
+    installed.rename_paths(Path("root"), target_paths.paths_on_target(description(), LAYOUT))
     assert config.read_text().split(";") == [
         "/usr/local/cuda-13.0/targets/x86_64-linux/lib/libcublas.so",
         "/usr/lib64/libz.so",

@@ -1,4 +1,4 @@
-"""The engine's parts, without compilers. tests/e2e/test_engine.py runs it with the real ones."""
+"""The engine's parts, without compilers. tests/e2e/engine runs it with the real ones."""
 
 import subprocess
 import sys
@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from cukiln.kit.engine import listing, preprocessed
+from cukiln.kit.compiler import listing
+from cukiln.kit.engine import preprocessed
 from cukiln.kit.engine.broker import SOCKET, Broker, Cell, command_line
 from cukiln.kit.engine.budget import Budget
 from cukiln.kit.engine.client import Action, Client, Demand, Product
@@ -29,8 +30,8 @@ def test_each_toolkits_listing_is_read(file):
     assert sorted((stage.kind, stage.arch) for stage in read.stages if stage.arch) == sorted(device)
     host = [stage.kind for stage in read.stages if not stage.arch]
     assert host[:4] == [listing.PREPROCESS, "cudafe++", "fatbinary", listing.HOST]
-    assert [kind for kind in host[4:] if kind != "fatbinary"] == [listing.OTHER] * 4  # nvlink twice, its stub, the link
-    assert (read.dependency_file, read.stages[-1].writes) == ("a.d", ["a.so"])
+    assert [kind for kind in host[4:] if kind != "fatbinary"] == [listing.LINK] * 4  # nvlink twice, its stub, the link
+    assert (read.dependency_file, read.stages[-1].outputs) == ("a.d", ["a.so"])
     assert 'TEXT="a b"' in read.stages[0].words
     assert not any("$" in stage.words[0] for stage in read.stages)
 
@@ -202,6 +203,32 @@ def test_an_action_has_plain_files_only(act, tmp_path):
 def test_a_failure_is_not_stored(act, tmp_path):
     assert act("echo wrong; exit 1").outcome[:2] == (1, "wrong\n")
     assert not (tmp_path / "store").exists()
+
+
+def test_a_killed_action_is_not_remembered(act, tmp_path):
+    script = f"test -e {tmp_path}/room || kill -9 $$; cp in out"
+    assert act(script).outcome.code == KILLED
+    (tmp_path / "room").touch()
+    assert act(script).files == {"out": b"x"}
+
+
+@pytest.mark.parametrize("script", [": > out", f"head -c 5000 {sys.executable} > out"])
+def test_an_output_that_is_cut_short_fails_and_is_not_stored(act, tmp_path, script):
+    outcome = act(script).outcome
+    assert (outcome.code, "is the disk full?" in outcome.output) == (1, True)
+    assert not (tmp_path / "store").exists()
+
+
+def test_a_store_that_cannot_be_written_fails_no_action(act, tmp_path):
+    (tmp_path / "store").touch()
+    assert act("cp in out").files == {"out": b"x"}
+
+
+def test_an_error_in_the_broker_reaches_the_call_as_itself(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Broker(Budget(1, 1), None).serving(tmp_path, Cell("toolchain", lambda *_: {}["fault"])):  # noqa: SIM117
+        with pytest.raises(OSError, match="KeyError: 'fault'"):
+            Client(SOCKET).act(Action(["true"], {}, {}, []), Demand("", 1), dict)
 
 
 def test_a_call_without_an_engine_runs_as_it_is(rendered):

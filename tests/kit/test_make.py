@@ -1,53 +1,15 @@
-"""The compilers' command lines under the make and meson recipes, and where installed files end up."""
+"""Where the files of the make and meson recipes end up."""
 
 from pathlib import Path
 
 import pytest
 
 from cukiln.kit import KitError
-from cukiln.kit.compiler import wrappers
 from cukiln.kit.description import Description, Layout
 from cukiln.kit.packaging import files, libdir
 from cukiln.kit.packaging.stage import entries
 
 LAYOUT = Layout(Path("usr"), Path("usr/lib64"))
-SETTINGS = wrappers.Settings(
-    {"g++": "/real/g++"}, ["-Wp,-DH"], [], ["-Wl,-z,now"], ["/libs"], [], "static", ["86", "80-real"], False
-)
-CELL = (
-    "-gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_86,code=sm_86 -gencode=arch=compute_86,code=compute_86"
-)
-
-
-@pytest.mark.parametrize(
-    ("given", "expected"),
-    [
-        ("-c", f"{CELL} -c"),
-        ("-c -arch sm_35 -code=sm_35 --generate-code arch=compute_52,code=sm_52 -ccbin /usr/bin/gcc", f"{CELL} -c"),
-        ("-c -arch=native -Xptxas -arch=sm_50 -Xcompiler -E", f"{CELL} -c -Xptxas -arch=sm_50 -Xcompiler -E"),
-        ("-ptx -arch=compute_50", "-arch=compute_80 -ptx"),
-        ("-M", "-arch=compute_80 -M"),
-        ("-c -arch=sm_90a", "-c -arch=sm_90a"),
-        ("-cubin -arch=sm_86", "-cubin -arch=sm_86"),
-        ("-dc -gencode arch=compute_80,code=lto_80", "-dc -gencode arch=compute_80,code=lto_80"),
-    ],
-)
-def test_the_cells_archs_reach_nvcc(given, expected):
-    words = wrappers.nvcc_arguments([*given.split(), "a.cu"], SETTINGS)
-    assert " ".join(words) == f"-ccbin=/real/g++ -Xcompiler=-DH {expected} a.cu"
-
-
-def test_a_project_that_was_told_keeps_its_archs_and_its_own_choices():
-    words = ["-arch=sm_86", "-cudart", "shared", "a.o"]
-    completed = wrappers.nvcc_arguments(["-ccbin", "mpicxx", *words], SETTINGS._replace(own_archs=True))
-    assert completed == ["-ccbin=mpicxx", "-Xcompiler=-DH", "-Xlinker=-z,now", *words, "-L/libs"]
-
-
-@pytest.mark.parametrize(
-    ("given", "links"), [("a.o -o a", True), ("-c a.c", False), ("-v", False), ("-x c++-header a", False)]
-)
-def test_only_a_link_gets_the_linkers_flags(given, links):
-    assert ("-Wl,-z,now" in wrappers.host_arguments(given.split(), SETTINGS)) is links
 
 
 def listed(root):
@@ -103,8 +65,3 @@ def test_listed_files_are_installed(tmp_path):
         copy({"bin": ["absent"]})
     with pytest.raises(KitError, match="have the same name"):
         copy({"bin": ["*/x"]})
-
-
-@pytest.mark.parametrize(("given", "gets"), [("-shared a.o", True), ("-static a.o", False), ("-shared -c a.c", False)])
-def test_a_shared_library_gets_libm(given, gets):
-    assert any(",-lm," in word for word in wrappers.host_arguments(given.split(), SETTINGS)) is gets

@@ -1,45 +1,14 @@
-"""What the engine makes of calls that ignore the cell: `native`, and archs of their own."""
+"""The warning about calls that ignore the cell's archs."""
 
 import pytest
 
 from cukiln.kit.arch import Arch
 from cukiln.kit.description import Description
-from cukiln.kit.engine.native import without_native
-from cukiln.kit.engine.watch import Watch, asks_for_native
-
-GENCODE = "-gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_80,code=compute_80"
+from cukiln.kit.recipes.watch import Watch
 
 
 def cell(archs, recipe="cmake", **options):
     return Description(recipe, "p", "1", "13.0", list(map(Arch.of, archs.split())), {}, options)
-
-
-@pytest.mark.parametrize(
-    ("given", "used"),
-    [
-        ("-march=x86-64-v2 -march=native -c", "-march=x86-64-v2 -mtune=generic -c"),
-        ("-Xcompiler=-O2,-mtune=native", "-Xcompiler=-O2,-mtune=generic"),
-        ("--compiler-options '-march=native'", "--compiler-options '-mtune=generic'"),
-        ("-c --gpu-architecture native", f"{GENCODE} -c"),
-        ("-ptx -arch=native", "-arch=sm_80 -ptx"),
-        ("@outer -c", "-O1 -mtune=generic -c"),
-        ("-optf inner", "-O1 -mtune=generic"),
-        ("-DFLAGS=-march=native -D X=-march=native native.c @plain @absent -arch sm_80", None),
-    ],
-)
-def test_native_is_replaced_in_flags_alone(given, used, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name, text in {"outer": "@inner", "inner": "-O1\n'-march=native'", "plain": "-O1"}.items():
-        (tmp_path / name).write_text(text)
-    words, replaced = without_native(given.split(), [Arch(80)], keep_cpu=False)
-    assert (" ".join(words), bool(replaced)) == (used or given, bool(used))
-
-
-def test_the_matrix_can_ask_for_the_build_machines_cpu():
-    assert without_native(["-march=native"], [], keep_cpu=True) == (["-march=native"], [])
-    wishes = [{"cmake": {"GGML_NATIVE:BOOL": "ON"}}, {"env": {"CFLAGS": "-O2 -march=native"}}]
-    others = [{"cmake": {"GGML_NATIVE": "OFF"}}, {"nvcc_flags": ["-arch=native"]}, {}]
-    assert [asks_for_native(cell("80", **options)) for options in wishes + others] == [True] * 2 + [False] * 3
 
 
 def warnings(root, description, calls, files=(), directory=".kit/build"):
@@ -47,11 +16,11 @@ def warnings(root, description, calls, files=(), directory=".kit/build"):
     for name, text in dict(files).items():
         (root / directory / name).write_text(text)
     said = []
-    watch = Watch(description, root, said.append)
+    watch = Watch(description, root)
     for call in calls:
         names = [f"sm_{target}" for target in call.split()]
-        watch.listen("archs", ["a.cu", str(root / directory), names, names])
-    return said
+        said.append(watch.warning("archs", str(root / directory), str(root / "a.cu"), "a.o", names, names))
+    return list(filter(None, said))
 
 
 def planned(*targets, cache=""):
@@ -87,3 +56,4 @@ def test_the_warning_names_the_archs_and_the_key(tmp_path):
     assert 'options.cmake: {LIB_CUDA_ARCH_LIST: "{dotted_archs}"}' in text
     assert "under options.make" in warnings(tmp_path / "b", cell("86", "make"), ["70"])[0]
     assert "options.replace_archs: true" in warnings(tmp_path / "c", cell("86", "python"), ["70"])[0]
+    assert "%{cuda_archs}" in warnings(tmp_path / "d", cell("86", "make", own_spec=True), ["70"])[0]

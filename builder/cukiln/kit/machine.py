@@ -34,3 +34,9 @@ def usable_memory() -> int:
     meminfo = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
     limits = [limit for (limit,) in _limits("memory", ("memory.max", "memory.limit_in_bytes"))]
     return int(min([int(meminfo["MemAvailable:"]) << 10, *limits]) * 0.9) >> 20
+
+
+def limits() -> tuple[int, int]:
+    """Cores and MiB. They come from the environment: rpm stores the expanded spec, which must not depend on them."""
+    cores = os.environ.get("KIT_CORES") or min(usable_cores(), int(os.environ.get("RPM_BUILD_NCPUS") or 1 << 16))
+    return int(cores), int(os.environ.get("KIT_MEMORY") or usable_memory())

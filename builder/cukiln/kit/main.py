@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from . import KitError, PlanError, downloads, sources
 from .compiler.nvcc import check_release
+from .compiler.toolkit import plain_path
 from .description import WORK, Description, Layout
-from .engine.service import Engine, drop_ccache_links, engine
-from .machine import usable_cores, usable_memory
+from .engine.service import Engine
 from .packaging import stage
 from .process import check
 from .recipes import values
+from .recipes.watch import watched_engine
 
 
 class Recipe(Protocol):
@@ -81,12 +82,6 @@ def _recipe(name: str) -> Recipe:
     return cast("Recipe", import_module(f".recipes.{name}.recipe", __package__))
 
 
-def limits() -> tuple[int, int]:
-    """Cores and MiB. They come from the environment: rpm stores the expanded spec, which must not depend on them."""
-    cores = os.environ.get("KIT_CORES") or min(usable_cores(), int(os.environ.get("RPM_BUILD_NCPUS") or 1 << 16))
-    return int(cores), int(os.environ.get("KIT_MEMORY") or usable_memory())
-
-
 def _dispatch(args: argparse.Namespace) -> None:
     description = Description.read(args.description)
     recipe = _recipe(description.recipe)
@@ -114,14 +109,14 @@ def _dispatch(args: argparse.Namespace) -> None:
         description = values.apply(description)
         check_release(description.cuda)
         shutil.rmtree(stage.STAGE, ignore_errors=True)
-        with downloads.reported_on_failure(description), engine(*limits(), description=description) as running:
+        with downloads.reported_on_failure(description), watched_engine(description) as running:
             recipe.build(description, layout, running)
         sources.add_licences(description, layout)
         stage.finish(description, layout)
 
 
 def main() -> None:
-    drop_ccache_links()
+    os.environ["PATH"] = plain_path()
     try:
         _dispatch(_parser().parse_args())
     except (KitError, OSError) as error:

@@ -1,6 +1,6 @@
 """The kit's part in a packager's own spec, whatever its build system.
 
-python -m kit.spec build TOOLKIT SOURCE_ROOT COMMAND...   runs %build, with the engine as its nvcc
+python -m kit.spec build TOOLKIT SOURCE_ROOT COMMAND...   runs %build, with the engine as its compilers
 python -m kit.spec installed BUILD_ROOT                   ends %install
 """
 
@@ -13,15 +13,13 @@ from pathlib import Path
 
 from . import KitError, downloads, sources
 from .description import WORK, Description
-from .engine.service import drop_ccache_links, engine
-from .main import limits
 from .packaging.installed import fix_archive_times
+from .recipes.watch import watched_engine
 
 _PLACED = WORK / "placed"
 
 
 def build(toolkit: str, root: Path, command: list[str]) -> int:
-    drop_ccache_links()
     os.environ["PATH"] = f"{toolkit}/bin:{os.environ['PATH']}"
     inputs = Path(os.environ.pop("PYTHONPATH")).parent  # it was for this program, which lies among the spec's sources
     description = Description.read(inputs / "build.json")
@@ -31,7 +29,7 @@ def build(toolkit: str, root: Path, command: list[str]) -> int:
     if not _PLACED.exists():  # %prep is the packager's, and %build may be run again
         sources.place(description, inputs)
         _PLACED.touch()
-    with engine(*limits(), root, description) as running:
+    with watched_engine(description, root) as running:
         if code := subprocess.call(command, env=running.env):
             downloads.report(description)
     return code

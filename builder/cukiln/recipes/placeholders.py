@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from cukiln.kit.compiler.wrappers import gencode_flags
+from cukiln.kit.compiler.rewrite import gencode_flags
 from cukiln.matrix.model import Cell
 
 _ARCHS = re.compile(r"(?<!\$)\{(archs|dotted_archs|sm_archs|lowest_arch|gencode)(?::([ ,;]))?\}")

@@ -29,6 +29,7 @@ KIT = "kit.pyz"
 DESCRIPTION = "build.json"
 DEBUG_DESCRIPTION = "build-debuginfo.json"
 CONTAINERFILE = "Containerfile"
+_ALSO_RUNS = {"python": ("cmake",)}  # a wheel may be built by CMake
 _BACKEND_FILES: dict[str, BackendName] = {CONTAINERFILE: "container", "mock.cfg": "mock"}
 
 
@@ -53,7 +54,10 @@ class Renderer:
         self.matrix, self.lock = matrix, lock
         self.templates = Templates(matrix.templates, {"package.spec": own_spec(matrix)} if matrix.package.spec else {})
         self.patches = patch_files(lock)
-        self.common: dict[str, bytes | Path] = {KIT: kit_archive(), **self.patches}
+        self.common: dict[str, bytes | Path] = {
+            KIT: kit_archive(matrix.package.recipe, bool(matrix.package.spec)),
+            **self.patches,
+        }
         self.source_name = lock.source_name()
         if sources:
             self.source_name = lock.source().name
@@ -125,12 +129,21 @@ def lay_out(files: dict[str, bytes | Path], directory: Path, epoch: int) -> Path
     return directory
 
 
+def _is_run(file: Path, recipe: str, own_spec: bool) -> bool:
+    """Whether a build with this recipe runs a file of the kit. The probe is only for `init`."""
+    top, *below = file.parts
+    if top == "recipes" and len(below) > 1:
+        return below[0] in (recipe, *_ALSO_RUNS.get(recipe, ()))
+    return top != "probe" and (top != "spec.py" or own_spec)
+
+
 @cache
-def kit_archive() -> bytes:
-    """Stored, not compressed, so that the bytes do not depend on a zlib version."""
+def kit_archive(recipe: str | None = None, own_spec: bool = False) -> bytes:
+    """The parts of the kit that a recipe runs, or else all. It is not compressed, so no zlib version shapes it."""
     package = Path(cukiln.kit.__file__).parent
     files = {name: (package / name).read_bytes() for name in ("README", "LICENSE")}
     sources = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".h", ".cpp"))
+    sources = [path for path in sources if not recipe or _is_run(path.relative_to(package), recipe, own_spec)]
     files |= {f"kit/{path.relative_to(package)}": path.read_bytes() for path in sources}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:

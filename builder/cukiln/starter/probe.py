@@ -14,7 +14,7 @@ from cukiln.common.cache import scratch_dir
 from cukiln.kit.description import WORK
 from cukiln.kit.probe import ANSWER, Answer
 from cukiln.matrix.model import Matrix
-from cukiln.render.files import DESCRIPTION, KIT, Renderer, lay_out
+from cukiln.render.files import DESCRIPTION, KIT, Renderer, kit_archive, lay_out
 from cukiln.render.kinds import CXXFLAGS, INPUTS, LDFLAGS
 from cukiln.starter.names import HEADERS
 from cukiln.toolchain import environments
@@ -27,10 +27,10 @@ SECONDS = 900  # for one question; a Makefile can do anything while it is read
 class Prober:
     """Asks all the questions about one project. Its code runs on a copy of the source, with no network."""
 
-    def __init__(self, stack: ExitStack) -> None:
-        """What it has fetched and made stays until the stack is closed."""
+    def __init__(self, stack: ExitStack, lock: Lock | None = None) -> None:
+        """What it has fetched and made stays until the stack is closed. With `lock`, it asks with those pins."""
         self._stack, self._scratch = stack, stack.enter_context(scratch_dir())
-        self._lock: Lock | None = None
+        self._lock = lock and stack.enter_context(lock.in_use())
         self.answers = 0
 
     def _lock_for(self, matrix: Matrix) -> Lock:
@@ -48,7 +48,8 @@ class Prober:
     def ask(self, matrix: Matrix) -> Answer:
         """Ask about the matrix's first cell."""
         cell, lock, home = matrix.cells[0], self._lock_for(matrix), self._scratch / f"question-{self.answers}"
-        inputs = lay_out(Renderer(matrix, lock, sources=True).render(cell).files, home / "inputs", lock.epoch)
+        files = Renderer(matrix, lock, sources=True).render(cell).files | {KIT: kit_archive()}  # with the probe
+        inputs = lay_out(files, home / "inputs", lock.epoch)
         root = self.toolchain(matrix).install(self._scratch)
         root.check()
         workspace, _ = open_workspace(Session(matrix, lock, home, cores=1, memory=0, cache=False), root.tools, inputs)

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
+from cukiln.kit.compiler.toolkit import lay_out
 from cukiln.toolchain import conda, pkg_config
 from cukiln.toolchain.environments import COMPILERS_MOUNT, SYSROOT_DIRECTORY, TOOLKIT_DIRECTORY, TOOLS_MOUNT, TRIPLE
 from cukiln.toolchain.sandbox import Sandbox
@@ -56,7 +57,8 @@ def with_distro_layout(
     _link_all(usr / "lib", entries(f"{SYSROOT_DIRECTORY}/usr/lib64", "locale"))
     _link_all(usr / "share", entries("share"))
     _link_all(usr / "libexec", entries("libexec"))
-    _link_toolkit(scratch / home, programs)
+    lay_out(scratch / home, Path(COMPILERS_MOUNT), ["targets", "nvvm", *programs])
+    (scratch / home).with_name("cuda").symlink_to(Path(home).name)
     libdir = DEBIAN_LIBDIR if is_debian else LIBDIR
     if is_debian:
         (scratch / libdir.lstrip("/")).symlink_to(LIBDIR)
@@ -84,15 +86,6 @@ def _link_all(directory: Path, targets: list[str]) -> None:
     directory.mkdir(parents=True)
     for name, target in {Path(target).name: target for target in reversed(targets)}.items():
         (directory / name).symlink_to(target)
-
-
-def _link_toolkit(home: Path, programs: Collection[str]) -> None:
-    """As NVIDIA's packages lay it out."""
-    _link_all(home, [f"{COMPILERS_MOUNT}/{name}" for name in ("targets", "nvvm")])
-    _link_all(home / "bin", [f"{COMPILERS_MOUNT}/{program}" for program in programs])
-    (home / "include").symlink_to(f"{TOOLKIT_DIRECTORY}/include")
-    (home / "lib64").symlink_to(f"{TOOLKIT_DIRECTORY}/lib")
-    home.with_name("cuda").symlink_to(home.name)
 
 
 def _not_asked_for(prefix: Path, packages: list[_Installed], specs: Collection[str]) -> Iterator[str]:

@@ -7,19 +7,24 @@ from cukiln.backends.local.compiler_names import with_compiler_names
 from cukiln.backends.local.root_packages import root_pins, root_specs
 from cukiln.backends.local.spec_query import needs_of
 from cukiln.backends.local.worker import Toolchain
-from cukiln.kit.engine import broker, service
+from cukiln.common.files import digest
+from cukiln.kit.compiler import settings, toolkit
+from cukiln.kit.engine import broker
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.render.files import KIT
 from cukiln.render.kinds import CXXFLAGS, INPUTS, LDFLAGS, PACKAGES, TOP, kind_of, limits
+from cukiln.render.native import keeps_native
 from cukiln.render.rpm_macros import distro_macros, install_scripts
 from cukiln.toolchain import compile_cache, environments
 from cukiln.toolchain.build_root import with_distro_layout
 from cukiln.toolchain.environments import COMPILERS_MOUNT, TOOLS_MOUNT
+from cukiln.toolchain.gcc_specs import without_native
 from cukiln.toolchain.lockfile import Lock
 from cukiln.toolchain.sandbox import Sandbox
 
 BROKER = "broker"  # the directory of the broker's socket, in a cell's home
 _NVCC, _REAL_NVCC, _ENGINE = f"{COMPILERS_MOUNT}/bin/nvcc", "/opt/engine/nvcc", "/opt/engine/broker"
+_SETTINGS = "/tmp/kit-settings.json"  # a fixed place, for a build system that clears its variables
 
 # Beside those of the cell's distro.
 _MACROS = {
@@ -53,17 +58,20 @@ def cell_sandbox(session: Session, task: Task, root: Sandbox, home: Path, top: P
     The engine is mounted over nvcc, so no path to nvcc goes past it.
     """
     (home / BROKER).mkdir(parents=True)
-    engine = {"KIT_ENGINE": f"{_ENGINE}/{broker.SOCKET}", "KIT_NVCC": _REAL_NVCC}
-    engine |= compile_cache.environment(toolchain_of(session.lock, task.cell).id)
-    (home / "nvcc").write_text(service.script(f"{TOOLS_MOUNT}/bin/python3", f"{INPUTS}/{KIT}", _NVCC, **engine))
-    (home / "nvcc").chmod(0o755)
+    specs = root_specs(session.lock, task.cell)
+    engine = {"KIT_ENGINE": f"{_ENGINE}/{broker.SOCKET}", "KIT_NVCC": _REAL_NVCC, settings.VARIABLE: _SETTINGS}
+    # The specs decide which of the installed headers a build can see.
+    engine |= compile_cache.environment(digest(toolchain_of(session.lock, task.cell), sorted(specs)))
     real = root.read[COMPILERS_MOUNT] / "bin/nvcc"
     env = {"CXX": "g++", "CXXFLAGS": CXXFLAGS, "SOURCE_DATE_EPOCH": str(session.lock.epoch)}
-    sandbox = with_distro_layout(
-        root, home, root_specs(session.lock, task.cell), is_debian=task.cell.target.format == "deb"
-    )
+    sandbox = with_distro_layout(root, home, specs, is_debian=task.cell.target.format == "deb")
     if session.matrix.package.spec:
         sandbox = with_compiler_names(sandbox, home, needs_of(session.lock, task.cell))
+    launcher = toolkit.launcher_script(f"{TOOLS_MOUNT}/bin/python3", f"{INPUTS}/{KIT}", _NVCC, **engine)
+    for nvcc in (home / "nvcc", sandbox.read["/usr"] / "local/cuda/bin/nvcc"):
+        toolkit.write_script(nvcc, launcher)
+    if not keeps_native(task.cell.options):
+        sandbox = without_native(sandbox, home)
     return sandbox.plus(
         read={INPUTS: task.inputs, _NVCC: home / "nvcc", _REAL_NVCC: real, _ENGINE: home / BROKER},
         write={

@@ -7,9 +7,10 @@ import shlex
 
 from .. import KitError
 from ..arch import Arch
-from ..description import tool
-from ..engine.listing import toolkit_settings
 from ..process import measured
+from . import toolkit
+from .command import Command
+from .listing import NotUnderstood, dry_run
 
 
 def gencode(arch: Arch) -> str:
@@ -19,12 +20,16 @@ def gencode(arch: Arch) -> str:
 
 def check_release(cuda: str) -> None:
     """A package must not carry one CUDA release's name and another's code."""
-    banner = measured([tool("NVCC", "nvcc"), "--version"], executable=os.environ.get("KIT_NVCC")).output
+    banner = measured([toolkit.cuda_compiler(), "--version"], executable=os.environ.get("KIT_NVCC")).output
     if f"release {cuda}," not in banner:
         raise KitError(f"this package needs nvcc {cuda}; put it on PATH or set NVCC. Found: {' '.join(banner.split())}")
 
 
 def toolkit_options() -> list[str]:
     """The -I and -L options with which nvcc finds the toolkit, for the host compiler's own use."""
-    settings = toolkit_settings()
+    probe = Command(toolkit.cuda_compiler(), ["-ccbin", toolkit.cxx_compiler(), "-c", "probe.cu"], os.environ)
+    try:
+        settings = dry_run(probe, ".").env
+    except NotUnderstood as error:
+        raise KitError(f"nvcc does not work: {str(error).strip()}") from None
     return shlex.split(" ".join(settings.get(name, "") for name in ("INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES")))

@@ -1,16 +1,20 @@
 """The compile engine, which runs every compiler call of a build.
 
-A *call* is one run of nvcc or of a C or C++ compiler, in a process of its own (`call.py`). nvcc's call is split into
-the *stages* that it lists (`listing.py`), which run side by side (`pipeline.py`):
+A *call* is one run of nvcc or of a C or C++ compiler, in a process of its own (`call.py`). nvcc lists the *stages* of
+its call. Each becomes a *job* (`graph.py`), and the jobs run side by side (`pipeline.py`):
 
     preprocess, per arch and for the host   reads the project's files, so it runs in place
-    cicc, ptxas, cudafe++, host compile     are *actions*: all that they read is handed to them
+    cicc, ptxas, cudafe++, host compile     are *actions*: all that they read is handed to them (`actions.py`)
     fatbinary, assemble, link               are short, and run in place
 
-Sources that a planner has marked share one cudafe++ for their headers (`shared_headers.py`).
+There are two caches, kept apart because they can be trusted differently:
 
-The *broker* (`broker.py`) serves the calls of all files and cells. It keeps them within one budget of cores and memory,
-and it runs each action once, here or on another machine, and stores the result under a hash of the action. No project
-writes to that store, so projects can share it. What only the project can vouch for, which of its files gave which
-output, is in the project's own *memo* (`memo.py`). A call that the memo knows runs nothing at all.
+- The *broker* (`broker.py`) serves the calls of all files and cells. It runs each action, here or on another machine,
+  and stores the result under a cache key that it computes from the command and the inputs' contents. No project can
+  write to that store, so all projects share it.
+- Only a project's own build can say which files its compiler looked at (`inputs.py`). Those lists are *manifests*, as
+  in ccache's direct mode, and each project has its own store for them (`manifest.py`). A call whose manifest still
+  matches runs nothing at all.
+
+The broker also hands out the *job slots*, which keep all compilers within the run's cores and memory (`budget.py`).
 """

@@ -1,7 +1,7 @@
-"""The broker: it gives the calls of a run their turns, and runs and stores their actions.
+"""The broker: it hands out the job slots of a run, and runs and caches its actions.
 
-On the `local` back end it runs outside the sandbox and trusts no call. It names each result by a hash of the action and
-of the inputs that it was really given, so a call cannot have anything stored under another action's name.
+On the `local` back end it runs outside the sandbox and trusts no call. It computes each cache key itself, from the
+action and the inputs that it was really given, so a call cannot have anything stored under another action's key.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import re
 import select
 import socket
 import threading
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
@@ -23,10 +24,12 @@ from .. import KitError
 from ..process import INTERRUPTED, Outcome
 from . import preload
 from .budget import Budget
-from .client import Action, Demand, Product, receive, send
+from .client import Action, Demand, Product, receive, send, send_error
+from .outputs import first_damaged
 from .store import Store, bundle, key_of, sha256, unbundle
 
 SOCKET = "socket"
+_KEY_FORMAT = 2  # raise it when results that were stored earlier must not be used
 _ENVIRONMENT = {
     "LC_ALL": "C.UTF-8",
     "PWD": "/proc/self/cwd",  # what GCC records as its directory, wherever that is
@@ -62,13 +65,17 @@ def carry_out(work: Work, top: Path, start: Start) -> Product:
         outcome = start(action, directory)
         made = [] if outcome.code else [directory / name for name in action.outputs]
         # A link could lead to any file of this machine.
-        return Product(outcome, {p.name: p.read_bytes() for p in made if p.is_file() and not p.is_symlink()})
+        files = {path.name: path.read_bytes() for path in made if path.is_file() and not path.is_symlink()}
+        if damaged := first_damaged(files):
+            said = f"{outcome.output}error: when writing output to {damaged}: it is cut short; is the disk full?\n"
+            return Product(outcome._replace(code=1, output=said), {})
+        return Product(outcome, files)
     finally:
         rmtree(directory, ignore_errors=True)
 
 
 def within(budget: Budget, demand: Demand, job: Callable[[], Product]) -> Product:
-    """Run an action once the budget has room for it."""
+    """Run an action once a job slot is free."""
     products = []
 
     def run() -> Outcome:
@@ -105,9 +112,13 @@ def _serving(directory: Path, answer: Callable[[socket.socket, BufferedIOBase], 
     closed = threading.Event()
 
     def handle(connection: socket.socket) -> None:
-        # A call that has gone, or sends nonsense, is left to itself.
-        with suppress(OSError, ValueError, TypeError, LookupError), connection, connection.makefile("rwb") as stream:
-            answer(connection, stream)
+        with suppress(OSError), connection, connection.makefile("rwb") as stream:  # the call may have gone
+            try:
+                answer(connection, stream)
+            except (KitError, OSError) as error:
+                send_error(stream, str(error))
+            except Exception:
+                send_error(stream, f"the compile engine failed:\n{traceback.format_exc()}")
 
     def accept() -> None:
         while not closed.is_set():
@@ -125,7 +136,7 @@ def _serving(directory: Path, answer: Callable[[socket.socket, BufferedIOBase], 
 
 
 def listening(directory: Path, listen: Callable[[str, list[Any]], None]) -> AbstractContextManager[None]:
-    """Take only what calls tell, on the socket in `directory`."""
+    """Only listen to what calls report, on the socket in `directory`."""
 
     def answer(_connection: socket.socket, stream: BufferedIOBase) -> None:
         (_, *values), _ = receive(stream)
@@ -138,8 +149,8 @@ def listening(directory: Path, listen: Callable[[str, list[Any]], None]) -> Abst
 class Broker:
     def __init__(self, budget: Budget, store: Store | None) -> None:
         self.budget, self.store = budget, store
-        self._turns: dict[str, threading.Lock] = {}
-        self._known: dict[str, Product] = {}  # failures, and products that recur
+        self._locks: dict[str, threading.Lock] = {}
+        self._recurring: dict[str, Product] = {}  # kept in memory, also where there is no store
 
     @contextmanager
     def serving(self, directory: Path, cell: Cell) -> Iterator[None]:
@@ -148,7 +159,7 @@ class Broker:
             yield
 
     def _answer(self, cell: Cell, connection: socket.socket, stream: BufferedIOBase) -> None:
-        def turn() -> Outcome:
+        def in_slot() -> Outcome:
             send(stream, "go")
             return Outcome(*receive(stream)[0])
 
@@ -159,15 +170,11 @@ class Broker:
 
         (request, *values), _ = receive(stream)
         if request == "act":
-            try:
-                product = self._act(Action(*values[0]), _demand(values[1]), cell, stream, is_waiting)
-            except (KitError, OSError) as error:
-                send(stream, str(error))
-            else:
-                send(stream, [product.outcome, product.cached], product.files)
+            product = self._act(Action(*values[0]), _demand(values[1]), cell, stream, is_waiting)
+            send(stream, [product.outcome, product.cached], product.files)
             return
-        if request == "room":
-            self.budget.run(turn, _demand(values[0]))
+        if request == "slot":
+            self.budget.run(in_slot, _demand(values[0]))
         else:
             cell.listen(*values)
         send(stream, "done")
@@ -177,10 +184,10 @@ class Broker:
     ) -> Product:
         if any(not re.fullmatch(r"[^/\0]*[^/\0.]", name) for name in [*action.inputs, *action.outputs]):
             raise KitError("an action's files must have plain names")
-        key = key_of(cell.toolchain, action)
-        with self._turns.setdefault(key, threading.Lock()):  # a call that wants the same waits, and finds it stored
-            if key in self._known:
-                return self._known[key]
+        key = key_of(_KEY_FORMAT, cell.toolchain, action)
+        with self._locks.setdefault(key, threading.Lock()):  # a call that wants the same waits, and finds it stored
+            if key in self._recurring:
+                return self._recurring[key]
             if self.store and (stored := self.store.get(key)):
                 messages, files = unbundle(stored)
                 return Product(Outcome(0, messages), files, cached=True)
@@ -189,16 +196,17 @@ class Broker:
             if {name: sha256(data) for name, data in inputs.items()} != action.inputs:
                 raise KitError("a file changed while it was being compiled")
             product = cell.run(Work(key, action, inputs, demand), is_waiting)
-            if not product.outcome.code and self.store:
-                self.store.put(key, bundle(product.outcome.output, product.files))
-            if product.outcome.code not in (0, INTERRUPTED):
-                self._known[key] = product
-            elif demand.recurs and not product.outcome.code:
-                self._known[key] = Product(Outcome(0, product.outcome.output), product.files, cached=True)
+            if product.outcome.code:  # never kept: it may come from a lack of memory or of disk space
+                return product
+            if self.store:
+                with suppress(OSError):
+                    self.store.put(key, bundle(product.outcome.output, product.files))
+            if demand.recurs:
+                self._recurring[key] = Product(Outcome(0, product.outcome.output), product.files, cached=True)
             return product
 
     def run_here(self, top: Path, start: Start, work: Work, is_waiting: Callable[[], bool]) -> Product:
-        """Carry out an action within the budget, unless its call has gone by then."""
+        """Carry out an action in a job slot, unless its call has gone by then."""
         dropped = Product(Outcome(INTERRUPTED), {})
         return within(self.budget, work.demand, lambda: carry_out(work, top, start) if is_waiting() else dropped)
 

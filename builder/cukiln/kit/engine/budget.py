@@ -1,4 +1,4 @@
-"""The cores and the memory that all compilers of a run share."""
+"""The job slots: the cores and the memory that all compilers of a run share."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class _Claim:
 
 
 class Budget:
-    """Starts waiting jobs in the order of their ranks, as far as they fit. A job that fits nowhere runs alone."""
+    """Gives free slots to the longest waiting jobs first, as far as their memory fits. One too large runs alone."""
 
     def __init__(self, cores: int, memory: int) -> None:
         self.cores, self.memory = cores, memory
@@ -27,7 +27,7 @@ class Budget:
         self._lock = threading.Lock()
 
     def run(self, job: Callable[[], Outcome], demand: Demand) -> Outcome:
-        """Wait for room, and run the job. If the kernel kills it, it is tried once more, alone."""
+        """Wait for a slot, and run the job. If the kernel kills it, it is tried once more, alone."""
         outcome = self._run(job, _Claim(demand, alone=False))
         was_killed = outcome.code == KILLED or (outcome.code and "Killed signal terminated program" in outcome.output)
         return self._run(job, _Claim(demand, alone=True)) if was_killed and self.cores > 1 else outcome

@@ -15,13 +15,13 @@ MAX_MESSAGE = 4 << 30
 
 
 class Demand(NamedTuple):
-    """What a job asks of the budget. It steers the order of jobs, and never their results."""
+    """What a job needs of its slot. It steers the order of jobs, and never their results."""
 
     kind: str  # jobs of one kind correct each other's estimates
     memory: int  # MiB
     seconds: float = 0.0  # of the whole call, where a planner knows them: long calls go first
     since: float = 0.0  # when the call began: then the older ones do
-    recurs: bool = False  # other calls will want the same product
+    recurs: bool = False  # other calls will want the same result
 
 
 class Action(NamedTuple):
@@ -52,7 +52,15 @@ def receive(stream: BufferedIOBase) -> tuple[Any, dict[str, bytes]]:
     size = int.from_bytes(stream.read(8), "big")
     if not 0 < size <= MAX_MESSAGE or len(message := stream.read(size)) < size:
         raise ConnectionError("the compile engine's connection ended")
-    return unbundle(message)
+    facts, files = unbundle(message)
+    if isinstance(facts, dict):
+        raise OSError(facts["error"])
+    return facts, files
+
+
+def send_error(stream: BufferedIOBase, text: str) -> None:
+    """The other side's `receive` raises it."""
+    send(stream, {"error": text})
 
 
 class Client:
@@ -70,19 +78,17 @@ class Client:
                 yield stream
 
     def act(self, action: Action, demand: Demand, inputs: Callable[[], Mapping[str, bytes]]) -> Product:
-        """Get an action's product. Its inputs are asked for only if it has to run."""
+        """Get an action's result. Its inputs are asked for only if it has to run."""
         with self._request("act", action, demand) as stream:
             facts, files = receive(stream)
             if facts == "inputs":
                 send(stream, None, inputs())
                 facts, files = receive(stream)
-        if isinstance(facts, str):
-            raise OSError(facts)
         return Product(Outcome(*facts[0]), files, facts[1])
 
-    def within_budget(self, job: Callable[[], Outcome], demand: Demand) -> Outcome:
-        """Run a job here, once there is room. It may be run a second time."""
-        with self._request("room", demand) as stream:
+    def in_job_slot(self, job: Callable[[], Outcome], demand: Demand) -> Outcome:
+        """Run a job here, once a job slot is free. If it is killed for memory, it is run a second time."""
+        with self._request("slot", demand) as stream:
             while receive(stream)[0] == "go":
                 outcome = job()
                 send(stream, outcome)

@@ -1,7 +1,9 @@
-"""A small library that is preloaded into the compilers.
+"""A small library that is preloaded into the compilers. It has three jobs:
 
-It notes each path that they open or ask about, for the memo. It also asks for huge pages for their memory, which
-spares them most of their page faults: glibc has a setting for that only from 2.35 on, and only for its own heap.
+- It notes each path that they open or ask about, and whether they read the clock, for the manifest.
+- It ends a compiler whose write to a file has failed. ptxas, for one, would exit with 0 and leave a short file.
+- It asks for huge pages for their memory, which spares them most of their page faults. glibc has a setting for that
+  only from 2.35 on, and only for its own heap.
 """
 
 from __future__ import annotations
@@ -12,11 +14,16 @@ from pathlib import Path
 from ..process import measured
 
 MOUNTED = Path("/opt/engine/preload.so")  # where the `local` back end has it ready
+CLOCK = "<clock>"  # is noted as a path when the preprocessor expands a date or a time that is not fixed
 # A heap that grows in large steps, holds the large blocks too, and never shrinks.
 _MALLOC = ("hugetlb=1", "top_pad=16777216", "mmap_max=0", "trim_threshold=1073741824")
 
-_BY_FIRST = "open open64 __open_2 __open64_2 fopen fopen64 stat stat64 lstat lstat64 access opendir"
-_BY_SECOND = "openat openat64 fstatat fstatat64 faccessat statx __xstat __xstat64 __lxstat __lxstat64"
+# The functions that are wrapped, with what each notes. With SOURCE_DATE_EPOCH, __DATE__ and __TIME__ use gmtime.
+_NOTED = {
+    "open open64 __open_2 __open64_2 fopen fopen64 stat stat64 lstat lstat64 access opendir": "a",
+    "openat openat64 fstatat fstatat64 faccessat statx __xstat __xstat64 __lxstat __lxstat64": "b",
+    "localtime": f'"{CLOCK}"',
+}
 _SOURCE = """
 void *dlsym(void *, const char *);
 char *getenv(const char *);
@@ -24,6 +31,7 @@ long syscall(long, ...);
 unsigned long strlen(const char *);
 long sbrk(long);
 int *__errno_location(void);
+int __fwriting(void *), fileno(void *), ferror(void *), fflush(void *);
 
 static void advise(long at, long size) {
   int error = *__errno_location();
@@ -43,18 +51,48 @@ long mmap(long at, long size, int access, int flags, int file, long offset) {
   return at;
 }
 
+static void failed_write(void) {
+  static const char text[] = "error: when writing output to a file: a write failed; is the disk full?\\n";
+  syscall(1, 2L, text, sizeof text - 1);
+  syscall(231, 1L); /* exit_group */
+}
+long write(int file, const void *data, long size) {
+  static long (*real)(int, const void *, long);
+  if (!real) real = dlsym((void *)-1, "write");
+  long done = real(file, data, size);
+  /* Only a plain file can seek (8), and only a lack of room makes a write to one come out short. */
+  if (done != size && file > 2 && size < 1 << 30) {
+    int error = *__errno_location();
+    if (syscall(8, (long)file, 0L, 1L) >= 0) failed_write();
+    *__errno_location() = error;
+  }
+  return done;
+}
+int fclose(void *stream) {
+  static int (*real)(void *);
+  if (!real) real = dlsym((void *)-1, "fclose");
+  int is_output = __fwriting(stream) && fileno(stream) > 2, was_lost = is_output && ferror(stream);
+  int result = real(stream);
+  if (was_lost || (is_output && result)) failed_write();
+  return result;
+}
+__attribute__((destructor)) static void end(void) { if (fflush(0) && *__errno_location() == 28) failed_write(); }
+
 static void note(const char *path) {
   static long file = -1;
   const char *name = getenv("KIT_TRACE");
-  if (file < 0 && name) file = syscall(2, name, 02002001); /* open: write, append, close on exec */
-  if (file >= 0 && path) syscall(1, file, path, strlen(path) + 1);
+  if (!name || !path) return;
+  int error = *__errno_location();
+  if (file < 0) file = syscall(2, name, 02002001); /* open: write, append, close on exec */
+  if (syscall(1, file, path, strlen(path) + 1) != strlen(path) + 1) failed_write();
+  *__errno_location() = error;
 }
 #define WRAP(name, path) long name(long a, long b, long c, long d, long e) { \\
   static long (*real)(long, long, long, long, long); \\
   if (!real) real = dlsym((void *)-1, #name); \\
   note((const char *)path); \\
   return real(a, b, c, d, e); }
-""" + "".join(f"WRAP({name}, {at})\n" for names, at in ((_BY_FIRST, "a"), (_BY_SECOND, "b")) for name in names.split())
+""" + "".join(f"WRAP({name}, {path})\n" for names, path in _NOTED.items() for name in names.split())
 
 
 def build_command(compiler: str, directory: Path) -> list[str]:

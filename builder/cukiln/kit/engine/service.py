@@ -1,113 +1,80 @@
-"""Put the engine in front of a build's compilers."""
+"""Start the engine, and put it in front of a build's compilers."""
 
 from __future__ import annotations
 
 import os
-import shlex
-import shutil
-import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..description import WORK, Description, tool, toolchain_id
+from ..compiler import settings, toolkit
+from ..compiler.settings import Settings
+from ..description import WORK, toolchain_id
+from ..machine import limits
 from ..process import Outcome, Processes
 from . import preload
 from .broker import SOCKET, Broker, Cell, command_line, listening
 from .budget import Budget
 from .client import Action, Client
 from .store import Store
-from .watch import Watch, asks_for_native
 
-LAUNCHER = WORK / "compile"  # takes any compiler and its arguments
-TOOLKIT = WORK / "cuda"  # links to the installed toolkit, with the engine as its nvcc
+# The launchers set these for a build system that clears its variables.
+_KEPT = ("KIT_ENGINE", "KIT_TEMP", "KIT_SOURCE", "KIT_NVCC", "KIT_CACHE", "CUKILN_TOOLCHAIN_ID", settings.VARIABLE)
 
 
 class Engine(NamedTuple):
     env: dict[str, str]  # for the build system
-    calls: int  # how many it should have going at once; the budget decides how many compilers run
+    calls: int  # how many it should have going at once; the job slots decide how many compilers run
     client: Client
 
-
-def script(python: str, kit: str, compiler: str = "", **defaults: str) -> str:
-    """A shell script that hands its arguments to the engine. `defaults` serve a caller that clears its variables."""
-    code = f"import sys; sys.path.insert(0, {kit!r}); from kit.engine.call import main; main()"
-    settings = "".join(f'export {name}="${{{name}:-{value}}}"\n' for name, value in defaults.items())
-    command = [python, "-I", "-S", "-B", "-c", code, *filter(None, [compiler])]
-    return f'#!/bin/sh\n{settings}exec {shlex.join(command)} "$@"\n'
+    @property
+    def launcher(self) -> Path:
+        """It takes any compiler and its arguments."""
+        return Path(self.env["KIT_SOURCE"], toolkit.LAUNCHER)
 
 
-def _write_script(path: Path, compiler: str = "") -> None:
-    path.unlink(missing_ok=True)
-    path.write_text(script(sys.executable, str(Path(__file__).absolute().parents[2]), compiler))
-    path.chmod(0o755)
-
-
-def _stand_in_toolkit(root: Path) -> dict[str, str]:
-    """Make TOOLKIT, and return the variables by which a build finds its nvcc."""
-    nvcc = Path(shutil.which(tool("NVCC", "nvcc")) or "nvcc").resolve()
-    real, own = nvcc.parents[1], root / TOOLKIT
-    shutil.rmtree(own, ignore_errors=True)
-    (own / "bin").mkdir(parents=True)
-    for entry in [*real.iterdir(), *nvcc.parent.iterdir()]:
-        if entry != nvcc.parent:
-            (own / entry.relative_to(real)).symlink_to(entry)
-    _write_script(own / "bin/nvcc", str(nvcc))
-    return {
-        "PATH": f"{own / 'bin'}:{os.environ['PATH']}",
-        "CUDA_HOME": str(own),
-        # FindCUDA takes its nvcc from the one and its libraries from the other, so that it exports their real paths.
-        "CUDA_NVCC_EXECUTABLE": str(own / "bin/nvcc"),
-        "CUDA_BIN_PATH": str(real),
-    }
-
-
-def drop_ccache_links() -> None:
-    """Distros put links to ccache first on PATH. They would cache a second time, and they break nvcc's probe."""
-    entries = os.environ.get("PATH", os.defpath).split(":")
-    os.environ["PATH"] = ":".join(entry for entry in entries if "ccache" not in Path(entry).parts[-2:])
-
-
-def _warn(client: Client, text: str) -> None:
-    """Write to the log from here: a build system may hold back or drop what a compiler prints."""
-    print(f"warning: {text}", file=sys.stderr, flush=True)
-    client.tell("warning", text)
+Listener = Callable[[Client, str, list[Any]], None]  # is told of the calls that may ignore the cell
 
 
 @contextmanager
-def engine(
-    cores: int, memory: int, root: Path | None = None, description: Description | None = None
-) -> Iterator[Engine]:
-    """The engine for the source in `root`, or here. Unless cukiln's own broker is within reach, one runs here.
+def _own_broker(root: Path, directory: Path) -> Iterator[str]:
+    """Serve the calls from this process, and give the socket's path."""
+    cache, processes, library = os.environ.get("KIT_CACHE"), Processes(), preload.place(str(directory))
+    broker = Broker(Budget(*limits()), Store(Path(cache)) if cache and toolchain_id() else None)
 
-    With the cell's `description`, it also watches for calls that ignore the cell.
-    """
-    root = root or Path.cwd()
-    _write_script(root / LAUNCHER)
-    # Git must not find a repository above the source, whose commit would end up in the binaries.
-    env = {**os.environ, "KIT_SOURCE": str(root), "GIT_CEILING_DIRECTORIES": str(root.parent)}
+    def start(action: Action, cwd: Path) -> Outcome:
+        return processes.run(command_line(action, library if library.exists() else None), cwd=cwd)
+
+    try:
+        with broker.serving(directory, Cell(toolchain_id(), partial(broker.run_here, root / WORK / "actions", start))):
+            yield str(directory / SOCKET)
+    finally:
+        processes.stop()
+
+
+@contextmanager
+def engine(cell: Settings, listen: Listener | None = None, root: Path | None = None) -> Iterator[Engine]:
+    """The engine for the source in `root`, or here. Unless cukiln's own broker is within reach, one runs here."""
+    root, calls = root or Path.cwd(), limits()[0] + 2
+    if "KIT_TEMP" in os.environ:  # a spec's %cmake runs within its %build, whose engine is running already
+        path = f"{Path(os.environ['KIT_SOURCE'], toolkit.LAUNCHERS)}:{toolkit.home() / 'bin'}:{toolkit.plain_path()}"
+        yield Engine({**os.environ, "PATH": path}, calls, Client(os.environ["KIT_ENGINE"]))
+        return
     with ExitStack() as stack:
-        if "KIT_TEMP" not in env:
-            env["KIT_TEMP"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="kit-", dir="/tmp"))
-        if "KIT_ENGINE" not in env:
-            directory, library = Path(env["KIT_TEMP"]), preload.place(env["KIT_TEMP"])
-            cache, processes = os.environ.get("KIT_CACHE"), Processes()
-            broker = Broker(Budget(cores, memory), Store(Path(cache)) if cache and toolchain_id() else None)
-
-            def start(action: Action, cwd: Path) -> Outcome:
-                return processes.run(command_line(action, library if library.exists() else None), cwd=cwd)
-
-            stack.callback(processes.stop)
-            run = partial(broker.run_here, root / WORK / "actions", start)
-            stack.enter_context(broker.serving(directory, Cell(toolchain_id(), run)))
-            env |= {**_stand_in_toolkit(root), "KIT_ENGINE": str(directory / SOCKET)}
+        temporary = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kit-", dir="/tmp")))
+        env = {settings.VARIABLE: str(temporary / "settings.json"), **os.environ, "KIT_TEMP": str(temporary)}
+        # Git must not find a repository above the source, whose commit would end up in the binaries.
+        env |= {"KIT_SOURCE": str(root), "GIT_CEILING_DIRECTORIES": str(root.parent)}
+        env["KIT_ENGINE"] = env.get("KIT_ENGINE") or stack.enter_context(_own_broker(root, temporary))
         client = Client(env["KIT_ENGINE"])
-        if description and "KIT_WATCH" not in env:
-            (watching := Path(env["KIT_TEMP"], "watch")).mkdir(exist_ok=True)
-            stack.enter_context(listening(watching, Watch(description, root, partial(_warn, client)).listen))
-            env |= {"KIT_WATCH": str(watching / SOCKET), "KIT_ARCHS": " ".join(map(str, description.archs))}
-            env |= {"KIT_NATIVE": "keep"} if asks_for_native(description) else {}
-        yield Engine(env, cores + 2, client)
+        if listen:
+            (watching := temporary / "watch").mkdir()
+            stack.enter_context(listening(watching, partial(listen, client)))
+            cell = cell._replace(watch=str(watching / SOCKET))
+        cell._replace(stand_in="" if toolkit.is_intercepted() else str(toolkit.home(root))).write(env)
+        env |= toolkit.stand_in(root, {name: env[name] for name in _KEPT if name in env})
+        stack.callback(toolkit.stand_in, root, {})  # later calls must not look for this engine, and run as they are
+        yield Engine(env, calls, client)

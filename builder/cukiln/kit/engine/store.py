@@ -1,4 +1,4 @@
-"""Entries on disk by key, and the bundles of files that they hold."""
+"""Entries on disk by cache key, and the bundles of files that they hold."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import json
 import os
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,10 @@ def unseal(key: str, sealed: bytes) -> bytes | None:
 
 
 class Store:
-    """Each entry is one file, which anyone may remove at any time. A damaged one counts as absent."""
+    """Each entry is one file, which anyone may remove at any time. A damaged one counts as absent.
+
+    A store that cannot be read or written only costs time: no method raises for that.
+    """
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
@@ -55,10 +59,11 @@ class Store:
         return self.directory / key[:2] / key
 
     def get(self, key: str) -> bytes | None:
-        try:
+        with suppress(OSError):
             os.utime(self.path(key))  # the cache drops what was used longest ago
+        try:
             return unseal(key, self.path(key).read_bytes())
-        except FileNotFoundError:
+        except OSError:
             return None
 
     def put(self, key: str, data: bytes) -> None:
@@ -66,9 +71,10 @@ class Store:
 
     def write(self, key: str, sealed: bytes) -> None:
         partial = self.path(key).with_suffix(f".{os.urandom(8).hex()}")
-        partial.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(sealed)
-            partial.replace(self.path(key))
-        finally:
-            partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                partial.write_bytes(sealed)
+                partial.replace(self.path(key))
+            finally:
+                partial.unlink(missing_ok=True)

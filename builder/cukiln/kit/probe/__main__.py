@@ -8,10 +8,10 @@ import re
 import sys
 from pathlib import Path
 
+from ..compiler.settings import Settings
 from ..description import Description, Layout
 from ..downloads import Download, empty_submodules
 from ..engine.service import engine
-from ..main import limits
 from ..recipes import values
 from . import ANSWER, Answer, cmake, make, meson, python
 from .commands import Command, summarise
@@ -30,7 +30,7 @@ def _used_submodules(description: Description, answer: Answer, commands: list[Co
 
 def main(description_file: str, *headers: str) -> None:
     description = values.apply(Description.read(Path(description_file)))
-    with engine(*limits()) as running:
+    with engine(Settings()) as running:
         answer, commands = _ASK[description.recipe](description, Layout(Path("usr"), Path("usr/lib64")), running)
     answer.headers = included(commands, headers)
     summarise(commands, answer)

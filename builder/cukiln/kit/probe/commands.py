@@ -7,18 +7,18 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from ..compiler.wrappers import named_archs
+from ..compiler.command import Command as Parsed
 from ..description import WORK
 from ..process import measured
 from . import Answer
 
 _PROGRAM = re.compile(r"nvcc|(\S+-)?(gcc|g\+\+|cc|c\+\+|ar)(-\d+)?")
 _DIRECTORY = re.compile(r"\S*make(?:\[\d+\])?: (Entering|Leaving) directory '(.*)'")
-_SOURCE = re.compile(r"[^-].*\.(cu|c|cc|cpp|cxx|C)")
 _ARCH_VALUE = re.compile(r"(sm|compute|lto)_\d+[af]?|arch=compute_\d+[af]?,code=[\w,\[\]\"\\]+")
 _LIBRARY = re.compile(r"lib(.+?)\.(?:a|so(?:\.[\d.]+)?)")
 
@@ -31,20 +31,27 @@ class Command(NamedTuple):
     words: list[str]
 
     @property
+    def parsed(self) -> Parsed:
+        return _parsed(self.directory, self.program, tuple(self.words))
+
+    @property
     def sources(self) -> list[Path]:
-        pairs = zip(["", *self.words], self.words)
-        return [self.directory / word for before, word in pairs if _SOURCE.fullmatch(word) and before != "-o"]
+        return [self.directory / source.path for source in self.parsed.sources]
 
     @property
     def is_cuda(self) -> bool:
-        line = f" {' '.join(self.words)} "
-        return self.program == "nvcc" and bool(re.search(r"\.cu | (-x|--x)[ =]cu ", line))
+        return self.parsed.is_nvcc and any(source.language == "cu" for source in self.parsed.sources)
 
     @property
     def output(self) -> Path | None:
         if self.program.endswith("ar"):
             return next((self.directory / word for word in self.words if word.endswith(".a")), None)
-        return next((self.directory / word for flag, word in zip(self.words, self.words[1:]) if flag == "-o"), None)
+        return self.directory / named if (named := self.parsed.value("-o")) else None
+
+
+@cache
+def _parsed(directory: Path, program: str, words: tuple[str, ...]) -> Parsed:
+    return Parsed(program, words, directory=directory)
 
 
 def _simple_commands(line: str) -> list[list[str]]:
@@ -97,10 +104,9 @@ def made_libraries(commands: Sequence[Command]) -> list[Path]:
 
 
 def _linked(command: Command) -> Iterator[str]:
-    for word in command.words:
-        if word.startswith("-l") and word != "-lineinfo":
-            yield word[2:]
-        elif word.startswith("/") and (library := _LIBRARY.fullmatch(word.rpartition("/")[2])):
+    yield from command.parsed.values("-l")
+    for file in command.parsed.inputs:
+        if file.startswith("/") and (library := _LIBRARY.fullmatch(file.rpartition("/")[2])):
             yield library[1]
 
 
@@ -112,7 +118,7 @@ def summarise(commands: Sequence[Command], answer: Answer) -> None:
     tops = ((WORK / "build").absolute(), Path.cwd())
     places = ([path.relative_to(top) for top in tops if path.is_relative_to(top)] for path in made)
     answer.libraries = [str(found[0]) for found in places if found]
-    named = [named_archs(command.words) for command in commands if command.is_cuda]
+    named = [command.parsed.archs for command in commands if command.is_cuda]
     answer.compiles_cuda, answer.names_archs = bool(named), any(named)
     # A list in the place of one arch names none.
     valid = (value for values in named for value in values if _ARCH_VALUE.fullmatch(value))

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from ..compiler import toolkit
+from ..compiler.options import Role
 from ..description import WORK, tool
 from ..process import measured
 from .commands import Command
@@ -39,19 +41,18 @@ def _reached(name: str, includes: dict[str, set[str]]) -> set[str]:
 
 
 def _preprocessor_flags(command: Command) -> Iterator[str]:
-    words = iter(command.words)
-    for word in words:
-        if flag := re.fullmatch(r"(-[IDU]|-isystem)=?(.*)", word):
-            yield from (flag[1], flag[2] or next(words, ""))
-        elif re.fullmatch(r"--?std=(c|gnu)\+\+\w+", word):
-            yield word
+    for argument in command.parsed.arguments:
+        if argument.role in (Role.MACRO, Role.INCLUDE_DIRECTORY):
+            yield argument.name + argument.value
+        elif argument.name in ("-std", "-std=", "--std") and "++" in argument.value:
+            yield f"-std={argument.value}"
 
 
 def _opened(command: Command, source: Path) -> str:
     """The preprocessor's list of the files that it opens. A missing header does not stop it."""
     nvcc = ["-D__CUDACC__", "-D__NVCC__"] * command.is_cuda
-    toolkit = Path(os.environ["CUDA_HOME"], "targets/x86_64-linux/include")
-    search = [f"-idirafter{path}" for path in (toolkit, toolkit / "cccl", _STAND_INS.absolute())]
+    cuda = Path(os.environ["CUDA_HOME"], toolkit.TARGET, "include")
+    search = [f"-idirafter{path}" for path in (cuda, cuda / "cccl", _STAND_INS.absolute())]
     line = [tool("CXX", "g++"), "-M", "-MG", "-H", "-w", *nvcc, *_preprocessor_flags(command), *search, "-xc++", source]
     return measured(line, cwd=command.directory if command.directory.is_dir() else None).output
 
@@ -68,7 +69,9 @@ def included(commands: Sequence[Command], patterns: Collection[str]) -> list[str
     for header in users:
         (_STAND_INS / header).parent.mkdir(parents=True, exist_ok=True)
         (_STAND_INS / header).touch()
-    outside = rf"(?m)^\.+ (?:{re.escape(str(_STAND_INS.absolute()))}|/opt/\S*|/usr/\S*|\S*/{WORK.name}/cuda/\S*)/"
+    outside = (
+        rf"(?m)^\.+ (?:{re.escape(str(_STAND_INS.absolute()))}|/opt/\S*|/usr/\S*|{re.escape(str(toolkit.home()))}/\S*)/"
+    )
     found: set[str] = set()
     opened: dict[Path, str] = {}
     for header, candidates in users.items():

@@ -12,7 +12,7 @@ from ..description import WORK, Description, Layout
 from ..packaging import files, installed
 from ..packaging.components import split
 from ..packaging.stage import add_licences, entries
-from .cmake.settings import paths_on_target
+from .target_paths import paths_on_target
 
 INSTALLED = WORK / "installed"
 

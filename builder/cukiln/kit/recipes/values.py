@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..compiler.wrappers import TOOLKIT, real_toolkit
+from ..compiler import toolkit
 from ..description import Description
 
 _DIRECTORY = re.compile(r"(?<!\$)\{(source|toolkit)\}")
@@ -23,9 +23,10 @@ def _filled(value: Any, directories: dict[str, Path]) -> Any:
 
 def apply(description: Description) -> Description:
     """Return the description with `{source}` and `{toolkit}` filled in. Its variables go into this process's own."""
-    toolkit = real_toolkit(description) if description.recipe == "cmake" else TOOLKIT.absolute()
+    # CMake is told of nvcc and the launcher, so it needs no stand-in.
+    cuda = toolkit.installed() if description.recipe == "cmake" else toolkit.home()
     options: Any = dict(description.options)
     for key in {"cmake", "make", "configure", "meson", "env"} & options.keys():
-        options[key] = _filled(options[key], {"source": Path.cwd(), "toolkit": toolkit})
+        options[key] = _filled(options[key], {"source": Path.cwd(), "toolkit": cuda})
     os.environ.update(options.get("env", {}))
     return description._replace(options=options)

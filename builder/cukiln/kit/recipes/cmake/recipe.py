@@ -14,12 +14,12 @@ from subprocess import PIPE, STDOUT
 from typing import Any
 
 from ... import KitError, PlanError, downloads
-from ...compiler import wrappers
 from ...description import WORK, Description, Layout
-from ...engine.service import LAUNCHER, Engine
+from ...engine.service import Engine
 from ...packaging import files, installed
 from ...process import check, measured
 from .. import project
+from ..target_paths import paths_on_target
 from . import hooks, internal, native, settings, supply, trace, wanted
 
 BUILD = WORK / "build"
@@ -60,11 +60,9 @@ def configure_command(
         hint = f"; set package.subdirectory to one of {', '.join(str(path.parent) for path in found)}" if found else ""
         raise PlanError(f"the source has no {source / 'CMakeLists.txt'}{hint}")
     env = engine.env | supply.environment(description)
-    if description.options.get("replace_archs"):
-        env["CUDA_NVCC_EXECUTABLE"] = wrappers.environment(description, env)["NVCC"]  # for FindCUDA
     defaults = WORK / "defaults.cmake"
-    defaults.write_text(settings.initial_cache(description, layout, str(LAUNCHER.absolute())), encoding="utf-8")
-    _PATHS_ON_TARGET.write_text(json.dumps(settings.paths_on_target(description, layout)), encoding="utf-8")
+    defaults.write_text(settings.initial_cache(description, layout, str(engine.launcher)), encoding="utf-8")
+    _PATHS_ON_TARGET.write_text(json.dumps(paths_on_target(description, layout)), encoding="utf-8")
     command = ["cmake", "-C", str(defaults), "-S", str(source), "-B", str(BUILD), *more, "-G", "Ninja"]
     return [*command, *settings.definitions(description)], env
 
@@ -115,7 +113,7 @@ def _run_cmake(command: list[str], description: Description, env: dict[str, str]
         check(command, env=env)
     elif first.returncode:
         raise KitError(f"cmake failed with exit status {first.returncode}")
-    if tuning := native.native_options(BUILD, command):
+    if not description.options.get("keep_native") and (tuning := native.native_options(BUILD, command)):
         print(f"-- Turned off, so that the package runs on other CPUs: {', '.join(tuning)}", flush=True)
         _forget_options()
         check([*command, *(f"-D{name}=OFF" for name in tuning)], env=env)
@@ -155,7 +153,7 @@ def compile_targets(description: Description, engine: Engine, more: Sequence[str
     targets = [word for target in description.options["targets"] for word in ("--target", target)]
     env = engine.env | supply.environment(description)
     commands = measured(["cmake", "--build", BUILD, *targets, "--", "-t", "commands"], env=env).output
-    engine.client.tell("expect", commands.count(str(LAUNCHER)), 0)
+    engine.client.tell("expect", commands.count(str(engine.launcher)), 0)
     check(["cmake", "--build", BUILD, "--parallel", engine.calls, *targets, *more], env=env)
 
 

@@ -13,7 +13,7 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 from ...arch import Arch
-from ...steps import sha256
+from ..steps import sha256
 
 _Entry = TypeVar("_Entry")
 

@@ -18,7 +18,7 @@ from ... import PlanError
 from ...arch import Arch
 from ...description import WORK, Description
 from ...pool import as_finished
-from ...steps import remembered, sha256, tree_digest
+from ..steps import remembered, sha256, tree_digest
 from . import tree
 from .generate import Kernel, generate, list_details, list_names, matches
 from .targets import Targets, instruction, needs

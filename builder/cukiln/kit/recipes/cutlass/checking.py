@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgutil import get_data
 
 from ...description import WORK
-from ...steps import sha256, write_once
+from ..steps import sha256, write_once
 from . import glue, tree
 from .tree import write_source
 from .units import Unit

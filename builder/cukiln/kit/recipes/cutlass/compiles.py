@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ... import KitError
 from ...compiler.nvcc import gencode, toolkit_options
 from ...description import WORK, Description, flags, tool
-from ...engine.service import LAUNCHER, Engine
+from ...engine.service import Engine
 from ...pool import as_finished
 from ...process import INTERRUPTED, KILLED, Outcome, Processes
 from . import checking, glue, tree
@@ -92,7 +92,7 @@ class Compiler:
         command = [*self.nvcc, *map(gencode, unit.archs)] if unit.archs else self.cxx
         if one.binary == "checker":
             command = [*command, "-O2", "-ftree-vectorize"]  # its references run on the host
-        return self.processes.run([LAUNCHER, *command, "-c", unit.source, "-o", one.object], env=env)
+        return self.processes.run([self.engine.launcher, *command, "-c", unit.source, "-o", one.object], env=env)
 
     def run_all(self, compiles: list[Compile]) -> list[Compile]:
         """Compile the longest first, and log each as it ends. Return the compiles whose objects are to be linked.

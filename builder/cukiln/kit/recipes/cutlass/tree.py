@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ... import PlanError
 from ...description import WORK
-from ...steps import sha256, write_once
+from ..steps import sha256, write_once
 
 GENERATOR = Path("python/cutlass_library")
 LIBRARY = Path("tools/library/src")

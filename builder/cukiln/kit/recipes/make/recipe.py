@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ... import KitError, PlanError
-from ...compiler import wrappers
+from ...compiler import toolkit, wrappers
+from ...compiler.settings import Settings
 from ...description import WORK, Description, Layout
 from ...engine.service import Engine, engine
-from ...main import limits
 from ...packaging import files
 from ...process import check
 from .. import project
@@ -125,9 +125,10 @@ def has_target(database: str, target: str) -> bool:
 
 def _redirected(database: str) -> dict[str, str]:
     """New values for the variables that name a toolkit or a compiler by a fixed path, past the cell's own."""
-    own = wrappers.TOOLKIT.absolute()
+    home, launchers = toolkit.home(), toolkit.LAUNCHERS.absolute()
+    compilers = {"nvcc": home / "bin/nvcc", **{name: launchers / name for name in ("gcc", "g++", "cc", "c++")}}
     found = (match.groups("") for match in _FIXED_PATH.finditer(database))
-    return {name: f"{own}{inside or (compiler and f'/bin/{compiler}')}" for name, inside, compiler in sorted(found)}
+    return {name: str(compilers.get(compiler, f"{home}{inside}")) for name, inside, compiler in sorted(found)}
 
 
 def _reads_destdir() -> bool:
@@ -138,7 +139,7 @@ def _reads_destdir() -> bool:
 
 def test(description: Description) -> None:
     command = json.loads(_COMMAND.read_text(encoding="utf-8"))
-    with engine(*limits()) as running:  # make builds the tests only now
+    with engine(Settings.of(description)) as running:  # make builds the tests only now
         env = wrappers.environment(description, running.env)
         target = next((name for name in ("check", "test") if has_target(rules(command, env), name)), None)
         if not target:

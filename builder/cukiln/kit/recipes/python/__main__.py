@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
+from ...compiler.settings import Settings
 from ...description import Description
 from ...engine.service import engine
 from ...process import measured
@@ -14,7 +15,7 @@ from .front_end import FrontEnd
 
 def main(description_file: str) -> int:
     description = values.apply(Description.read(Path(description_file)))
-    with engine(1, 1 << 20) as running:  # a setup.py may compile as it is read
+    with engine(Settings()) as running:  # a setup.py may compile as it is read
         front_end = FrontEnd(description, running)
         return measured(front_end.ask_command, "none", env=front_end.env).code
 

@@ -1,32 +1,15 @@
 """The engine with the real compilers, as a source package runs it: every form of call, and what it compiles again."""
 
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from cukiln import load_matrix
-from cukiln.audit import audit
 from cukiln.kit.engine.shared_headers import END_OF_HEADERS
 from cukiln.kit.engine.store import Store, unbundle
-from cukiln.kit.process import Processes
-from cukiln.render.files import kit_archive
-from cukiln.toolchain import compile_cache, environments
-from cukiln.toolchain.lockfile import Lock
-from cukiln.toolchain.sandbox import Sandbox
+from cukiln.toolchain import environments
 
 pytestmark = pytest.mark.e2e
-RUN = """
-import subprocess, sys
-sys.path.insert(0, "/kit.pyz")
-from kit.arch import Arch
-from kit.description import Description
-from kit.engine.service import engine
-cell = [Description("make", "p", "1", "", list(map(Arch.of, archs.split())), {}, {}) for archs in sys.argv[2:]]
-with engine(2, 8000, None, *cell) as running:
-    sys.exit(subprocess.call(["sh", "-ec", sys.argv[1]], env=running.env))
-"""
 SOURCE = """#include <cassert>
 #include "factor.h"
 __global__ void scale(float *p) {
@@ -44,64 +27,19 @@ def gencode(*archs):
     return " ".join(f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in archs)
 
 
-class Tree:
-    """A source tree and its cache."""
+@pytest.fixture
+def new_tree(empty_tree):
+    def make(name):
+        tree = empty_tree(name)
+        tree.write({"a.cu": SOURCE, "late/factor.h": "#define FACTOR 2\n"})
+        return tree
 
-    def __init__(self, sandbox, top):
-        self.sandbox, self.source, self.cache = sandbox, top / "source", top / "cache"
-        self.cache.mkdir(parents=True)
-        self.write({"a.cu": SOURCE, "late/factor.h": "#define FACTOR 2\n"})
-
-    def write(self, files):
-        for name, text in files.items():
-            (self.source / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.source / name).write_text(text)
-
-    def run(self, script, at="/build/one", code=0, plain=False, cell=()):
-        sandbox = self.sandbox.plus(write={at: self.source, compile_cache.MOUNT: self.cache}, cwd=at)
-        (self.source / ".kit").mkdir(exist_ok=True)
-        command = ["sh", "-ec", script] if plain else ["python3", "-c", RUN, script, *cell]
-        outcome = Processes().run(sandbox.command(command))
-        assert outcome.code == code, outcome.output
-        return outcome.output
-
-    def stored(self):
-        return {path.name for path in self.cache.glob("??/*")}
-
-    def compiled(self, script, **keys):
-        """The targets of the PTX that a script newly makes."""
-        before = self.stored()
-        self.run(script, **keys)
-        entries = [Store(self.cache).get(key) for key in self.stored() - before]
-        files = [data for entry in entries if b"\n" in entry for data in unbundle(entry)[1].values()]
-        return sorted(line.split()[1].decode() for f in files for line in f.splitlines() if line[:8] == b".target ")
-
-    def kernels(self, name):
-        found = {(k.name, k.arch, k.digest) for k in audit([self.source / name]).kernels if k.code == "sass"}
-        assert found
-        return found
-
-
-@pytest.fixture(scope="module")
-def sandbox(tmp_path_factory):
-    """CUKILN_TEST_CUDA names another toolkit than the shipped lock's."""
-    top = tmp_path_factory.mktemp("engine")
-    (top / "kit.pyz").write_bytes(kit_archive())
-    matrix = load_matrix(Path(__file__).parents[2] / "matrix.yaml")
-    lock, cell = Lock(matrix, write=False), matrix.cells[-1]
-    specs = environments.compiler_specs(matrix.package, cell)
-    specs[0] = f"cuda-version={os.environ.get('CUKILN_TEST_CUDA', cell.cuda)}"
-    compilers = environments.install_compilers(lock.environment(specs))
-    return Sandbox(
-        environments.install_tools(lock.environment(environments.TOOLS)),
-        read={environments.COMPILERS_MOUNT: compilers, "/kit.pyz": top / "kit.pyz"},
-        env={**compile_cache.environment("test"), "SOURCE_DATE_EPOCH": "1"},
-    )
+    return make
 
 
 @pytest.fixture
-def tree(sandbox, tmp_path):
-    return Tree(sandbox, tmp_path)
+def tree(new_tree):
+    return new_tree("tree")
 
 
 FORMS = {
@@ -109,12 +47,14 @@ FORMS = {
     "a.cubin": "$CUDA_HOME/bin/nvcc -Ilate -arch=sm_80 -cubin a.cu",
     "a.fatbin": "nvcc --options-file flags -fatbin a.cu -o a.fatbin; nvcc -optf flags -ptx a.cu",
     "one.so": "nvcc -optf flags -shared -Xcompiler -fPIC a.cu plain.cpp -o one.so",
+    "forced.o": "nvcc -Ilate -arch=sm_90a -Xcompiler=-include,factor.h -objtemp -c a.cu -o forced.o",
+    "lto.o": "nvcc -Ilate -dc -dlto a.cu -o l.o; nvcc -dlink -dlto l.o -o lto.o",
     "linked.o": "nvcc -optf flags -g -dc a.cu -o r.o; nvcc -arch=sm_80 -g -dlink r.o -o linked.o",
 }
 
 
-def test_every_form_of_call_repeats_its_bytes_and_gives_plain_nvccs_code(sandbox, tmp_path):
-    ours, again, plain = trees = [Tree(sandbox, tmp_path / name) for name in ("ours", "again", "plain")]
+def test_every_form_of_call_repeats_its_bytes_and_gives_plain_nvccs_code(new_tree):
+    ours, again, plain = trees = [new_tree(name) for name in ("ours", "again", "plain")]
     for tree in trees:
         tree.write({"flags": "-Ilate -arch=sm_80\n", "plain.cpp": "int plain() { return 1; }\n"})
     script = "\n".join(FORMS.values())
@@ -151,13 +91,13 @@ template <class T> void launch(T *p) { fill<<<1, 1>>>(p); }
 """
 
 
-def test_sources_with_the_same_headers_share_their_translation_for_the_host(sandbox, tmp_path):
+def test_sources_with_the_same_headers_share_their_translation_for_the_host(new_tree):
     endings = {
         "f": "void f(float *p) { launch(p); }",
         "d": "void d(double *p) { launch(p); }",
         "own": "__global__ void mine() {}\nvoid own(int *p) { mine<<<1, 1>>>(); launch(p); }",
     }
-    shared, apart = trees = [Tree(sandbox, tmp_path / name) for name in ("shared", "apart")]
+    shared, apart = trees = [new_tree(name) for name in ("shared", "apart")]
     for tree, end in zip(trees, (END_OF_HEADERS, ""), strict=True):
         tree.write(
             {f"{name}.cu": f'#include "h.h"\n{end}\n{text}\n' for name, text in endings.items()} | {"h.h": HEADER}
@@ -185,8 +125,9 @@ def test_a_source_that_the_host_compiler_takes_only_after_translation_is_transla
 
 
 def test_code_that_reads_the_list_of_archs_is_compiled_for_each_list(tree):
-    tree.write({"late/factor.h": "template <int... N> constexpr int sum = (N + ...);\n"})
-    tree.write({"a.cu": SOURCE.replace("FACTOR", "sum<__CUDA_ARCH_LIST__>")})
+    """No file spells the macro's name."""
+    tree.write({"late/factor.h": "template <int... N> constexpr int sum = (N + ...);\n#define JOIN(a, b) a##b\n"})
+    tree.write({"a.cu": SOURCE.replace("FACTOR", "sum<JOIN(__CUDA_ARCH, _LIST__)>")})
     assert tree.compiled(f"nvcc -std=c++17 -Ilate {gencode(80)} -c a.cu -o a.o") == ["sm_80"]
     assert tree.compiled(f"nvcc -std=c++17 -Ilate {gencode(80, 86)} -c a.cu -o a.o") == ["sm_80", "sm_86"]
 
@@ -270,3 +211,42 @@ def test_native_means_the_cell_and_a_project_that_ignores_it_is_told_once(tree):
         "warning: a.cu is compiled without its -march",
         "warning: a.cu is compiled for the cell's arc",
     ]
+
+
+def test_a_source_that_is_no_plain_file_or_reads_the_clock_is_compiled_every_time(tree):
+    tree.write({"pipe.c": '#include "fifo"\n', "time.c": "#define J(a, b) a##b\nchar when[] = J(__TIME, STAMP__);\n"})
+    script = """text='char word[] = "{0}";'; rm -f fifo; mkfifo fifo; touch -d {1}-06-01 time.c
+    echo "$text" | gcc -x c -c /dev/stdin -o stdin.o; echo "$text" | gcc -x c -c - -o dash.o
+    echo "$text" > fifo & gcc -c pipe.c; gcc -c time.c"""
+    for word, year in (("first", "2001"), ("second", "2002")):
+        tree.run(script.format(word, year))
+        assert all(word.encode() in (tree.source / f"{name}.o").read_bytes() for name in ("stdin", "dash", "pipe"))
+        assert year.encode() in (tree.source / "time.o").read_bytes()
+
+
+def test_no_output_holds_the_path_of_the_source_that_first_made_it(new_tree):
+    script = """nvcc -Ilate -lineinfo -c $PWD/a.cu -o lines.o
+    gcc -g -c $PWD/b.S -o cpp.o; gcc -g -c $PWD/c.s -o asm.o; gcc -g -gz -c $PWD/c.s -o packed.o
+    gcc -fsanitize=undefined -c $PWD/d.c -o checked.o; gcc -ffile-prefix-map=/build=. -c $PWD/d.c -o mapped.o"""
+    cached, fresh = trees = [new_tree("cached"), new_tree("fresh")]
+    for tree in trees:
+        tree.write({"b.S": "nop\n", "c.s": "nop\n", "d.c": "char file[] = __FILE__; int f(int a) { return a * a; }\n"})
+    cached.run(script, at="/build/first-1.0")
+    for tree in trees:
+        tree.run(script, at="/build/second-2.0")
+    objects = [{path.name: path.read_bytes() for path in tree.source.glob("*.o")} for tree in trees]
+    assert [name for name, data in objects[1].items() if objects[0][name] != data] == []
+    assert len(objects[1]) == 6
+    assert b"/build/" not in (cached.source / "lines.o").read_bytes() + (fresh.source / "asm.o").read_bytes()
+
+
+def test_a_program_that_ignores_a_failed_write_is_stopped(tree):
+    """As ptxas does on a full disk."""
+    tree.write(
+        {
+            "b.c": "",
+            "w.c": '#include <stdio.h>\nint main() { FILE *f = fopen("/dev/full", "w"); fputs("x", f); fclose(f); }',
+        }
+    )
+    said = tree.run("gcc -c b.c; gcc w.c -o w; ./w; LD_PRELOAD=$KIT_TEMP/preload.so ./w", code=1)
+    assert said.count("is the disk full?") == 1

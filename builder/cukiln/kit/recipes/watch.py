@@ -2,34 +2,34 @@
 
 from __future__ import annotations
 
+import os
 import re
+import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from ..arch import Arch
+from ..compiler.rewrite import NATIVE_CPU, NATIVE_GPU
+from ..compiler.settings import Settings
 from ..description import WORK, Description
+from ..engine.client import Client
+from ..engine.service import Engine, engine
 
 _NATIVE = {
-    "cpu": "is compiled without its -march=native or -mtune=native, so that the package runs on other CPUs; "
-    "if the code needs newer instructions, patch in a level such as -march=x86-64-v3",
-    "gpu": "is compiled for the cell's archs in place of its -arch=native, which means the GPU of the build machine",
+    NATIVE_CPU: "is compiled without its -march=native or -mtune=native, so that the package runs on other CPUs; "
+    "if the code needs newer instructions, patch in a level such as -march=x86-64-v3, "
+    "or set options.keep_native",
+    NATIVE_GPU: "is compiled for the cell's archs in place of its -arch=native, which means the GPU of the build machine",
 }
+# What build systems compile only to learn about the compiler.
+_PROBE = re.compile(r"/CMake(Scratch|Tmp)/|/CompilerId|/meson-private/|/conftest\.\w+$|^/(dev|tmp)/")
 _IN_FLAGS = re.compile(r"(?:arch=compute_|[ =\[,\"]sm_)(\d{2,3}[af]?)\b")
 _ARCH_VARIABLE = re.compile(r"(?im)^(?!CMAKE_)(\w*(?:(?:CUDA|GPU|NVCC)\w*ARCH|GPU_TARGET)\w*):STRING=(.*)")
 _KEYS = ("cmake", "make", "meson")
 _CAN_REPLACE = ("cmake", "python")  # the recipes that have options.replace_archs
-
-
-def asks_for_native(description: Description) -> bool:
-    """Whether the matrix itself wants code for this machine's CPU, by a flag or by a switch such as GGML_NATIVE."""
-    settings: list[str] = []
-    for key in (*_KEYS, "configure", "env", "nvcc_flags"):
-        values: Any = description.options.get(key) or []
-        settings += [f"{name}={values[name]}" for name in values] if isinstance(values, dict) else values
-    wish = r"(?i)-m(arch|tune|cpu)=native|native[\w:-]*=(on|1|yes|true|y|enabled)$|^--(enable|with)-[\w-]*native$"
-    return any(re.search(wish, setting) for setting in settings)
 
 
 def _lacking(wanted: Iterable[Arch], built: set[Arch]) -> list[Arch]:
@@ -52,21 +52,26 @@ def _text(file: Path) -> str:
 class Watch:
     """Safe to share between threads."""
 
-    def __init__(self, description: Description, root: Path, warn: Callable[[str], None]) -> None:
-        self.description, self.root, self.warn = description, root, warn
+    def __init__(self, description: Description, root: Path) -> None:
+        self.description, self.root = description, root
         self._seen: set[Arch] = set()
         self._read: dict[Path, tuple[int, bool]] = {}
         self._warned: set[str] = set()
         self._lock = threading.Lock()
 
-    def listen(self, event: str, values: list[Any]) -> None:
-        """A call has had `native` replaced for the "cpu" or the "gpu", or is about to compile for some "archs"."""
+    def warning(self, event: str, cwd: str, source: str, output: str | None, *archs: list[str]) -> str | None:
+        """What to say of a call that has lost its `native`, or is about to compile for some "archs"."""
+        if any(
+            _PROBE.search(str(Path(cwd, file)).replace(str(self.root), "")) for file in (source, output or "x", "x")
+        ):
+            return None
         with self._lock:
-            if event not in self._warned and (text := self._on_archs(*values) if event == "archs" else _NATIVE[event]):
-                self._warned.add(event)
-                self.warn(f"{values[0]} {text}")
+            if event in self._warned or not (text := self._on_archs(cwd, *archs) if archs else _NATIVE[event]):
+                return None
+            self._warned.add(event)
+        return f"{os.path.relpath(Path(cwd, source), self.root)} {text}"
 
-    def _on_archs(self, _source: str, cwd: str, virtual: list[str], real: list[str]) -> str | None:
+    def _on_archs(self, cwd: str, virtual: list[str], real: list[str]) -> str | None:
         """A file may be for some of the cell's archs, or for one kind of GPU, while other files serve the rest."""
         wanted, made = self.description.archs, set(map(Arch.of, real or virtual))
         own = made | set(map(Arch.of, virtual))
@@ -97,6 +102,8 @@ class Watch:
         return self._read[directory][1]
 
     def _fix(self, directory: Path) -> str:
+        if self.description.options.get("own_spec"):
+            return "set options.replace_archs: true, or have the spec use %{cuda_archs}"
         key = f"options.{self.description.recipe if self.description.recipe in _KEYS else 'env'}"
         variable = _ARCH_VARIABLE.search(_text(directory / "CMakeCache.txt"))
         if not variable or key != "options.cmake" or variable[1] in self.description.options.get("cmake", {}):
@@ -106,3 +113,16 @@ class Watch:
         spellings = {"gencode": "arch=", "sm_archs": "sm_", "dotted_archs": ".", "archs": ""}
         spelling = next(name for name, sign in spellings.items() if sign in variable[2])
         return f'try {key}: {{{variable[1]}: "{{{spelling}}}"}}'
+
+
+def watched_engine(description: Description, root: Path | None = None) -> AbstractContextManager[Engine]:
+    """The engine for a cell's build, which warns of calls that ignore the cell."""
+    watch = Watch(description, root or Path.cwd())
+
+    def listen(client: Client, event: str, values: list[Any]) -> None:
+        if text := watch.warning(event, *values):
+            # Written from here, since a build system may hold back or drop what a compiler prints.
+            print(f"warning: {text}", file=sys.stderr, flush=True)
+            client.tell("warning", text)
+
+    return engine(Settings.of(description), listen, root)

@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from . import KitError
-from .description import WORK
-from .engine.store import Store, key_of
-from .engine.store import sha256 as sha256
-from .process import measured
+from .. import KitError
+from ..description import WORK
+from ..engine.store import Store, key_of
+from ..engine.store import sha256 as sha256
+from ..process import measured
 
 
 def tree_digest(files: Iterable[Path]) -> str:

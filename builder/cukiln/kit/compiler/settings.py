@@ -1,0 +1,45 @@
+"""What a cell asks of its compiler calls. The kit writes it to a file, which each call reads."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..description import Description
+
+VARIABLE = "KIT_SETTINGS"  # names the file
+
+
+class Settings(NamedTuple):
+    archs: Sequence[str] = ()
+    replace_archs: bool = False  # whether they take the place of the archs that a call names
+    keep_native: bool = False
+    stand_in: str = ""  # the toolkit of links, if the build is shown one
+    watch: str = ""  # the socket that is told of calls that ignore the cell
+
+    # For build systems that have no one way to be told of flags, each call is completed with these.
+    compilers: Mapping[str, str] = {}  # the programs behind gcc, g++, cc and c++; empty if calls are not completed
+    host: Sequence[str] = ()  # for every compile of host code
+    search: Sequence[str] = ()  # directories of headers, after the project's own
+    link: Sequence[str] = ()
+    libraries: Sequence[str] = ()  # -L and -l options, after the project's own
+    nvcc: Sequence[str] = ()
+    cudart: str = "static"
+
+    @classmethod
+    def of(cls, description: Description) -> Settings:
+        options, archs = description.options, list(map(str, description.archs))
+        return cls(archs, options.get("replace_archs", False), options.get("keep_native", False))
+
+    @classmethod
+    def read(cls, environ: Mapping[str, str] = os.environ) -> Settings:
+        try:
+            return cls(**json.loads(Path(environ[VARIABLE]).read_bytes()))
+        except (KeyError, FileNotFoundError):  # a spec calls nvcc before its %build
+            return cls()
+
+    def write(self, environ: Mapping[str, str]) -> None:
+        Path(environ[VARIABLE]).write_text(json.dumps(self._asdict()), encoding="utf-8")
