@@ -8,7 +8,7 @@ pytestmark = pytest.mark.e2e
 
 def test_the_sandbox_starts(cukiln):
     done = cukiln("doctor", "local")
-    assert (done.exit_code, done.output) == (0, "local      works\n")
+    assert (done.exit_code, done.output) == (0, "local      works, in the bubblewrap sandbox\n")
 
 
 def test_a_machine_without_user_namespaces():
@@ -18,4 +18,4 @@ def test_a_machine_without_user_namespaces():
         pytest.skip("cannot set a limit inside a new user namespace here")
     command = [*forbid, sys.executable, "-m", "cukiln", "doctor", "local"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.returncode, "sudo sysctl -w user.max_user_namespaces" in done.stdout) == (3, True)
+    assert (done.returncode, done.stdout) == (0, "local      works, in the Landlock sandbox\n")

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 
 import pytest
 from hypothesis import example, given, settings
@@ -43,14 +42,6 @@ def test_a_build_keeps_the_files_that_render_wrote(cukiln, mini, tmp_path):
     for command in ("render", "build"):
         assert cukiln(command, "-f", mini(), "--out", tmp_path / "out").exit_code == 0
     assert (tmp_path / "out/cu13.0-default-el9/cutlass.spec").exists()
-
-
-def test_without_user_namespaces_the_error_says_how_to_get_them(mini, tmp_path):
-    forbid = [tool_prefix("bubblewrap") / "bin/bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns"]
-    build = [sys.executable, "-m", "cukiln", "build", "-f", mini(), "--out", tmp_path / "out"]
-    run = subprocess.run([*forbid, *build], capture_output=True, text=True, check=False)
-    assert run.returncode == 3
-    assert "sysctl -w kernel.apparmor_restrict_unprivileged_userns=0" in run.stderr
 
 
 def test_a_toolkit_newer_than_the_data_is_asked_for_its_archs(mini, tmp_path, monkeypatch):

@@ -10,6 +10,13 @@ from cukiln.errors import MachineError
 from cukiln.matrix.load import load_matrix
 from cukiln.matrix.support import BACKENDS
 
+_SANDBOXES = {
+    None: "",
+    "bubblewrap": ", in the bubblewrap sandbox",
+    "landlock": ", in the Landlock sandbox",
+    "unconfined": ", unconfined: builds can reach your files and network",
+}
+
 
 @click.command("doctor")
 @click.argument("subjects", nargs=-1, type=click.Choice(SUBJECTS))
@@ -56,5 +63,9 @@ def command(
 
 
 def _verdict(check: Check) -> str:
-    lines = ["works"] if check.ok else [f"no: {check.problem}", *([f"fix: {check.fix}"] if check.fix else [])]
+    lines = (
+        [f"works{_SANDBOXES[check.sandbox]}"]
+        if check.ok
+        else [f"no: {check.problem}", *([f"fix: {check.fix}"] if check.fix else [])]
+    )
     return "\n".join([*lines, *([f"not checked: {', '.join(check.unchecked)}"] if check.unchecked else [])])

@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -29,11 +30,25 @@ backend_option = click.option("--backend", type=click.Choice(BACKENDS), default=
 locked_option = click.option("--locked", is_flag=True, help="Fail if matrix.lock is missing or stale.")
 
 
+def _allow_unconfined(context: click.Context, _parameter: click.Parameter, is_given: bool) -> None:
+    """Set the variable that the flag stands for, until the command ends."""
+    if is_given and os.environ.get(name := "CUKILN_ALLOW_UNCONFINED") != "1":
+        os.environ[name] = "1"
+        context.call_on_close(lambda: os.environ.pop(name))
+
+
 def matrix_option(command: Callable[..., None]) -> Callable[..., None]:
-    """Take `-f` and `--allow-outside`, and pass the loaded `matrix`."""
+    """Take `-f` and the flags that say how far the matrix is trusted, and pass the loaded `matrix`."""
 
     @click.option("-f", "--file", type=click.Path(path_type=Path), default="matrix.yaml", show_default=True)
     @click.option("--allow-outside", is_flag=True, help="Let the matrix name paths outside its own directory.")
+    @click.option(
+        "--allow-unconfined",
+        is_flag=True,
+        expose_value=False,
+        callback=_allow_unconfined,
+        help="Where no sandbox works, let the source's code reach your files and network.",
+    )
     @functools.wraps(command)
     def with_matrix(file: Path, allow_outside: bool, **arguments: object) -> None:
         command(matrix=load_matrix(file, allow_outside=allow_outside), **arguments)

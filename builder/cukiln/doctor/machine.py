@@ -13,6 +13,7 @@ from cukiln.toolchain.conda import tool_prefix
 from cukiln.toolchain.environments import COMPILERS_MOUNT, TOOLS_MOUNT
 from cukiln.toolchain.lockfile import CPU
 from cukiln.toolchain.sandbox import Sandbox
+from cukiln.toolchain.sandbox_choice import choose
 
 SUBJECTS = (*BACKENDS, "signing")
 
@@ -23,6 +24,7 @@ class Check(Struct, frozen=True):
     problem: str | None = None
     fix: str | None = None
     unchecked: tuple[str, ...] = ()  # what cannot be seen from here
+    sandbox: str | None = None  # for `local`: bubblewrap, landlock or unconfined
 
 
 def diagnose(subjects: Sequence[str] = ()) -> list[Check]:
@@ -35,24 +37,23 @@ def diagnose(subjects: Sequence[str] = ()) -> list[Check]:
 def _try(name: str) -> Check:
     try:
         if name == "local":
-            _check_local()
-        else:
-            importlib.import_module(
-                "cukiln.publish.signing" if name == "signing" else f"cukiln.backends.{name}"
-            ).check()
+            return Check(name, True, sandbox=_check_local())
+        importlib.import_module("cukiln.publish.signing" if name == "signing" else f"cukiln.backends.{name}").check()
     except CukilnError as error:
         return Check(name, False, error.message, error.hint)
     return Check(name, True)
 
 
-def _check_local() -> None:
-    """Start the real sandbox, with a shell and nothing more. Only the first time needs the network."""
+def _check_local() -> str:
+    """Start the real sandbox, with a shell and nothing more, and name it. Only the first time needs the network."""
     if (platform.system(), platform.machine()) != ("Linux", CPU):
         raise MachineError(f"the local back end needs Linux on {CPU}", "use a container or a virtual machine")
     try:
         with scratch_dir() as scratch:
             (scratch / "sh").symlink_to(f"{TOOLS_MOUNT}/bin/bash")
-            Sandbox(tool_prefix("bubblewrap", "bash"), read={f"{COMPILERS_MOUNT}/bin": scratch}).check()
+            tools = tool_prefix("bubblewrap", "bash")
+            Sandbox(tools, read={f"{COMPILERS_MOUNT}/bin": scratch}).check()
+            return choose(tools).name
     except OSError as error:
         raise MachineError(
             f"the cache is not usable: {error}", "export CUKILN_CACHE=DIR, where you may write and run programs"

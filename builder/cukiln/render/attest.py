@@ -20,6 +20,7 @@ from cukiln.render.upstream import carried_sources
 from cukiln.render.variant import build_description, make_variant
 from cukiln.results.model import Result
 from cukiln.toolchain.lockfile import Lock
+from cukiln.toolchain.sandbox_choice import is_unconfined
 from cukiln.toolchain.sources import PinnedSource
 
 SBOM = "sbom.cdx.json"
@@ -153,6 +154,7 @@ def _sbom(
 
 
 def _provenance(result: Result, description: Json, dependencies: list[_Part]) -> Json:
+    unconfined = {"unconfined": True} if is_unconfined() else {}  # both sandboxes give the same statement
     return {
         "_type": "https://in-toto.io/Statement/v1",
         "subject": [_Part(file.name, file.sha256).descriptor() for file in result.packages],
@@ -166,6 +168,7 @@ def _provenance(result: Result, description: Json, dependencies: list[_Part]) ->
                     "recipe": result.recipe,
                     "options": description["options"],
                     "date": result.date,
+                    **unconfined,
                 },
                 "internalParameters": {"inputs": result.inputs, "cpu": result.cpu},
                 "resolvedDependencies": [part.descriptor() for part in dependencies],

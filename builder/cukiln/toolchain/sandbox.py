@@ -1,13 +1,14 @@
-"""The bubblewrap sandbox of a local build: fixed paths, no network, and nothing of the user's files or environment."""
+"""The sandbox of a local build: fixed paths, no network, and nothing of the user's files or environment."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cukiln.errors import MachineError
 from cukiln.kit.process import Processes
+from cukiln.toolchain import landlock
 from cukiln.toolchain.environments import COMPILERS_MOUNT, SYSROOT_DIRECTORY, TOOLS_MOUNT
+from cukiln.toolchain.sandbox_choice import NAMESPACES, choose, host_libraries
 
 # With the compilers, every program runs on their sysroot's C library, and nothing comes from the host.
 _OWN_LIBRARIES = {
@@ -16,18 +17,7 @@ _OWN_LIBRARIES = {
     "/usr/lib64": f"{COMPILERS_MOUNT}/lib",
     "/usr/lib/locale": f"{COMPILERS_MOUNT}/{SYSROOT_DIRECTORY}/usr/lib64/locale",
 }
-# The tools alone have no C library, so they run on the host's. Nothing is compiled or linked there.
-_HOST_LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache")
 _ENVIRONMENT = {"PATH": f"{COMPILERS_MOUNT}/bin:{TOOLS_MOUNT}/bin", "HOME": "/tmp", "LC_ALL": "C.UTF-8", "TZ": "UTC"}
-
-NAMESPACE_FIX = """allow unprivileged user namespaces, then run again:
-    Ubuntu 24.04 and later, GitHub's runners:  sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-    Debian 10, hardened kernels:               sudo sysctl -w kernel.unprivileged_userns_clone=1
-    EL, where the limit is 0:                  sudo sysctl -w user.max_user_namespaces=15000
-    in Docker, start the container with:       --security-opt seccomp=unconfined --security-opt apparmor=unconfined \
---security-opt systempaths=unconfined
-    in Podman, start the container with:       --security-opt seccomp=unconfined --security-opt label=disable \
---security-opt unmask=ALL"""
 
 
 @dataclass(frozen=True)
@@ -56,26 +46,37 @@ class Sandbox:
     def command(self, argv: Sequence[object]) -> list[object]:
         """For `Processes.run`, which keeps it from the user's terminal and can end it at any moment.
 
-        As process 1, the command takes all its children with it, and their use of CPU and memory is counted.
+        The command takes all its children with it, and their use of CPU and memory is counted.
         """
-        line: list[object] = [self.tools / "bin/bwrap", "--unshare-all", "--unshare-user", "--die-with-parent"]
-        line += ["--as-pid-1", "--cap-drop", "ALL", "--uid", 1000, "--gid", 1000, "--hostname", "cukiln"]
-        line += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--clearenv"]
-        links = {"/bin": "/usr/bin", "/usr/bin": f"{TOOLS_MOUNT}/bin"}
+        links, read = {"/bin": "/usr/bin", "/usr/bin": f"{TOOLS_MOUNT}/bin"}, {TOOLS_MOUNT: self.tools}
         if COMPILERS_MOUNT in self.read:
-            links |= _OWN_LIBRARIES
+            links |= _OWN_LIBRARIES  # a mount of /usr covers those in it
         else:
-            for path in filter(os.path.exists, _HOST_LIBRARIES):
-                line += ["--ro-bind", path, path]
-        for link, target in links.items():  # a mount of /usr covers those in it
+            read |= host_libraries()
+        read |= self.read
+        env, choice = {**_ENVIRONMENT, **self.env}, choose(self.tools)
+        if choice.programs:
+            shell = landlock.command(choice.programs, choice.abi, read, self.write, links, env, self.cwd)
+        else:
+            shell = self._bubblewrap(read, links, env)
+        return [*shell, "-c", 'umask 022; "$@"; exit', "sh", *argv]
+
+    def _bubblewrap(self, read: Mapping[str, Path], links: Mapping[str, str], env: Mapping[str, str]) -> list[object]:
+        """The start of a command that runs `sh` as process 1 of new namespaces."""
+        line: list[object] = [self.tools / "bin/bwrap", *NAMESPACES, "--die-with-parent", "--as-pid-1"]
+        line += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--clearenv"]
+        for link, target in links.items():
             line += ["--symlink", target, link]
-        for mount, directory in sorted({TOOLS_MOUNT: self.tools, **self.read, **self.write}.items()):
+        for mount, directory in sorted({**read, **self.write}.items()):
             line += ["--bind" if mount in self.write else "--ro-bind", directory, mount]
-        for name, value in {**_ENVIRONMENT, **self.env}.items():
+        for name, value in env.items():
             line += ["--setenv", name, value]
-        return [*line, "--remount-ro", "/", "--chdir", self.cwd, "sh", "-c", 'umask 022; "$@"; exit', "sh", *argv]
+        return [*line, "--remount-ro", "/", "--chdir", self.cwd, "sh"]
 
     def check(self) -> None:
         outcome = Processes().run(self.command(["true"]))
         if outcome.code:
-            raise MachineError(f"the build sandbox cannot start: {outcome.output.strip()}", NAMESPACE_FIX)
+            raise MachineError(
+                f"the {choose(self.tools).name} sandbox cannot start: {outcome.output.strip()}",
+                "check that the cache has free space, and that programs may run from it",
+            )

@@ -13,9 +13,17 @@ from cukiln.errors import MachineError
 from cukiln.kit import KitError
 from cukiln.kit.engine.broker import Work
 from cukiln.kit.engine.client import Product
+from cukiln.toolchain.sandbox_choice import ALLOW_UNCONFINED, allows_unconfined
 
 CONNECT_SECONDS = 30
 _NEEDS_CUKILN = f"the scheduler and every worker need cukiln {__version__}"
+
+
+def _run_confined(run: str, toolchain: worker.Toolchain, work: Work) -> Product:
+    """Runs on a worker. The client writes the provenance, and could not tell that a worker was unconfined."""
+    if allows_unconfined():
+        raise MachineError(f"a worker may not have {ALLOW_UNCONFINED} set")
+    return worker.run_action(run, toolchain, work)
 
 
 class Cluster:
@@ -51,7 +59,7 @@ class Cluster:
     def run(self, toolchain: worker.Toolchain, work: Work) -> Product:
         """Dask runs the action again elsewhere if its worker dies."""
         try:
-            task = partial(worker.run_action, self.run_id, toolchain, work)
+            task = partial(_run_confined, self.run_id, toolchain, work)
             key = f"cukiln-{work.key[:32]}-{self.run_id}"
             product: Product = self.client.submit(task, key=key, priority=int(work.demand.seconds)).result()
         except Exception as error:  # anything that a worker raised

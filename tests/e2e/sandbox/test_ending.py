@@ -8,16 +8,11 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import psutil
 import pytest
 
-from cukiln import load_matrix
 from cukiln.kit.process import Processes
-from cukiln.toolchain import environments
-from cukiln.toolchain.lockfile import Lock
-from cukiln.toolchain.sandbox import Sandbox
 
 pytestmark = pytest.mark.e2e
 OWNER = """
@@ -33,17 +28,11 @@ for command, seconds in pickle.load(sys.stdin.buffer):
 
 
 @pytest.fixture
-def sandbox():
-    matrix = load_matrix(Path(__file__).parents[2] / "matrix.yaml")
-    return Sandbox(environments.install_tools(Lock(matrix).environment(environments.TOOLS)))
-
-
-@pytest.fixture
 def starts(sandbox, tmp_path):
     """A long command, and the moments at which to end it. Fails if any of it is left."""
     rng, mark = random.Random(633), str(tmp_path)
-    command = sandbox.command(["sh", "-c", "sleep 600; :", mark])
-    yield [(command, rng.uniform(0, 0.015)) for _ in range(200)]
+    command = sandbox.command(["sh", "-c", "set -m; (sleep 600; :) & sleep 600; :", mark])
+    yield [(command, rng.uniform(0, 0.03)) for _ in range(100)]
     marked = [p for p in psutil.process_iter(["cmdline"]) if mark in (p.info["cmdline"] or ())]
     left = [p for p in psutil.wait_procs(marked, timeout=5)[1] if p.status() != psutil.STATUS_ZOMBIE]
     for process in left:
@@ -79,3 +68,16 @@ print(subprocess.call({probe}), Processes().run({list(map(str, sandbox.command(p
     os.close(master)
     os.close(slave)
     assert said.split() == [b"0", b"True"]
+
+
+def test_no_process_outlives_the_command(sandbox, tmp_path):
+    script = "import os, time; os.fork() and os._exit(0); os.setsid(); os.fork() or time.sleep(600)"
+    assert Processes().run(sandbox.command(["python3", "-Sc", script, tmp_path])).code == 0
+    assert not [p for p in psutil.process_iter(["cmdline"]) if str(tmp_path) in (p.info["cmdline"] or ())]
+
+
+def test_exit_codes_and_the_childrens_cpu_time_come_back(sandbox):
+    busy = "import time\nwhile time.process_time() < 0.1: pass\nraise SystemExit(7)"
+    outcome = Processes().run(sandbox.command(["python3", "-Sc", busy]))
+    assert (outcome.code, outcome.cpu_seconds >= 0.1) == (7, True)
+    assert Processes().run(sandbox.command(["sh", "-c", "kill -9 $$"])).code == 137
