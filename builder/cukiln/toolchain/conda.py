@@ -15,6 +15,7 @@ from filelock import FileLock
 from cukiln.common.cache import cache_dir
 from cukiln.common.files import digest, file_sha256, write_json
 from cukiln.errors import MachineError
+from cukiln.kit.packaging.conda import DEPENDS, LICENCES
 from cukiln.toolchain import prefixes
 
 PackageFile = Annotated[str, msgspec.Meta(pattern=r"^[\w-]+/\w[\w.+-]*-[\w.+!]+-[\w.+]+\Z")]  # <subdir>/<file name>
@@ -22,7 +23,7 @@ Pins = Mapping[str, str]  # package file -> sha256
 
 # Solving for a fixed machine makes the result the same wherever it is solved.
 _MACHINE = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
-_DEPENDS = ".cukiln-depends.json"  # conda-meta does not have them, because a lock does not
+_LICENCES_NOTE = f"{LICENCES}/README"  # a prefix without it is from an older cukiln, and is completed
 
 
 class _Index(msgspec.Struct):
@@ -84,15 +85,25 @@ def install(pins: Pins, mount: str | None = None, adjust: Callable[[Path], None]
         _restamp_bytecode(model)
         if adjust:
             adjust(model)
-        write_json(model / _DEPENDS, {index.name: index.depends for index in map(_index, pins)})
+        _copy_licences(pins, model)
+        write_json(model / DEPENDS, {index.name: index.depends for index in map(_index, pins)})
 
     ignored = None if mount else "__pycache__"  # outside the sandbox, Python writes there
-    return prefixes.installed(prefix, make, ignored, required=_DEPENDS)
+    return prefixes.installed(prefix, make, ignored, required=_LICENCES_NOTE)
+
+
+def _copy_licences(pins: Pins, prefix: Path) -> None:
+    """A package that carries one of these libraries has to ship its licence files, which conda does not install."""
+    (prefix / LICENCES).mkdir()
+    for file in pins:
+        if (texts := cache_dir("downloads/conda") / _stem(file) / "info/licenses").is_dir():
+            shutil.copytree(texts, prefix / LICENCES / _index(file).name, copy_function=shutil.copyfile)
+    (prefix / _LICENCES_NOTE).write_text("The licence files of each package.\n", encoding="ascii")
 
 
 def depends(prefix: Path) -> dict[str, list[str]]:
     """For each package in a prefix, the specs of those that it depends on."""
-    return msgspec.json.decode((prefix / _DEPENDS).read_bytes(), type=dict[str, list[str]])
+    return msgspec.json.decode((prefix / DEPENDS).read_bytes(), type=dict[str, list[str]])
 
 
 def _index(file: str) -> _Index:
