@@ -71,6 +71,11 @@ def test_both_services_run_a_valid_build_command(cukiln, matrix_file, local_sour
         assert (given["file"], given["out"]) == (Path(ODD, "matrix.yaml"), Path("out"))
 
 
+@pytest.mark.parametrize("service", ["github", "gitlab"])
+def test_no_job_needs_a_setting_of_the_host(cukiln, matrix_file, service):
+    assert not re.search("sysctl|privileged|unconfined", str(workflow(cukiln, "--release", "--for", service)))
+
+
 def test_submodules_are_checked_out(cukiln, matrix_file):
     steps = [step for job in workflow(cukiln, "--release")["jobs"].values() for step in job["steps"]]
     assert {step["with"]["submodules"] for step in steps if "/checkout@" in step.get("uses", "")} == {"recursive"}
@@ -131,7 +136,6 @@ def test_pull_requests_only_read_the_caches(cukiln, matrix_file):
     savers = [step for step in caches if "/restore@" not in step["uses"]]
     assert [Path(step["with"]["path"]).name for step in caches] == ["downloads", "compiles"] * 2
     assert len(savers) == 2 and all("github.event_name != 'pull_request' &&" in step["if"] for step in savers)
-    assert any("apparmor_restrict_unprivileged_userns=0" in step.get("run", "") for step in steps)
 
     job = workflow(cukiln, "--for", "gitlab")["cukiln-build"]
     writer, others = job["rules"]
