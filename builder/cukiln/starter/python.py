@@ -137,7 +137,22 @@ def python_draft(directory: Path, source: dict[str, str]) -> Draft:
     if draft.uses_cmake:  # guesses, which CMake's own answers replace
         options = re.findall(r"(?i)\boption\s*\(\s*(\w+)", build_files, re.ASCII)
         draft.settings = dict.fromkeys(filter(turns_cuda_on, options), "ON")
+    elif switches := "mesonpy" in builder and _meson_switches(directory):
+        draft.options["config_settings"] = {"setup-args": " ".join(switches)}
     return draft
+
+
+def _meson_switches(directory: Path) -> list[str]:
+    """The arguments that turn CUDA on, by the options that the project declares."""
+    text = read_text(directory / "meson.options") + read_text(directory / "meson_options.txt")
+    switches = []
+    for name, declaration in re.findall(r"(?ms)^option\s*\(\s*'([\w-]+)'(.*?)(?=^option|\Z)", text):
+        kind = re.search(r"type\s*:\s*'(\w+)'", declaration)
+        if kind and kind[1] in ("boolean", "feature") and turns_cuda_on(name):
+            switches.append(f"-D{name}={'true' if kind[1] == 'boolean' else 'enabled'}")
+        elif choice := re.search(r"(?is)choices\s*:\s*\[[^\]]*'(cuda)'", declaration):
+            switches.append(f"-D{name}={choice[1]}")
+    return switches
 
 
 def _version(files: _Files) -> str | None:

@@ -34,6 +34,9 @@ SITE = "site"  # in an unpacked wheel and in the environment; it holds no Python
 _GLIBC_MINOR = 28  # of the sandbox
 _PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(_GLIBC_MINOR, 4, -1)]
 _PLATFORMS += [f"manylinux{old}_x86_64" for old in (2014, 2010, 1)] + ["linux_x86_64"]
+_ONLY_SOURCE = (
+    "only wheels can be pinned; put one of that package on the index that PIP_INDEX_URL names, or do without it"
+)
 
 
 def python_specs(version: str) -> list[str]:
@@ -72,9 +75,8 @@ def resolve(requirements: Sequence[str], python: str, index: str | None, oldest:
         said = " ".join(word for word in done.stderr.split() if word.isascii())
         if "No solution found" not in said:
             raise MachineError(f"cannot resolve {', '.join(requirements)}: {said}", "check the network and the index")
-        raise InputError(
-            f"Python {python} cannot have {', '.join(requirements)}: {said.partition('Because ')[2] or said}"
-        )
+        problem = f"Python {python} cannot have {', '.join(requirements)}: {said.partition('Because ')[2] or said}"
+        raise InputError(problem, _ONLY_SOURCE if "no usable wheels" in said else None)
     return dict(sorted(_best_wheel(package, python) for package in tomllib.loads(done.stdout).get("packages", ())))
 
 

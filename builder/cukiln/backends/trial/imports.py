@@ -46,7 +46,7 @@ def import_findings(session: Session, task: Task, loader: Loader) -> Iterator[Fi
         venv = _with_requirements(session, task.cell, package)
         wheels.unpack(wheel, home / "wheel")
     except InputError as error:
-        hint = "its metadata must allow this cell's Python and torch; patch it, or exclude the cell"
+        hint = error.hint or "its metadata must allow this cell's Python and torch; patch it, or exclude the cell"
         text = f"{wheel.name} cannot be installed: {error.message}"
         yield Finding(kind="load-failed", severity="error", file=wheel.name, text=text, hint=hint)
         return

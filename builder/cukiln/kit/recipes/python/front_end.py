@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 from pathlib import Path
 
 from ...compiler import wrappers
@@ -55,11 +56,15 @@ class FrontEnd:
         versions = supply_version(description, source)
         supply.edit_calls(description, _BUILD)
         self.env = cmake_command.install(description, versions | _environment(description, engine, self.back_end))
-        settings = {"build-dir": str(_BUILD.absolute())} if self.back_end in _TAKES_BUILD_DIRECTORY else {}
+        settings: dict[str, object] = {}
+        if self.back_end in _TAKES_BUILD_DIRECTORY:
+            settings["build-dir"] = str(_BUILD.absolute())
         given = options_of(description)["config_settings"].items()
         # Another back end may refuse the settings for CMake, which gets them from `cmake_command`.
         is_its_own = self.back_end not in ("setuptools", "mesonpy")
         settings |= {key: value for key, value in given if is_its_own or not key.startswith("cmake.define.")}
+        if self.back_end == "mesonpy":  # so that Meson names the wraps that it lacks
+            settings["setup-args"] = ["--wrap-mode=nodownload", *shlex.split(dict(given).get("setup-args", ""))]
         python = f"{os.environ['VIRTUAL_ENV']}/bin/python"
         self._command = [wheel_tool("python"), "-I", "-c", _SCRIPT, str(source), python, json.dumps(settings)]
 
