@@ -18,7 +18,7 @@ from cukiln.backends.base import Session
 from cukiln.backends.local.python_root import PythonRoots
 from cukiln.backends.local.root import toolchain_of
 from cukiln.backends.workspace import ROOT
-from cukiln.kit.compiler.wrappers import gencode_flags
+from cukiln.kit.compiler.rewrite import gencode_flags
 from cukiln.kit.machine import usable_cores
 from cukiln.kit.recipes.cmake.settings import architectures
 from cukiln.matrix.model import Cell
