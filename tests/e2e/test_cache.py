@@ -17,17 +17,35 @@ LOCK = Path(__file__).parents[2] / "examples/gemm/matrix.lock"
 
 # nvcc is called by its whole path, as FindCUDA does it, and the C++ compiler by CMake itself.
 CMAKE = """cmake_minimum_required(VERSION 3.20)
-project(p LANGUAGES CXX)
+project(p LANGUAGES CXX ASM)
 find_program(NVCC nvcc)
 set(top ${CMAKE_SOURCE_DIR})
-add_custom_command(OUTPUT k.o COMMAND ${NVCC} -arch=sm_80 -Xcompiler=-fPIC -I${top}/first -I${top}/second -I${top}/last
-  ${FLAGS} -c ${top}/src/k.cu -o k.o)
-file(GLOB sources src/*.cpp)
+add_custom_command(OUTPUT k.o COMMAND ${NVCC} ${GENCODE} ${LINES} -Xcompiler=-fPIC -I${top}/first -I${top}/second
+  -I${top}/last ${FLAGS} -c ${top}/src/k.cu -o k.o)
+file(GLOB sources src/*.cpp src/*.S)
 add_library(p STATIC k.o ${sources})
 set_target_properties(p PROPERTIES LINKER_LANGUAGE CXX)
 target_include_directories(p PRIVATE first second last)
 target_compile_options(p PRIVATE ${FLAGS})
 install(TARGETS p)
+"""
+# Every path is absolute, so that each cell's own could end up in what it makes.
+MAKEFILE = """sources := $(sort $(wildcard $(CURDIR)/src/*.cpp $(CURDIR)/src/*.cu $(CURDIR)/src/*.S))
+flags := $(addprefix -I$(CURDIR)/,first second last) $(FLAGS)
+libp.so.1: $(sources:=.o)
+\t$(CXX) -shared -Wl,-soname,$@ $^ -o $@ -lcudart_static -ldl -lrt -lpthread
+%.cu.o: %.cu
+\tnvcc $(flags) $(LINES) -c $< -o $@
+%.o: %
+\t$(CXX) $(flags) -MMD -c $< -o $@
+install:
+\tinstall -D libp.so.1 $(DESTDIR)$(libdir)/libp.so.1
+"""
+ASSEMBLY = """#include "a.h"
+.section .rodata
+.long A + %d
+.incbin "patched.h"
+.section .note.GNU-stack,"",@progbits
 """
 INCLUDES = """#include "a.h"
 #include <sub/b.h>
@@ -41,6 +59,11 @@ INCLUDES = """#include "a.h"
 #define FLAG 0
 #endif
 #include <patched.h>
+#if __has_include(<zstd.h>)
+#undef FLAG
+#define FLAG 11
+#endif
+#define JOIN(a, b) a##b
 """
 KERNEL = (
     INCLUDES
@@ -52,6 +75,7 @@ KERNEL = (
 int host() { return A + 2 * B + __LINE__; }
 """
 )
+VALUES = ["1", "2", "__LINE__", "__builtin_LINE()", "sizeof(__FILE__)", "(JOIN(__CUDA_ARCH, _LIST__))"]
 DIRECTORIES = ["src", "first", "second", "last"]
 HEADERS = {"a.h": "A", "sub/b.h": "B", "c.h": "C"}
 
@@ -62,7 +86,10 @@ class Project:
     def __init__(self, top, write_matrix, seed=0):
         self.top, self.write_matrix, self.random = top, write_matrix, random.Random(seed)
         self.flags, self.patches, self.version = [], [], 1
+        self.recipe, self.dependencies, self.lines, self.debuginfo = "cmake", [], "", False
+        self.distros, self.archs = ["el9"], {"default": ["80"]}
         self.write("CMakeLists.txt", CMAKE)
+        self.write("Makefile", MAKEFILE)
         self.write("last/patched.h", "#define PATCHED 0\n")
         shutil.copy(LOCK, top)
         for name in ("a.h", "sub/b.h"):
@@ -97,7 +124,7 @@ class Project:
 
     def change_kernel(self):
         gaps = ("\n" * self.random.choice([0, 1, 12]) for _ in range(2))
-        self.write("src/k.cu", KERNEL % (*gaps, self.random.choice(["1", "2", "__LINE__", "__builtin_LINE()"])))
+        self.write("src/k.cu", KERNEL % (*gaps, self.random.choice(VALUES)))
 
     def add_source(self):
         name, factor = self.random.choice("xy"), self.random.randrange(3)
@@ -121,18 +148,61 @@ class Project:
     def bump_version(self):
         self.version += 1
 
-    def edit(self):
-        edits = [self.write_header] * 3 + [self.remove_header, self.move_header, self.change_kernel, self.add_source]
-        edits += [self.move_or_remove_source, self.change_flags, self.change_patch, self.bump_version]
-        for edit in self.random.sample(edits, self.random.choice([1, 2])):
-            edit()
+    def change_assembly(self):
+        self.write("src/table.S", ASSEMBLY % self.random.randrange(2))
 
-    def build(self, out="out", **options):
-        package = {"name": "p", "version": self.version, "source": {"path": "tree"}, "recipe": "cmake"}
-        keys = {"options": {"cmake": {"FLAGS": ";".join(self.flags)}}}
-        matrix = self.write_matrix(self.top, package | {"patches": self.patches}, **keys)
-        (result,) = build_cells(load_matrix(matrix), out=self.top / out, **options)
-        assert result.status == "ok", (self.top / out / result.cell.id / "build.log").read_text()[-3000:]
+    def change_dependencies(self):
+        self.dependencies = (
+            [] if self.dependencies else [{"conda": "zstd", "rpm": "libzstd-devel", "deb": "libzstd-dev"}]
+        )
+
+    def change_cells(self):
+        """One cell, or two that differ in their distro or in their archs."""
+        counts = self.random.choice([(1, 1), (1, 1), (1, 1), (2, 1), (1, 2)])
+        self.distros = self.random.sample(["el9", "debian-12", "el10"], counts[0])
+        self.archs = dict(self.random.sample([("a", ["80"]), ("b", ["90"]), ("both", ["80", "90"])], counts[1]))
+
+    def change_debugging(self):
+        self.lines, self.debuginfo = self.random.choice(["", "", "-lineinfo", "-G"]), self.random.random() < 0.4
+
+    def change_recipe(self):
+        self.recipe = self.random.choice(["make", "make", "make", "cmake"])
+
+    def edit(self):
+        """Change the source and the matrix, and return the names of the changes."""
+        of_source = [self.write_header] * 3 + [self.remove_header, self.move_header, self.change_kernel]
+        of_source += [self.add_source, self.move_or_remove_source, self.change_patch, self.change_assembly]
+        of_matrix = [self.change_flags, self.bump_version, self.change_dependencies, self.change_cells]
+        of_matrix += [self.change_debugging, self.change_recipe]
+        edits = self.random.sample(of_source, self.random.randrange(3))
+        edits += self.random.sample(of_matrix, self.random.randrange(not edits, 3))
+        for edit in edits:
+            edit()
+        return [edit.__name__ for edit in edits]
+
+    def matrix(self):
+        package = {"name": "p", "version": self.version, "source": {"path": "tree"}, "recipe": self.recipe}
+        package |= {"patches": self.patches, "extra_dependencies": self.dependencies}
+        options = {"debuginfo": self.debuginfo}
+        if self.recipe == "cmake":
+            options["cmake"] = {"FLAGS": ";".join(self.flags), "LINES": self.lines, "GENCODE": "{gencode:;}"}
+        else:
+            options["make"] = {"FLAGS": " ".join(self.flags), "LINES": self.lines}
+        return load_matrix(
+            self.write_matrix(self.top, package, options=options, distros=self.distros, archs=self.archs)
+        )
+
+    def build_cells(self, cells=(), out="out", **options):
+        results = build_cells(self.matrix(), cells, out=self.top / out, **options)
+        for result in results:
+            assert result.status == "ok", (
+                result.error,
+                (self.top / out / result.cell.id / "build.log").read_text()[-3000:],
+            )
+        return results
+
+    def build(self):
+        (result,) = self.build_cells()
         return result
 
 
@@ -148,14 +218,21 @@ def compiled(result):
 def test_after_any_edits_the_cached_build_equals_the_uncached_one(tmp_path, write_matrix):
     """CUKILN_TEST_EDITS asks for a longer run, and CUKILN_TEST_SEED for another."""
     project = Project(tmp_path / "p", write_matrix, int(os.environ.get("CUKILN_TEST_SEED", 1)))
+    project.change_recipe()
+    project.change_assembly()
     project.build()
     hits = 0
-    for step in range(int(os.environ.get("CUKILN_TEST_EDITS", 4))):
-        project.edit()
-        cached = project.build()
-        assert cached.packages == project.build("uncached", cache=False).packages, step
-        hits += any(timing.cached for timing in cached.timings)
-        print("step", step, sorted(compiled(cached)))
+    for step in range(int(os.environ.get("CUKILN_TEST_EDITS", 3))):
+        edits, ids = project.edit(), [cell.id for cell in project.matrix().cells]
+        project.random.shuffle(ids)
+        runs = project.random.choice([[ids], [[one] for one in ids]])  # together, or one after the other
+        for cached in [result for cells in runs for result in project.build_cells(cells)]:
+            (alone,) = project.build_cells([cached.cell.id], "uncached", cache=False)
+            assert cached.packages == alone.packages, (step, edits)
+            hits += any(timing.cached for timing in cached.timings)
+            print(
+                "step", step, cached.cell.id, project.recipe, *edits, "compiled:", *sorted(compiled(cached)), flush=True
+            )
     assert hits
 
 
