@@ -131,7 +131,10 @@ def test_each_known_error_gets_its_own_advice(advice):
         (f"[ 5%] Building NVCC (Device) object a_generated_a.cu.o\n{OLD_GCC}", " CUDA_HOST_COMPILER"),
         (f"[ 5%] Building CUDA object CMakeFiles/a.dir/a.cu.o\n{OLD_GCC}", "CMAKE_CUDA_HOST_COMPILER"),
         ("C:\\a.cpp(1): fatal error C1083: Cannot open include file: 'map': No such file or directory", "vcvars"),
-        ("Using cached tiny-1.2.tar.gz (9 kB)\n  error: subprocess-exited-with-error\n  KeyError: 'a'", "of tiny-1.2, which pip"),
+        (
+            "Using cached tiny-1.2.tar.gz (9 kB)\n  error: subprocess-exited-with-error\n  KeyError: 'a'",
+            "of tiny-1.2, which pip",
+        ),
         ("/usr/lib/gcc/x86_64-linux-gnu/ld: cannot find -lpng", "png comes with libpng-dev."),
         ("Executing(%build): /bin/sh\nPackage 'tiny', required by 'virtual:world', not found", "pkgconfig(tiny)"),
         (
@@ -150,6 +153,7 @@ def test_the_hint_is_about_this_platform(hint, log, words):
         "a.c:1:1: error: expected ';' before 'tile'",
         "ValueError: unknown kernel family",
         "the tiles cannot be joined",
+        "E   ImportError: cannot import name 'tile'\n___ test_b.py ___\nHint: make sure your tests have names.",
         "C:\\a.cpp(1): fatal error C1083: Cannot open include file: 'zlib.h': No such file or directory",
     ],
 )

@@ -110,16 +110,20 @@ def test_rpm_reads_the_requirements_of_each_cell(write_matrix, tmp_path):
 
 def test_a_requirement_that_the_channel_lacks_is_left_out(with_spec, monkeypatch):
     def solve(specs):
-        if "gsl" in specs:
+        if {"gsl", "unheard"} & set(specs):
             raise MachineError("no gsl")
         return {f"linux-64/{spec}-1-0.conda": "0" * 64 for spec in specs if "=" not in spec}
 
     monkeypatch.setattr(conda, "solve", solve)
-    monkeypatch.setattr(root_packages, "needs_of", lambda lock, cell: Needs(("fmt", "gsl", "zlib")))
+    monkeypatch.setattr(
+        root_packages, "needs_of", lambda lock, cell: Needs(("gsl", "zlib"), ("cmake(Tiny)", "unheard-devel"))
+    )
     matrix = with_spec("")
-    assert root_packages.left_out(Lock(matrix), matrix.cells[0]) == ["gsl"]
+    assert root_packages.left_out(Lock(matrix), matrix.cells[0]) == ["unheard-devel", "gsl"]
     monkeypatch.delattr(conda, "solve")
-    assert "linux-64/zlib-1-0.conda" in root_packages.root_pins(Lock(matrix, locked=True), matrix.cells[0])
+    assert {"linux-64/zlib-1-0.conda", "linux-64/tiny-1-0.conda"} < set(
+        root_packages.root_pins(Lock(matrix, locked=True), matrix.cells[0])
+    )
 
 
 @pytest.mark.parametrize(

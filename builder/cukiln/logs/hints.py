@@ -40,7 +40,9 @@ _ASKS_FOR_GCC = re.compile(
     r"[ a-z>=-]+(\d\d?)\b"
 )
 _MISSPELT_ARCH = re.compile(r"'(?i:(compute|sm)[_-]?(?:(?:compute|sm)_?)?(\d\d?)\.?(\d[af]?))'")
-_PIP_DOWNLOAD = re.compile(rb"(?:Downloading|Using cached)\s+(?:\S{1,300}/)?(?P<name>[\w.+-]{1,200}?)\.(?P<suffix>tar\.gz|zip|whl)")
+_PIP_DOWNLOAD = re.compile(
+    rb"(?:Downloading|Using cached)\s+(?:\S{1,300}/)?(?P<name>[\w.+-]{1,200}?)\.(?P<suffix>tar\.gz|zip|whl)"
+)
 _NEW_ERROR = re.compile(r"(?i)\b(?:error|warning)\b.{0,12}:|\*\*\*|^-- |^Call Stack|^CMake (?:Err|Warn)")
 
 
@@ -107,7 +109,8 @@ class Hints:
         paragraph = " ".join(filter(None, [text, *lines[own + 1 : end]]))
         hints = Hints(self._systems | shown_here, self._toolchain)
         hint = hints.hint(rule, text, arch, paragraph, "\n".join(lines))
-        return hint or _source_build(block, offset) or quoted_advice(block, offset)
+        in_test = text.startswith("E   ") or (rule and rule.cause == "test")  # what follows is about the next test
+        return hint or _source_build(block, offset) or (None if in_test else quoted_advice(block, offset))
 
     def hint(self, rule: Rule | None, text: str, arch: str | None, paragraph: str = "", near: str = "") -> str | None:
         """`paragraph` is the message with the lines that continue it, and `near` all the lines around it."""

@@ -22,7 +22,7 @@ _ADVICE = re.compile(
 )
 _EMPTY_ADVICE = re.compile(
     rb"(?i)see above|usually indicates|--verbose|-v to see|bug report|--stacktrace|own risk"
-    rb"|--explain|--help|full log|--debug|-X switch|--trace|upgrade pip"
+    rb"|--explain|--help|full log|--debug|-X switch|--trace|upgrade pip|valid Python names|installation prefix of"
 )
 _LABEL = re.compile(rb"(?i)(?:hint|help|suggestion|tip|please)\b")
 _FLAG_OR_PROJECT = re.compile(rb" \[[^][]*\]$")
@@ -36,7 +36,9 @@ def quoted_advice(block: Block, offset: int) -> str | None:
     starts = list(takewhile(lambda start: not _NEXT_MESSAGE.search(block.body(start)), own))
     for index, start in enumerate(starts):
         # Further down, only what is indented under the error, or labelled as advice, is still about it.
-        is_about_it = index < 2 or block.indent(start) >= max(1, block.indent(offset)) or _LABEL.match(block.body(start))
+        is_about_it = (
+            index < 2 or block.indent(start) >= max(1, block.indent(offset)) or _LABEL.match(block.body(start))
+        )
         if is_about_it and (advice := _ADVICE.search(block.body(start))) and not _EMPTY_ADVICE.search(advice[1]):
             return f'The log says: "{clip(shown(_sentence(advice[1], block, starts[index:])), MAX_ADVICE)}"'
     return None

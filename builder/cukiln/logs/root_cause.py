@@ -166,7 +166,7 @@ class _Search:
             block, offset = silent.block, silent.hit.pos
         else:
             block, offset = self.last, self.last.line_start(len(self.last.data[: self.last.end].rstrip()))
-        text = shown(block.prefix.body(block.whole_line(offset)))
+        text = shown(block.prefix.body(line := block.whole_line(offset)) or line.strip())
         return Cause(
             kind="unknown",
             line=block.line_number(offset),

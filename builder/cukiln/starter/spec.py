@@ -52,7 +52,10 @@ def spec_draft(spec: Path, home: Path, run: bool = True) -> Draft:
     draft.package["source"] = _source(spec, home, tags, draft)
     _set_cuda(draft, expanded)
     if unknown := spec_needs(requirements, matrix.package, matrix.cells[0]).unknown:
-        draft.notes.append(f"`local` cannot install {', '.join(unknown)}; name them under package.extra_dependencies")
+        draft.notes.append(
+            f"unless conda-forge has them by those names, `local` cannot install {', '.join(unknown)}; "
+            "name them under package.extra_dependencies"
+        )
     if recipe != "cmake" and "cuda_archs" not in build and re.search(r"(?i)cuda|nvcc", build):
         draft.options["replace_archs"] = "true"
     return draft

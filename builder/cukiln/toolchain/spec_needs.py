@@ -21,6 +21,7 @@ _RELEASE = re.compile(r"(?:-\d+){1,2}$|-$")
 _WHOLE_TOOLKIT = ("cuda", "cuda-toolkit", "cuda-devel", "cuda-libraries-devel", "cuda-libraries-dev")
 _TOOLKIT_LIBRARIES = ("cublas", "cufft", "curand", "cusolver", "cusparse", "nppc", "nvjpeg", "nvrtc", "nvidia-ml")
 _TOKEN = re.compile(r"[<>=]+\s*[^\s(),]+|(?:[^\s(),<>=]+(?:\([^\s()]*\))*)|[()]")
+_NAMED = re.compile(r"(?:pkgconfig|cmake|python3dist)\(([\w.-]+)\)|python3-([\w.-]+)|([\w.-]+)-devel", re.ASCII)
 _OPERATORS = ("and", "or", "with", "without", "if", "unless", "else")
 MAX_NESTING = 20
 
@@ -50,6 +51,12 @@ def spec_needs(requirements: Iterable[str], package: Package, cell: Cell) -> Nee
             unknown.add(name)
         conda.update(packages or ())
     return Needs(tuple(sorted(conda)), tuple(sorted(unknown)), tuple(sorted(gcc)))
+
+
+def namesake(requirement: str) -> str | None:
+    """The name that conda-forge would give a library or Python package that the table lacks, if it has it."""
+    named = _NAMED.fullmatch(requirement.removesuffix("(x86-64)"))
+    return named and next(filter(None, named.groups())).lower()
 
 
 def _stem(name: str) -> str:

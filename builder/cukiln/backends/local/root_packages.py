@@ -13,6 +13,7 @@ from cukiln.matrix.facts import MIN_GCC
 from cukiln.matrix.model import Cell
 from cukiln.toolchain import conda, environments
 from cukiln.toolchain.lockfile import Lock
+from cukiln.toolchain.spec_needs import namesake
 
 
 def root_pins(lock: Lock, cell: Cell) -> conda.Pins:
@@ -24,9 +25,11 @@ def root_specs(lock: Lock, cell: Cell) -> list[str]:
 
 
 def left_out(lock: Lock, cell: Cell) -> list[str]:
-    """The packages that the spec requires and the channel could not give along with the cell's toolchain."""
+    """What the spec requires and the channel does not have, or not along with the cell's toolchain."""
+    needs = needs_of(lock, cell)
     pinned = {file.partition("/")[2].rsplit("-", 2)[0] for file in root_pins(lock, cell)}
-    return [spec for spec in _from_spec(lock, cell) if _name(spec) not in pinned]
+    unknown = [name for name in needs.unknown if namesake(name) not in pinned]
+    return [*unknown, *(spec for spec in needs.conda if _name(spec) not in pinned)]
 
 
 def _solve(wishes: Sequence[str], specs: Sequence[str]) -> conda.Pins:
@@ -51,7 +54,9 @@ def _name(spec: str) -> str:
 
 def _from_spec(lock: Lock, cell: Cell) -> list[str]:
     named = set(map(_name, _from_matrix(lock, cell)))
-    return [spec for spec in needs_of(lock, cell).conda if _name(spec) not in named]
+    needs = needs_of(lock, cell)
+    wanted = dict.fromkeys([*needs.conda, *filter(None, map(namesake, needs.unknown))])
+    return [spec for spec in wanted if _name(spec) not in named]
 
 
 def _from_matrix(lock: Lock, cell: Cell) -> list[str]:

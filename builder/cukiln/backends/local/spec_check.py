@@ -28,13 +28,11 @@ def check_spec(session: Session, task: Task, sandbox: Sandbox, macros: dict[str,
             "for a percent sign in text, write %%",
         )
     needs, warnings = needs_of(session.lock, cell), []
-    if needs.unknown:
+    if lacking := left_out(session.lock, cell):
         warnings.append(
-            f"`local` has not installed {', '.join(needs.unknown)}; "
+            f"`local` has not installed {', '.join(lacking)}; "
             "if the build needs one, give its conda and rpm names under package.extra_dependencies"
         )
-    if lacking := left_out(session.lock, cell):
-        warnings.append(f"conda-forge has no {', '.join(lacking)} for this toolchain, so the build goes without")
     if others := [f"/usr/local/{name}" for name in needs.toolkits if name != f"cuda-{cell.cuda.partition('.')[0]}"]:
         warnings.append(f"the spec names {', '.join(others)}, which on `local` is the cell's CUDA {cell.cuda}")
     return ". Also, ".join(warnings)

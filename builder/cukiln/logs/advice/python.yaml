@@ -98,7 +98,10 @@
   near: "Long Path support|enable-long-paths|: '[A-Z]:[^']{270}"
   hint: The path is longer than Windows's 260 characters. Set LongPathsEnabled in the registry, or install into an environment with a short path.
   example: "ERROR: Could not install packages due to an OSError\nHINT: This system does not have Windows Long Path support enabled."
-- says: "\\[WinError (?:32|5)\\]"
+- says: "\\[WinError 5\\]"
+  hint: Windows denies this when the file is in use, or when the Python belongs to all users. End the programs that run from it, or install into a venv of your own.
+  example: "ERROR: Could not install packages due to an OSError: [WinError 5] Access is denied"
+- says: "\\[WinError 32\\]"
   hint: Windows cannot replace a file that a process has open. End the programs that run from this environment, such as a server or a notebook, and try again.
   example: "ERROR: Could not install packages due to an OSError: [WinError 32] The process cannot access the file"
 - says: "Could not open requirements file"
