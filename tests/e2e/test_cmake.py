@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 import zstandard
 
+from .linters import lint_errors
+
 pytestmark = pytest.mark.e2e
 
 GEMM = Path(__file__).parents[2] / "examples/gemm"
@@ -96,6 +98,7 @@ def edit(file, old, new):
     file.write_text(file.read_text().replace(old, new))
 
 
+@pytest.mark.skipif(not shutil.which("rpmlint"), reason="needs rpmlint")
 def test_init_leads_to_audited_packages(cukiln, project, build):
     (project / "matrix.yaml").unlink()
     assert cukiln("init", project).exit_code == 0
@@ -108,6 +111,7 @@ def test_init_leads_to_audited_packages(cukiln, project, build):
     audit = cukiln("audit", cell, "--json")
     assert audit.exit_code == 0
     assert [finding for finding in json.loads(audit.stdout)["findings"] if finding["severity"] != "note"] == []
+    assert lint_errors(cell) == set()
     assert re.search(r"^Provides: .*libgemm\.so\.1\(\)", (cell / "build.log").read_text(), re.MULTILINE)
 
 

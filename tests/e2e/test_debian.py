@@ -1,5 +1,6 @@
 """Debian cells on the local back end, read and installed by the real dpkg."""
 
+import gzip
 import os
 import shutil
 import subprocess
@@ -9,9 +10,11 @@ import pytest
 
 from cukiln.results.directory import read_result
 
+from .linters import lint_errors
+
 pytestmark = [
     pytest.mark.e2e,
-    pytest.mark.skipif(not (shutil.which("dpkg") and shutil.which("g++")), reason="needs dpkg and g++"),
+    pytest.mark.skipif(not all(map(shutil.which, ("dpkg", "g++", "lintian"))), reason="needs dpkg, g++ and lintian"),
 ]
 GEMM = Path(__file__).parents[2] / "examples/gemm"
 
@@ -32,6 +35,8 @@ def test_packages_repeat_install_and_link(cukiln, tmp_path):
     first, second = (tmp_path / out / "cu13.0-default-debian-12" for out in ("first", "second"))
     assert read_result(first).packages == read_result(second).packages
 
+    assert lint_errors(first) == set()
+
     root = tmp_path / "root"
     status = root / "var/lib/dpkg/status"
     status.parent.mkdir(parents=True)
@@ -48,6 +53,8 @@ def test_packages_repeat_install_and_link(cukiln, tmp_path):
     assert installed.returncode == 0, installed.stdout
     assert run(*dpkg, "--verify", "gemm-cuda13.0", "gemm-cuda13.0-dev").stdout.count("/usr/") == 0
     assert "Apache License" in (root / "usr/share/doc/gemm-cuda13.0/copyright").read_text()
+    changelog = gzip.decompress((root / "usr/share/doc/gemm-cuda13.0/changelog.Debian.gz").read_bytes()).decode()
+    assert run("dpkg-parsechangelog", "-l-", "-SVersion", input=changelog).stdout == "1.0.0-1~deb12\n"
 
     libdir, program = root / "usr/lib/x86_64-linux-gnu", tmp_path / "program"
     linked = run("g++", source / "tests/arguments.cpp", f"-I{root}/usr/include", f"-L{libdir}", "-lgemm", "-o", program)

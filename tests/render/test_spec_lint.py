@@ -14,7 +14,6 @@ RPM_DISTROS = [distro.id for distro in distros().values() if distro.format == "r
 WAIVED = {
     "no-buildroot-tag": "rpm has ignored BuildRoot since 4.6",
     "patch-fuzz-is-changed": "it is set to 0, which is stricter than some distros' default",
-    "use-of-RPM_SOURCE_DIR": "the cmake macros also serve a packager's own spec, whose Source numbers are unknown",
 }
 OPTIONS = {"cutlass": {"static": True, "debuginfo": True, "reference": True, "profiler": True}, "cmake": {}}
 

@@ -65,6 +65,7 @@ class Rpm:
             "_rpmdir": PACKAGES,
             "_srcrpmdir": PACKAGES,
             "_rpmfilename": "%%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm",
+            "packager": package.packager.replace("%", "%%").replace("\\", "\\\\"),
             "_buildhost": "cukiln",
             "dist": cell.target.dist,
             "use_source_date_epoch_as_buildtime": "1",

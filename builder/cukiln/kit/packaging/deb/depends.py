@@ -28,6 +28,7 @@ class Linkage(NamedTuple):
     needed: list[str]
     versions: list[str]  # of symbols, as in GLIBC_2.34
     run_path: str = ""
+    is_program: bool = False
 
 
 def linkage(binary: Path) -> Linkage:
@@ -40,7 +41,8 @@ def linkage(binary: Path) -> Linkage:
     versions = re.findall(r"(?m)^ +0x\w+ 0x\w+ \d+ (\S+)$", listing.partition("Version References:")[2])
     needed = re.findall(r"(?m)^ +NEEDED +(.+)$", listing)
     run_paths = re.findall(r"(?m)^ +R(?:UN)?PATH +(.+)$", listing)
-    return Linkage(sonames[0] if sonames else None, needed, versions, run_paths[-1] if run_paths else "")
+    is_program = bool(re.search(r"(?m)^ +INTERP off ", listing))
+    return Linkage(sonames[0] if sonames else None, needed, versions, run_paths[-1] if run_paths else "", is_program)
 
 
 def _floors(versions: set[str]) -> dict[str, str]:

@@ -51,6 +51,8 @@ def add(tree: Path, stanza: Mapping[str, str], runtime: str, changelog: str) -> 
     home.mkdir(parents=True, exist_ok=True)
     licence = stanza.get("X-License", "see below")
     texts = [f"{runtime} is under this licence: {licence}\n".encode()]
+    named = [name for name in _COMMON.values() if re.search(rf"(?<![\w-]){re.escape(name)}(\.0)?(?![.\d])", licence)]
+    texts[0] += "".join(f"Debian systems have it as /usr/share/common-licenses/{name}.\n" for name in named).encode()
     if stanza["Package"] != runtime:
         texts.append(f"The full text is in /{DOCUMENTS}/{runtime}/copyright.\n".encode())
     elif is_file(home / "copyright"):  # the project's own

@@ -120,11 +120,13 @@ def write_packages(description: Description, control: Path, out: Path) -> None:
         if _FOUND in relations:
             relations = relations.replace(_FOUND, ", ".join(depends(own.values(), known, listed)))
         stanza["Depends"] = ", ".join(_split(relations))
+        # Debian's policy keeps shared libraries from being executable.
+        modes = {str(path): 0o644 for path, one in own.items() if not one.is_program and ".so" in path.name}
         documents.add(tree, stanza, description.name, _beside(control, "changelog"))
         path = out / f"{stanza['Package']}_{stanza['Version'].rpartition(':')[2]}_{stanza['Architecture']}.deb"
         with tempfile.TemporaryDirectory(dir=WORK) as directory:
             for file, text in _control_files(stanza, tree, own, marks).items():
                 if text:
                     Path(directory, file).write_text(text, encoding="utf-8")
-            write_deb(path, Path(directory), tree, int(os.environ.get("SOURCE_DATE_EPOCH") or 0), marks.modes)
+            write_deb(path, Path(directory), tree, int(os.environ.get("SOURCE_DATE_EPOCH") or 0), modes | marks.modes)
         print(f"Wrote: {path}", file=sys.stderr, flush=True)
