@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import shutil
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -108,7 +107,7 @@ def _dispatch(args: argparse.Namespace) -> None:
             return
         description = values.apply(description)
         check_release(description.cuda)
-        shutil.rmtree(stage.STAGE, ignore_errors=True)
+        stage.begin()
         with downloads.reported_on_failure(description), watched_engine(description) as running:
             recipe.build(description, layout, running)
         sources.add_licences(description, layout)

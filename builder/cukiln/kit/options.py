@@ -26,6 +26,7 @@ class Packaging(TypedDict, total=False):
     rules: Sequence[Rule]
     conflicts: Sequence[str]  # the packages that the matrix conflicts with, or obsoletes
     header_packages: Mapping[str, Sequence[str]]  # conda-forge's package -> the distro's for its headers
+    names_requires: bool  # the packager says what -devel requires, which may hold any header
     carry: Sequence[str]  # globs of the libraries to ship privately
     never_carried: Sequence[str]  # globs of the libraries that every distro has
     renamed_libraries: Mapping[str, str]  # conda-forge's soname -> the distro's

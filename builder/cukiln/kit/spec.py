@@ -13,6 +13,7 @@ from pathlib import Path
 
 from . import KitError, downloads, sources
 from .description import WORK, Description
+from .packaging import stage
 from .packaging.installed import fix_archive_times
 from .recipes.watch import watched_engine
 
@@ -29,10 +30,20 @@ def build(toolkit: str, root: Path, command: list[str]) -> int:
     if not _PLACED.exists():  # %prep is the packager's, and %build may be run again
         sources.place(description, inputs)
         _PLACED.touch()
+        stage.begin()
     with watched_engine(description, root) as running:
         if code := subprocess.call(command, env=running.env):
             downloads.report(description)
     return code
+
+
+def installed(build_root: Path) -> None:
+    """The spec may have left the source's root by now. It is rpm's build directory, or one below that."""
+    fix_archive_times(build_root)
+    top = Path(os.environ.get("RPM_BUILD_DIR", "."))
+    if placed := [*top.glob(str(_PLACED)), *top.glob(f"*/{_PLACED}")]:
+        os.chdir(max(placed, key=lambda path: path.stat().st_mtime_ns).parents[1])
+        stage.inspect_root(Description.read(Path(os.environ["PYTHONPATH"]).parent / "build.json"), build_root)
 
 
 if __name__ == "__main__":
@@ -42,4 +53,4 @@ if __name__ == "__main__":
             sys.exit(build(arguments[0], Path(arguments[1]), arguments[2:]))
         except KitError as error:
             sys.exit(f"error: {error}")
-    fix_archive_times(Path(arguments[0]))
+    installed(Path(arguments[0]))

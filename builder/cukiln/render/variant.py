@@ -17,6 +17,7 @@ from cukiln.recipes import dependencies, recipe_for
 from cukiln.render.headers import header_packages
 from cukiln.render.kinds import kind_of, lists_libraries
 from cukiln.render.layout import Layout, make_layout
+from cukiln.render.native import keeps_native
 from cukiln.render.needs import export_signs
 from cukiln.render.relations import Relations, full_version, relations, spelled
 
@@ -136,6 +137,7 @@ def _packaging(package: Package, cell: Cell) -> Packaging:
         "rules": to_builtins(package.files),
         "conflicts": [one.split()[0] for some in declared for one in (*some.conflicts, *some.obsoletes)],
         "header_packages": header_packages(package, cell),
+        "names_requires": bool(package.spec or _requires(package, cell)["devel"]),
         "carry": cell.options.carry or (),
         "never_carried": libraries.everywhere() if cell.options.carry else (),
         "renamed_libraries": mpi.renamed if mpi else {},
@@ -164,7 +166,7 @@ def build_description(package: Package, cell: Cell) -> dict[str, object]:
         "options": {
             "cudart": options.cudart or "static",
             "debuginfo": bool(options.debuginfo),
-            "keep_native": bool(options.keep_native),
+            "keep_native": keeps_native(options),
             "nvcc_flags": options.nvcc_flags or (),
             "sonames": [name for names in recipe_for(package).sonames(package, cell).values() for name in names],
             "export_signs": export_signs(package, cell, variant_name(package, cell)),

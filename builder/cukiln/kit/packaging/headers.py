@@ -99,7 +99,8 @@ def _report(
         if lacking := [name for name in names if name in own]:
             severity = "error" if is_main(header) or 2 * len(broken) > len(public) else "warning"
             problem, hint = "which the project has but does not install", _install_hint(header, lacking[0], own)
-        elif lacking := [name for name in names if name in unknown or name in absent]:
+        elif not settings(description).get("names_requires"):
+            lacking = [name for name in names if name in unknown or name in absent]
             problem = "which neither the packages nor what they require hold"
         if lacking and (severity == "error" or tuple(lacking) not in told):
             told.add(tuple(lacking))
