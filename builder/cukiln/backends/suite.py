@@ -15,6 +15,7 @@ from cukiln.common.files import file_sha256
 from cukiln.common.outdir import OutDir
 from cukiln.errors import InputError
 from cukiln.matrix.model import Cell
+from cukiln.matrix.wheel_names import settings
 from cukiln.render import Renderer
 from cukiln.results.directory import CellDirectory
 from cukiln.results.suite import SUITE, SUITE_FILES, Suite, read_suite, suite_files, write_suite
@@ -51,6 +52,7 @@ class Suites:
         named = (*section.requires.get("all", ()), *section.requires.get(cell.target.format, ()))
         requires = [name.replace("{cuda}", release) for name in named]
         suite = Suite(requires=tuple(requires), run=section.run, gpu=section.gpu, timeout=section.timeout)
+        suite = replace(suite, needs_toolkit=bool(cell.python) and settings(cell).needs_toolkit)
         if files:
             suite = replace(suite, files=self._wanted_files, files_sha256=file_sha256(files))
         if suite != stored:

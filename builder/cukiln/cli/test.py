@@ -22,6 +22,7 @@ from cukiln.testing.view import tested_lines
 @out_option
 @click.option("--oldest", is_flag=True, help="Wheels: take the oldest releases that the requirements allow.")
 @click.option("--unpacked", is_flag=True, help="Use no container and no index: unpack the packages on this machine.")
+@click.option("--unconfined", is_flag=True, help="Let commands that run outside a container reach your files.")
 @click.option("--require", multiple=True, type=click.Choice(STEPS), help="Exit 3 if this step is left out.")
 @json_option
 def command(
@@ -31,6 +32,7 @@ def command(
     out: Path,
     oldest: bool,
     unpacked: bool,
+    unconfined: bool,
     require: tuple[str, ...],
     as_json: bool,
 ) -> None:
@@ -47,6 +49,7 @@ def command(
             out=out,
             oldest=oldest,
             unpacked=unpacked,
+            unconfined=unconfined,
             require=require,
             note=lambda text: click.echo(inert(text), err=True),
         )

@@ -23,6 +23,11 @@ class Suite(Struct, frozen=True, kw_only=True):
     run: tuple[str, ...] = ()
     gpu: tuple[str, ...] = ()
     timeout: int = 0  # seconds, for each command
+    needs_toolkit: bool = False  # the wheel compiles at run time
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.run or self.gpu or self.needs_toolkit)
 
     def commands(self, step: str) -> tuple[str, ...]:
         return {"run": self.run, "gpu": self.gpu}.get(step, ())
@@ -51,10 +56,10 @@ def suite_files(cell: Path, suite: Suite) -> Path | None:
 
 def write_suite(cell: Path, suite: Suite, files: Path | None) -> None:
     contents: dict[str, bytes | Path] = {}
-    if suite.run or suite.gpu:
+    if not suite.is_empty:
         contents = {**({SUITE_FILES: files} if files else {}), SUITE: json_bytes(suite)}
     out = OutDir(cell)
     if not out.owned:  # some ways of copying a cell drop its hidden manifest
-        out.recognise([SUITE, SUITE_FILES] if read_suite(cell) != Suite() else [])
+        out.recognise([SUITE, SUITE_FILES] if not read_suite(cell).is_empty else [])
     out.write(contents)
     out.remove({SUITE, SUITE_FILES} - contents.keys())

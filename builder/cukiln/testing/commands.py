@@ -66,14 +66,18 @@ def _run_step(subject: Subject, root: Root, step: StepName, has_requirements: bo
         if not done.code:
             continue
         shown, output, hint = clip(" ".join(command.split()), 120), last_lines(done.output), None
-        text = f"`{shown}` ended with exit status {done.code}"
+        text = f"`{shown}` ended with exit status {done.code}{_on(subject, step)}"
         if done.seconds >= suite.timeout:
             text, hint = f"`{shown}` ran for more than {duration(suite.timeout)}", "raise `test.timeout`"
         elif suite.requires and not has_requirements:
-            hint = f"nothing can be installed here, so this machine itself must have {', '.join(suite.requires)}"
+            hint = f"if it lacked one of {', '.join(suite.requires)}, install that on this machine; cukiln cannot here"
             if done.code == _NOT_FOUND and last_line(done.output).endswith("not found"):
                 subject.record(step, "left out", f"`{shown}` cannot start: {last_line(done.output)}", hint)
                 return
         subject.record(step, "failed", text, hint, output=output)
         return
-    subject.record(step, "passed", counted(len(suite.commands(step)), "command"))
+    subject.record(step, "passed", counted(len(suite.commands(step)), "command") + _on(subject, step))
+
+
+def _on(subject: Subject, step: StepName) -> str:
+    return f" on the {subject.gpu.name}" if step == "gpu" else ""

@@ -114,7 +114,7 @@ def _try_steps(subject: Subject, root: CleanSystem, has_gpu: bool) -> None:
     with subject.trying("files"):
         subject.note(f"Checking the files of {name} against {subject.distro.id}'s index")
         count = counted(len({*loader.found.files, *loader.found.links}), "path")
-        subject.judge("files", clash_findings(subject, root), f"no package of the distro has one of its {count}")
+        subject.judge("files", clash_findings(subject, root), f"{count} looked up in the distro's index")
     with subject.trying("install", "load"):
         subject.note(f"Installing {name}")
         _install_and_load(subject, root, has_gpu)

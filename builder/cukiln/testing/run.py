@@ -1,8 +1,10 @@
 """Test built cells: choose them, try each in the best root that this machine has, and store the run."""
 
+import zipfile
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -29,6 +31,12 @@ class Tested(Struct, frozen=True):
     exit_code: int = 0
 
 
+class _Ways(NamedTuple):
+    oldest: bool
+    unpacked: bool
+    unconfined: bool
+
+
 def run_tests(
     matrix: Matrix | None = None,
     cells: Sequence[str] = (),
@@ -36,25 +44,27 @@ def run_tests(
     out: Path | str = "out",
     oldest: bool = False,
     unpacked: bool = False,
+    unconfined: bool = False,
     require: Sequence[str] = (),
     note: Callable[[str], None] = lambda _text: None,
 ) -> list[Tested]:
     """Test built cells, and add the run to each one's directory. One that fails does not stop the others.
 
     `cells` are directories, or globs of the ids in `out`. With `oldest`, wheels get the oldest releases that their
-    requirements allow. `unpacked` uses no container and no index. The steps in `require` must not be left out.
+    requirements allow. `unpacked` uses no container and no index. `unconfined` lets commands that run on this
+    machine reach the user's files. The steps in `require` must not be left out.
     """
     chosen = choose_cells(cells, Path(out))
     if oldest and not any(cell.result.cell.python for cell in chosen):
         raise InputError("--oldest is for wheels, and no chosen cell is one")
     if oldest and unpacked:
         raise InputError("--oldest installs releases from the index, so it cannot go with --unpacked")
-    gpu, tested = find_gpu(), []
+    ways, gpu, tested = _Ways(oldest, unpacked, unconfined), find_gpu(), []
     for cell in chosen:
         name = cell.result.cell.id
         try:
             with holding(cell.path.parent, [cell.path.name]):
-                run = _test(CellDirectory(cell.path), matrix, gpu, oldest, unpacked, note)
+                run = _test(CellDirectory(cell.path), matrix, gpu, ways, note)
                 verdict = read_verdict(CellDirectory(cell.path))
             tested.append(Tested(name, str(cell.path), run, verdict, exit_code=_exit_code(run, require, oldest)))
         except CukilnError as error:
@@ -71,12 +81,7 @@ def _exit_code(run: Run, require: Sequence[str], oldest: bool) -> int:
 
 
 def _test(
-    directory: CellDirectory,
-    matrix: Matrix | None,
-    gpu: GpuHere,
-    oldest: bool,
-    unpacked: bool,
-    note: Callable[[str], None],
+    directory: CellDirectory, matrix: Matrix | None, gpu: GpuHere, ways: _Ways, note: Callable[[str], None]
 ) -> Run:
     if problems := directory.problems():
         raise BuildError(problems[0], "build the cell again")
@@ -88,10 +93,12 @@ def _test(
         suite, distro, log = read_suite(directory.path), _distro(directory, cell), new_log(directory)
         suite_files(directory.path, suite)
         with scanned(package_files(directory)) as found:
-            subject = Subject(directory, distro, suite, Loader(found, distro), matrix, gpu, scratch, log, note)
+            subject = Subject(
+                directory, distro, suite, Loader(found, distro), matrix, gpu, scratch, log, note, ways.unconfined
+            )
             try:
                 log.touch()
-                _try(subject, oldest, unpacked)
+                _try(subject, ways.oldest, ways.unpacked)
             except BaseException:
                 log.unlink(missing_ok=True)
                 raise
@@ -133,5 +140,17 @@ def _refresh_suite(
     lock = Lock(matrix, write=False)
     if (pin := lock.pin_of()) and pin.archive.sha256 == directory.result.source.sha256:
         Suites(lock, scratch).refresh(cell, directory)
+        if edited := _edited_since(matrix, directory):
+            note(f"{edited} has changed since {cell.id} was built; `cukiln build` takes the new one")
     else:
         note(f"{lock.path} does not pin the source of {cell.id}, so its tests are those that its build stored")
+
+
+def _edited_since(matrix: Matrix, directory: CellDirectory) -> Path | None:
+    """A file of the suite that a local source no longer holds in that form. A patched one always differs."""
+    source, archive = matrix.package.source.path, suite_files(directory.path, read_suite(directory.path))
+    if not source or not archive or matrix.package.patches:
+        return None
+    with zipfile.ZipFile(archive) as packed:
+        files = ((matrix.locate(source) / name, name) for name in packed.namelist())
+        return next((path for path, name in files if path.is_file() and path.read_bytes() != packed.read(name)), None)

@@ -43,6 +43,7 @@ class Subject:
     scratch: Path
     log: Path
     note: Callable[[str], None]
+    unconfined: bool = False  # whether commands on this machine may reach the user's files
     place: str = ""  # the kind of root that the next steps run in
     steps: dict[StepName, Step] = field(default_factory=dict)
 

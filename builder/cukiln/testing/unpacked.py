@@ -37,8 +37,8 @@ def try_unpacked(subject: Subject, why: MachineError) -> None:
 
 
 def _unpack(subject: Subject) -> Host:
-    root, loader = Host(subject.scratch / "host", subject.log), subject.loader
-    top = subject.scratch / "host/packages"
+    root, loader = Host(subject), subject.loader
+    top = root.directory / "packages"
     top.mkdir()
     for tree in loader.found.trees:
         merge_tree(tree, top)

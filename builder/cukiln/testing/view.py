@@ -13,15 +13,14 @@ def tested_lines(cell: Tested) -> Iterator[str]:
     if not cell.run or not cell.verdict:
         yield from f"{cell.id}: error: {cell.error}".splitlines()
         return
-    places = ", then ".join(dict.fromkeys(step.place for step in cell.run.steps if step.name != "gpu"))
-    yield f"{cell.id} ({places}):"
-    shown_hints: set[str | None] = {None}
+    yield f"{cell.id} ({cell.run.steps[0].place}):"
+    first_with: dict[str, Step] = {}
     for step in cell.run.steps:
-        yield f"  {step.name:<8} {step.status:<8} {step.text}"
-        yield from (f"      {line}" for line in _details(step))
-        if step.hint not in shown_hints:
-            yield from (f"      {line}" for line in f"fix: {step.hint}".splitlines())
-        shown_hints.add(step.hint)
+        if step.status == "left out" and (first := first_with.setdefault(step.text, step)) is not step:
+            yield f"  {step.name:<8} {step.status}  for the same reason as {first.name}"
+        else:
+            yield f"  {step.name:<8} {step.status:<8}  {step.text}"
+            yield from (f"      {line}" for line in _details(step))
     yield f"  verdict of all runs: {cell.verdict.summary}"
     yield f"  log: {Path(cell.directory, cell.run.log)}"
 
@@ -32,3 +31,4 @@ def _details(step: Step) -> Iterator[str]:
     if len(further) > _SHOWN:
         yield f"and {len(further) - _SHOWN:,} more"
     yield from (f"| {line}" for line in step.output)
+    yield from f"fix: {step.hint}".splitlines() if step.hint else ()

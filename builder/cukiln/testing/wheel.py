@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from importlib.metadata import distributions
 from pathlib import Path
 
 import msgspec
@@ -29,8 +30,10 @@ from cukiln.toolchain import conda, wheels
 from cukiln.toolchain.package_index import project_files, pypi
 from cukiln.toolchain.venv import python_specs
 
-# What pip needs to reach its index. Only pip gets these, since they may hold a password.
-_FOR_PIP = re.compile(r"(?i)PIP_\w+|\w+_proxy|SSL_CERT_\w+|REQUESTS_CA_BUNDLE|NETRC")
+# Only wheels, because to build a source distribution pip would run its code outside the confinement.
+_PIP_OPTIONS = ["--no-input", "--disable-pip-version-check", "--progress-bar=off", "--only-binary=:all:"]
+_INSTALL = ["install", *_PIP_OPTIONS, "--no-compile", "--root-user-action=ignore", "--no-user"]
+_PIN = re.compile(r"\w[\w.-]*==[\w.!+-]+")
 _IMPORT = """\
 import importlib, os, sys
 sys.setdlopenflags(os.RTLD_NOW)
@@ -48,10 +51,12 @@ def try_wheel(subject: Subject, oldest: bool) -> None:
         try_unpacked_wheel(subject, error)
         return
     subject.place = "pip, oldest releases" if oldest else "pip"
-    root = Host(subject.scratch / "host", subject.log)
+    root = Host(subject)
     for name in ("LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH") if not subject.gpu.name else ():
         root.inherited.pop(name, None)  # a toolkit there would hide a missing requirement
-    venv = subject.scratch / "venv"
+    venv = root.directory / "venv"
+    venv.mkdir()
+    root.writable.append(str(venv))
     root.environment["VIRTUAL_ENV"] = str(venv)
     root.put_first("PATH", str(venv / "bin"))
     with subject.trying("install", "load", "run", "gpu"):
@@ -69,7 +74,9 @@ def _install_and_run(subject: Subject, root: Host, python: Path, oldest: bool) -
     except InputError as error:
         subject.record("install", "failed", error.message)
     else:
-        if (done := _pip(subject, root, python, wanted)).code:
+        if (
+            done := _pip(subject, root, python, ["--python", root.environment["VIRTUAL_ENV"], *_INSTALL, "--", *wanted])
+        ).code:
             text = f"pip cannot install {wheel.name}: {_pip_error(done)}"
             subject.record("install", "failed", text, "correct its requirements", output=last_lines(done.output))
         else:
@@ -81,12 +88,7 @@ def _install_and_run(subject: Subject, root: Host, python: Path, oldest: bool) -
         lend_driver_stubs(root, cell.cuda)
     _import(subject, root)
     steps = wanted_steps(subject)
-    # The wheel is named again, so that pip changes none of its requirements to suit those of the tests.
-    if (
-        steps
-        and subject.suite.requires
-        and (done := _pip(subject, root, python, [*wanted, *subject.suite.requires])).code
-    ):
+    if steps and subject.suite.requires and (done := _add_requirements(subject, root, python)).code:
         for step in steps:
             subject.record(step, "failed", f"cannot install test.requires: {_pip_error(done)}", "correct their names")
         return
@@ -111,36 +113,28 @@ def _oldest_releases(subject: Subject) -> list[str]:
     return [f"{name}=={version}" for name, version in pins.items() if name in direct]
 
 
-def _pip(subject: Subject, root: Host, python: Path, wanted: Sequence[str]) -> Outcome:
-    """It runs with the user's own settings and cache of pip."""
-    variables = {name: value for name, value in os.environ.items() if _FOR_PIP.fullmatch(name)}
-    if index := _torch_index(subject):
-        variables["PIP_EXTRA_INDEX_URL"] = f"{index} {variables.get('PIP_EXTRA_INDEX_URL', '')}".strip()
-    for name in ("PIP_USER", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_NO_DEPS"):
-        variables.pop(name, None)
-    pip = [
-        str(python),
-        "-m",
-        "pip",
-        "--python",
-        root.environment["VIRTUAL_ENV"],
-        "install",
-        "--no-input",
-        "--no-compile",
-    ]
-    pip += [
-        "--disable-pip-version-check",
-        "--progress-bar=off",
-        "--root-user-action=ignore",
-        "--no-user",
-        "--",
-        *wanted,
-    ]
-    inherited, root.inherited = root.inherited, root.inherited | variables
-    try:
-        return root.run(f"HOME={shlex.quote(os.path.expanduser('~'))} {shlex.join(pip)}")  # noqa: PTH111
-    finally:
-        root.inherited = inherited
+def _pip(subject: Subject, root: Host, python: Path, words: Sequence[str]) -> Outcome:
+    """Run pip with the user's own settings, logins and cache."""
+    more = " ".join(filter(None, [_torch_index(subject), os.environ.get("PIP_EXTRA_INDEX_URL")]))
+    argv, extra = [str(python), "-m", "pip", *words], {"PIP_EXTRA_INDEX_URL": more} if more else {}
+    return root.run_own(argv, shlex.join(argv[2:]), {"PIP_REQUIRE_VIRTUALENV": "0"} | extra)
+
+
+def _add_requirements(subject: Subject, root: Host, python: Path) -> Outcome:
+    """Install `test.requires`, changing nothing that is installed.
+
+    The environment's Python may now run the wheel's code as it starts, so it does not get the index's login: another
+    Python downloads the files.
+    """
+    venv, downloads = root.environment["VIRTUAL_ENV"], f"{root.mount}/downloads"
+    installed = distributions(path=list(map(str, Path(venv).glob("lib/*/site-packages"))))
+    pins = "\n".join(filter(_PIN.fullmatch, (f"{one.name}=={one.version}" for one in installed)))
+    own = str(subject.directory.path)
+    wanted = ["--constraint", root.share("installed.txt", pins.encode()), "--", *subject.suite.requires]
+    if (done := _pip(subject, root, python, ["download", *_PIP_OPTIONS, "-d", downloads, "-f", own, *wanted])).code:
+        return done
+    pip = [str(python), "-m", "pip", "--python", venv, *_INSTALL, "--no-index", "--find-links", downloads]
+    return root.run(shlex.join([*pip, *wanted]))
 
 
 def _pip_error(done: Outcome) -> str:
@@ -149,8 +143,19 @@ def _pip_error(done: Outcome) -> str:
 
 
 def _import(subject: Subject, root: Host) -> None:
+    if subject.suite.needs_toolkit:
+        _find_toolkit(root)
     modules = wheel_modules(subject.loader, subject.loader.found.packages[0].headers["name"])
     subject.judge("load", _import_findings(subject, root, modules), counted(len(modules), "module"))
+
+
+def _find_toolkit(root: Host) -> None:
+    homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")]
+    homes += [(nvcc := shutil.which("nvcc")) and str(Path(nvcc).parents[1]), "/usr/local/cuda"]
+    if not (home := next((home for home in homes if home and Path(home, "bin/nvcc").exists()), None)):
+        raise MachineError("the wheel compiles at run time, and this machine has no nvcc", "set CUDA_HOME")
+    root.environment["CUDA_HOME"] = home
+    root.readable.append(home)
 
 
 def _import_findings(subject: Subject, root: Host, modules: dict[str, str]) -> Iterator[Finding]:
@@ -175,14 +180,17 @@ class _Python(msgspec.Struct):
     version: tuple[int, int, int]
     abi: str
     installed: dict[str, str]
+    directories: list[str]  # that it reads
+    user_base: str
 
 
 _ABOUT = """\
-import json, sys
+import json, site, sys
 from importlib.metadata import distributions
 installed = {str(one.metadata["Name"]): str(one.version) for one in reversed(list(distributions()))}
 abi = "cp%d%d" % sys.version_info[:2] + "t" * ("t" in sys.abiflags)
-print(json.dumps(dict(executable=sys.executable, version=sys.version_info[:3], abi=abi, installed=installed)))
+facts = dict(executable=sys.executable, version=sys.version_info[:3], abi=abi, installed=installed)
+print(json.dumps(dict(facts, user_base=site.getuserbase(), directories=[sys.prefix, sys.base_prefix, *filter(None, sys.path)])))
 """
 
 
@@ -190,9 +198,9 @@ def try_unpacked_wheel(subject: Subject, why: MachineError) -> None:
     """`why` says why pip is not used. The wheel's requirements must be on this machine, which is left as it is."""
     subject.place = f"unpacked on {system_name()}"
     subject.leave_out(["install"], why.message, why.hint)
-    root, (wheel,) = Host(subject.scratch / "host", subject.log), package_files(subject.directory)
+    root, (wheel,) = Host(subject), package_files(subject.directory)
     with subject.trying("load", "run", "gpu"):
-        python, home = _fitting_python(subject, root, wheel), subject.scratch / "wheel"
+        python, home = _fitting_python(subject, root, wheel), root.directory / "wheel"
         wheels.unpack(wheel, home)
         (home / "bin").mkdir(exist_ok=True)
         for script in (home / "bin").iterdir():
@@ -214,13 +222,16 @@ def try_unpacked_wheel(subject: Subject, why: MachineError) -> None:
 def _fitting_python(subject: Subject, root: Host, wheel: Path) -> str:
     names = [f"python{subject.result.cell.python}", "python3", "python"]
     found = list(dict.fromkeys([*filter(None, map(shutil.which, names)), sys.executable]))
-    lacks = []
-    for answer in root.run_each([[python, "-c", _ABOUT] for python in found], "ask each Python what it has"):
-        if answer.code:
+    lacks, search = [], {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}  # how a cluster's modules offer torch
+    root.inherited |= search
+    for program in found:
+        if (answer := root.run_own([program, "-c", _ABOUT], f"ask {program} what it has", search)).code:
             continue
         python = msgspec.json.decode(answer.output.strip().rpartition("\n")[2], type=_Python)
         if _takes(python, wheel):
             if not (missing := _missing(python, subject.loader.found.requires or [])):
+                root.readable += python.directories
+                root.environment["PYTHONUSERBASE"] = python.user_base  # it would follow the new HOME
                 return python.executable
             lacks.append(f"{python.executable} lacks {', '.join(missing)}")
     fix = "put a Python first on PATH that has the wheel's requirements"

@@ -46,6 +46,10 @@ TOOLKIT = {
     "cuda-driver-dev-13-0": "targets/*/lib/stubs",
     "libcurand-dev-13-0": "",
 }
+# The repository's file index. It lists a library under /lib, as packages did before that became a link into /usr.
+CONTENTS = """lib/x86_64-linux-gnu/libgemm.so.1    libs/libgemm1
+usr/share/other/usr/include/gemm/gemm.h    devel/other
+"""
 
 
 def run(*argv, **options):
@@ -163,10 +167,9 @@ def mirror(engine):
         repository.mkdir(parents=True)
         index = repository / "Packages"
         index.write_text("".join(_wrap(prefix, *package, work, repository) for package in TOOLKIT.items()))
-        (repository / "Release").write_text(
-            "Date: Mon, 01 Jan 2024 00:00:00 UTC\n"
-            f"SHA256:\n {run('sha256sum', index)[:64]} {index.stat().st_size} Packages\n"
-        )
+        (contents := repository / "Contents-amd64").write_text(CONTENTS)
+        hashes = (f" {run('sha256sum', file)[:64]} {file.stat().st_size} {file.name}\n" for file in (index, contents))
+        (repository / "Release").write_text(f"Date: Mon, 01 Jan 2024 00:00:00 UTC\nSHA256:\n{''.join(hashes)}")
         gpg = ["gpg", "--homedir", work, "--batch", "--quiet", "--passphrase", ""]
         try:
             for key in ("3bf863cc", "other"):

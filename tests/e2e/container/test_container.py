@@ -48,7 +48,7 @@ def shell(engine, image, script, **options):
     return output
 
 
-def test_a_cell_builds_installs_and_links(cukiln, engine, project):
+def test_a_cell_builds_installs_and_links(cukiln, engine, project, mirror):
     check()
     root = project()
     done = cukiln(*arguments(root, "--image", "localhost/gemm"))
@@ -61,6 +61,8 @@ def test_a_cell_builds_installs_and_links(cukiln, engine, project):
     ]
     assert result.audit.passed
     assert (out / "logs/sm_80.log").exists()
+    for line in ("Setting up gemm-cuda13.0-dev", "libc.so.6 =>", "Built target uses_gemm__gemm"):
+        assert line in (out / "install.log").read_text()
     assert "cuda-nvcc-13-0_13.0-1_amd64" in result.build_root
     assert any(name.startswith("g++-12_") for name in result.build_root)
     (pin,) = json.loads((root / "matrix.lock").read_text())["platforms"]["x86_64"]["images"].values()
@@ -81,6 +83,34 @@ def test_a_cell_builds_installs_and_links(cukiln, engine, project):
     assert "Building the image" in done.output
     assert "Building the image" not in again.output
     assert read_result(out).packages == result.packages
+
+    check_in_a_clean_container(cukiln, root, f"{mirror}/debian12/x86_64")
+    assert not engine.containers.list(all=True, ignore_removed=True)
+
+
+def check_in_a_clean_container(cukiln, root, url):
+    """The stand-in repository is the distro's only one here. It has a file index, and no compiler."""
+    matrix = root / "matrix.yaml"
+    repositories = f"repositories: [{{url: '{url}', key: '{url}/3bf863cc.pub'}}], image:"
+    commands = ["dpkg -s gemm-cuda13.0-dev libcurand-dev-13-0", "test -f tests/arguments.cpp", "test $(id -u) != 0"]
+    section = {"files": ["tests"], "requires": {"deb": "libcurand-dev-{cuda}", "rpm": "absent"}, "run": commands}
+    matrix.write_text(f"{matrix.read_text().replace('image:', repositories)}test: {json.dumps(section)}\n")
+    done = cukiln("test", "-f", matrix, "--out", root / "out", "--json")
+    steps = {step["name"]: step for step in json.loads(done.stdout)["cells"][0]["run"]["steps"]}
+    assert (done.exit_code, [step["status"] for step in steps.values()]) == (
+        1,
+        ["failed", "passed", "passed", "left out", "passed"],
+    ), steps
+    assert steps["files"]["text"].endswith("/libgemm.so.1 already belongs to debian-12's package libgemm1")
+    assert "cannot install g++" in steps["link"]["text"]
+
+
+def test_packages_that_do_not_install_are_not_ok(cukiln, project):
+    root = project()
+    matrix = root / "matrix.yaml"
+    matrix.write_text(matrix.read_text() + "options: {requires: [absent-library]}\n")
+    assert cukiln(*arguments(root)).exit_code == 1
+    assert "Depends: absent-library but it is not installable" in read_result(root / "out" / CELL).error
 
 
 def test_the_build_is_offline_limited_and_sees_the_cache(cukiln, engine, project, monkeypatch):

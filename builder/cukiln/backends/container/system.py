@@ -26,6 +26,7 @@ _LIFELINE = "/run/cukiln-lifeline"
 _WAIT = f"exec 3<>{_LIFELINE} 4<{_LIFELINE} 3>&-; read -r _ <&4"
 # Commands write to a file. The SDK can lose the start of a stream, and a stream stays open while a daemon runs.
 _OUTPUT = "/run/cukiln-output"
+_PROXIES = "http_proxy https_proxy ftp_proxy all_proxy"
 _NOBODY = "65534:65534"
 _GPU = ("nvidia.com/gpu=all", DeviceRequest(count=-1, capabilities=[["gpu"]]))  # for Podman, and for Docker
 _MIRROR_FIX = "check the container's network; the matrix's `container` section names mirrors"
@@ -75,7 +76,7 @@ class ContainerSystem(System):
                 Mount(_OUTPUT, str(self._output), "bind"),
             ],
             environment={"LC_ALL": "C.UTF-8", "TZ": "UTC"},
-            use_config_proxy=False,  # a proxy's address may hold a password
+            use_config_proxy=self._is_online,
             network_mode=(os.environ.get("CUKILN_CONTAINER_NETWORK") or None) if self._is_online else "none",
             devices=[_GPU[0]] if is_podman else None,
             device_requests=[_GPU[1]] if gpu and not is_podman else None,
@@ -90,6 +91,8 @@ class ContainerSystem(System):
     def _execute(self, script: str, output: IO[bytes], seconds: int, user: str = _NOBODY) -> int:
         assert self._container
         self._output.write_bytes(b"")
+        if user == _NOBODY:  # a proxy's address may hold a password, which is for the package manager alone
+            script = f"unset {_PROXIES} {_PROXIES.upper()}\n{script}"
         argv = ["timeout", "-s", "KILL", str(seconds), "sh", "-c", f"exec >>{_OUTPUT} 2>&1 </dev/null\n{script}"]
         with doing("run a command in a container"):
             started = self.client.api.exec_create(self._container.id, argv, user=user)["Id"]
@@ -104,6 +107,12 @@ class ContainerSystem(System):
     def administer(self, script: str) -> Outcome:
         """Run a script as root."""
         return self.logged(script, lambda output: self._execute(script, output, SECONDS, "0:0"))
+
+    def ask(self, script: str, what: str) -> str:
+        """The output of a script that runs as root, and that fails only if something is wrong with the machine."""
+        if (done := self.administer(script)).code:
+            raise MachineError(f"cannot {what}: {_first_error(done.output)}")
+        return done.output
 
     def copy_out(self, file: str, to: Path) -> None:
         with to.open("wb") as output:
@@ -123,7 +132,7 @@ class ContainerSystem(System):
             commands = {"debian": "apt-get update -q --error-on=any", "suse": "zypper --non-interactive refresh"}
             dnf = f"dnf makecache -y {self.dnf_options}"
             if (done := self.administer(commands.get(self.distro.family, dnf))).code:
-                raise MachineError(f"cannot read the repositories: {first_error(done.output)}", _MIRROR_FIX)
+                raise MachineError(f"cannot read the repositories: {_first_error(done.output)}", _MIRROR_FIX)
             self._is_refreshed = True
 
     def install(self, packages: Sequence[str]) -> Outcome:
@@ -167,7 +176,7 @@ class BuilderSystem(ContainerSystem):
         """The image has it."""
 
 
-def first_error(output: str) -> str:
+def _first_error(output: str) -> str:
     errors = (line for line in output.splitlines() if line.startswith(("E: ", "Error: ")))
     return next(errors, last_line(output))
 

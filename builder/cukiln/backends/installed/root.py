@@ -70,7 +70,7 @@ class Root(ABC):
             return []
         mark = f"=== {uuid.uuid4().hex[:8]}"
         end = f" 2>&1 </dev/null; printf '\\n{mark} %s\\n' $?\n"
-        script = "".join(f"timeout -s KILL {seconds} {shlex.join(argv)}{end}" for argv in commands)
+        script = "".join(f"timeout --foreground -s KILL {seconds} {shlex.join(argv)}{end}" for argv in commands)
         output = self.run(f". {shlex.quote(self.share('each.sh', os.fsencode(script)))}", title=title).output
         parts = re.split(rf"\n{mark} (\d+)\n", output)
         if len(parts) != 2 * len(commands) + 1:
