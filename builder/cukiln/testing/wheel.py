@@ -190,7 +190,8 @@ from importlib.metadata import distributions
 installed = {str(one.metadata["Name"]): str(one.version) for one in reversed(list(distributions()))}
 abi = "cp%d%d" % sys.version_info[:2] + "t" * ("t" in sys.abiflags)
 facts = dict(executable=sys.executable, version=sys.version_info[:3], abi=abi, installed=installed)
-print(json.dumps(dict(facts, user_base=site.getuserbase(), directories=[sys.prefix, sys.base_prefix, *filter(None, sys.path)])))
+directories = [sys.prefix, sys.base_prefix, *filter(None, sys.path)]
+print(json.dumps(dict(facts, user_base=site.getuserbase(), directories=directories)))
 """
 
 
