@@ -79,6 +79,10 @@ def remedy_for(result_of):
         ("a.cpp:1:10: fatal error: format: No such file or directory", {"options": {"gcc": 13}}),
         ("a.o: undefined reference to `pthread_create'", {"options": {"link_libraries": ["pthread"]}}),
         ("a.o: undefined reference to `my_own'", None),
+        (
+            "CMake Error at a:1 (message):\n  Could NOT find Tools (missing: TOOLS_cublas_LIBRARY TOOLS_x_LIBRARY)",
+            {"package": {"dependencies": ["cufft", "zlib", "cublas"]}},
+        ),
         (BROKEN, None),
         (f"version.sh: line 9: git: command not found\n{BROKEN}", None),  # the build survived that
     ],

@@ -17,11 +17,16 @@ from cukiln.errors import CukilnError, InputError, MachineError, public_text
 from cukiln.kit.arch import Arch
 from cukiln.kit.downloads import NOTE, entry_line
 from cukiln.kit.probe import Answer
-from cukiln.logs.missing import missing_thing
-from cukiln.matrix.providers import provider_of
 from cukiln.starter import arch_variable, switches
 from cukiln.starter.draft import Draft, releases_for
-from cukiln.starter.names import as_extra_dependency, known_names, named_as_missing, owners, releases_of_distros
+from cukiln.starter.names import (
+    extra_dependencies,
+    known_names,
+    named_as_missing,
+    owners,
+    providers_for,
+    releases_of_distros,
+)
 from cukiln.starter.probe import Prober
 
 MAX_ROUNDS = 16
@@ -89,8 +94,8 @@ class _Inquiry(NamedTuple):
                 break
             self.say(f"  {change}")
             answer = self._ask(self.draft)
-        if answer.lacks_openmp and self.draft.recipe == "cmake":  # CMAKE_CXX_FLAGS do not reach a link of CUDA code
-            self.draft.settings |= {f"CMAKE_{language}_STANDARD_LIBRARIES": "-lgomp" for language in ("CXX", "CUDA")}
+        if answer.lacks_openmp and self.draft.recipe != "python":
+            self.draft.options["link_libraries"] = ["gomp"]
         return answer
 
     def _set_switches(self, answer: Answer) -> str:
@@ -110,12 +115,11 @@ class _Inquiry(NamedTuple):
 
     def _add_provider(self, answer: Answer) -> str:
         """The package that the error misses, or the release of it that distros have, if conda-forge has that."""
-        draft, thing = deepcopy(self.draft), missing_thing(" ".join(answer.error.split()))
-        extra = releases_of_distros(sorted(draft.dependencies), answer.error)
-        if provider := thing and provider_of(*thing):
-            draft.dependencies |= {provider.known} if provider.known else set()
-            extra += [] if provider.known else [as_extra_dependency(provider)]
-        draft.extra_dependencies += [entry for entry in extra if entry not in draft.extra_dependencies]
+        draft, providers = deepcopy(self.draft), providers_for(" ".join(answer.error.split()))
+        for entry in (*releases_of_distros(sorted(draft.dependencies), answer.error), *extra_dependencies(providers)):
+            draft.extra_dependencies += [entry] * (entry not in draft.extra_dependencies)
+        draft.dependencies |= {provider.known for provider in providers if provider.known}
+        extra = draft.extra_dependencies[len(self.draft.extra_dependencies) :]
         if draft == self.draft:
             return ""
         try:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from cukiln.logs.missing import missing_thing
 from cukiln.matrix.facts import known_dependencies
-from cukiln.matrix.providers import Provider
+from cukiln.matrix.providers import Provider, provider_of
 
 # Regular expressions for what build systems call a dependency, in lower case, besides its own name.
 _SPELLINGS = {
@@ -97,8 +98,21 @@ def named_as_missing(error: str) -> list[str]:
     return [*words, *owners(re.findall(r"[\w/]+\.h\w*", error))] if is_missing else []
 
 
-def as_extra_dependency(provider: Provider) -> dict[str, str]:
-    return {key: name for key in ("conda", "rpm", "deb") if (name := getattr(provider, key))}
+def providers_for(error: str) -> dict[Provider, str]:
+    """The packages that an error misses, each with the name that was looked for. CMake also lists a package's parts."""
+    things = [thing] if (thing := missing_thing(error)) else []
+    for parts in re.findall(r"\(missing: ([^)]*)", error):
+        things += [("library", name) for name in re.findall(r"\b[^\W_]+_(\w+)_LIBRARY\b", parts)]
+    return {provider: name for sort, name in things if (provider := provider_of(sort, name))}
+
+
+def extra_dependencies(providers: Iterable[Provider]) -> list[dict[str, str]]:
+    """The entries of `package.extra_dependencies` for those that `dependencies` has no name for."""
+    entries = []
+    for provider in providers:
+        own = {key: name for key in ("conda", "rpm", "deb") if (name := getattr(provider, key))}
+        entries += [*[own] * (not provider.known), *({"conda": name} for name in provider.brings)]
+    return entries
 
 
 def releases_of_distros(dependencies: Iterable[str], error: str) -> list[dict[str, str]]:

@@ -22,7 +22,6 @@ from cukiln.errors import BuildError, CukilnError, public_text
 from cukiln.kit.probe import Answer
 from cukiln.logs import analyze
 from cukiln.logs.hints import needed_gcc, removing_release
-from cukiln.logs.missing import missing_thing
 from cukiln.matrix.edit import MatrixText
 from cukiln.matrix.facts import toolkits
 from cukiln.matrix.model import Cell, Matrix
@@ -31,9 +30,17 @@ from cukiln.matrix.support import arch_refusal
 from cukiln.results.directory import CellDirectory
 from cukiln.results.model import Result
 from cukiln.starter.edits import Remedy
-from cukiln.starter.names import as_extra_dependency, known_names, library_of, named_as_missing, releases_of_distros
+from cukiln.starter.names import (
+    extra_dependencies,
+    known_names,
+    library_of,
+    named_as_missing,
+    providers_for,
+    releases_of_distros,
+)
 from cukiln.starter.probe import Prober
 from cukiln.starter.python import DISTRIBUTIONS
+from cukiln.toolchain.lockfile import Lock
 
 _ARCH_FAILURES = ("unsupported-arch", "native-arch-without-gpu", "missing-arch", "binary-misses-arch")
 _CODE_FAILURES = ("compile-error", "missing-header", "warning-as-error", "ptxas-error", "nvcc-error", "cmake-error")
@@ -86,14 +93,14 @@ class Failure:
         if self.result.backend == "local" and package.recipe in ("cmake", "make") and not package.spec:
             alone = replace(self.matrix, cells=(self.cell,))
             with suppress(CukilnError, KitFailure), ExitStack() as stack:
-                return Prober(stack).ask(alone)
+                return Prober(stack, Lock(alone, write=False)).ask(alone)
         return Answer()
 
     def extended(self, section: str, key: str, items: Sequence[object]) -> dict[str, Any]:
         """The edit that adds to a list of the matrix."""
         old = MatrixText.read(self.matrix.path).get([section, key]) or []
         old = re.findall(r"[^;,\s]+", old) if isinstance(old, str) else [old] if isinstance(old, dict) else old
-        return {section: {key: [*old, *(item for item in items if item not in old)]}}
+        return {section: {key: [*old, *(item for at, item in enumerate(items) if item not in (*old, *items[:at]))]}}
 
 
 def remedies(failure: Failure, *, guesses: bool = False) -> Iterator[Remedy]:
@@ -135,9 +142,10 @@ def _submodules(failure: Failure) -> Iterator[Remedy]:
 
 def _providers(errors: Sequence[Finding], message: str, own: str) -> dict[Provider, str]:
     """The packages that these errors miss, each with the name that was looked for."""
-    things = [thing for text in (message, *(one.text for one in errors)) if (thing := missing_thing(text))]
-    things += [("header", name) for one in errors if one.kind == "missing-header" for name in one.sources]
-    return {provider: name for sort, name in things if name.lower() != own and (provider := provider_of(sort, name))}
+    found = {one: name for text in (message, *(e.text for e in errors)) for one, name in providers_for(text).items()}
+    headers = (name for one in errors if one.kind == "missing-header" for name in one.sources)
+    found |= {provider: name for name in headers if (provider := provider_of("header", name))}
+    return {provider: name for provider, name in found.items() if name.lower() != own}
 
 
 def _dependencies(failure: Failure) -> Iterator[Remedy]:
@@ -153,7 +161,7 @@ def _dependencies(failure: Failure) -> Iterator[Remedy]:
 def _with_packages(failure: Failure, providers: Sequence[Provider]) -> dict[str, Any]:
     known = [one.known for one in providers if one.known]
     known += [name.removesuffix("-static") for name in known]
-    extra = [as_extra_dependency(one) for one in providers if not one.known]
+    extra = extra_dependencies(providers)
     lists: dict[str, Sequence[object]] = {
         "dependencies": sorted(set(known) - set(failure.matrix.package.dependencies)),
         "extra_dependencies": extra,
@@ -187,6 +195,8 @@ def _older_cuda(failure: Failure) -> Iterator[Remedy]:
 
 
 def _former_major(failure: Failure) -> Iterator[Remedy]:
+    if failure.kind == "missing-header" and not re.search(r": (cub|thrust|cuda|crt)/\S+: No such", failure.message):
+        return
     is_known = any(removing_release(one.text) for one in failure.causes)
     if failure.kind in (*_CODE_FAILURES, *_LINK_FAILURES, "unsupported-arch") and not is_known:
         yield from _cuda_before(_LAST_MAJOR, failure, f"the code may predate CUDA {_LAST_MAJOR}", guess=True)
@@ -222,7 +232,7 @@ def _libraries(failure: Failure) -> Iterator[Remedy]:
             "cudart" in found
         )
         reason = f"the project uses {', '.join(sorted(found.values()))}, and does not link what defines it"
-        yield Remedy(reason, failure.extended("options", "link_libraries", list(dict.fromkeys(names))))
+        yield Remedy(reason, failure.extended("options", "link_libraries", names))
 
 
 def _install_rule(failure: Failure) -> Iterator[Remedy]:

@@ -11,11 +11,13 @@ from pathlib import Path
 from ..description import WORK
 from .commands import Command
 
+MAX_HEADERS = 6  # programs that include more of them use the inside of the library, not its interface
 _HEADER = (".h", ".hh", ".hpp", ".hxx", ".cuh")
 _LIBRARY = re.compile(r".+\.(a|so(\.[\d.]+)?)")
 _SOURCE = (".c", ".cc", ".cpp", ".cxx", ".cu")
 _MAIN = re.compile(r"\bint\s+main\s*\(")
 _FOR_TESTS = re.compile(r"(?i)tests?|examples?|samples?|demos?|bench(marks?)?|lib(gtest|gmock|benchmark|catch2).*")
+_VENDORED = re.compile(r"(?i)third.?party|3rd.?party|extern(als?)?|vendor|deps|sub(modules|projects)")
 _QUOTED = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"')
 
 
@@ -66,13 +68,17 @@ def _search_path(commands: Sequence[Command], top: Path) -> list[Path]:
         found += [command.directory / name for name in re.findall(r"(?<!\S)-I ?(\S+)", " ".join(command.words))]
     paths = dict.fromkeys(Path(os.path.normpath(path)) for path in found)
     own = (path for path in paths if path.is_relative_to(top) and WORK.name not in path.parts and path.is_dir())
-    return [path for path in own if not any(map(_FOR_TESTS.fullmatch, path.relative_to(top).parts))]
+    return [path for path in own if not any(map(_is_aside, path.relative_to(top).parts))]
+
+
+def _is_aside(name: str) -> bool:
+    return bool(_FOR_TESTS.fullmatch(name) or _VENDORED.fullmatch(name))
 
 
 def _headers(commands: Sequence[Command], libraries: Sequence[Path], top: Path) -> list[Path]:
     """An `include` directory, the headers named after a library, or those that programs use; and what they include."""
     search = _search_path(commands, top)
-    usual = [directory / name for directory in search[:2] for name in ("include", "inc")]
+    usual = [directory / name for directory in search for name in ("include", "inc")]
     if home := next((path for path in usual if any(_headers_under(path))), None):
         entries = sorted(home.iterdir())
         return [home / "*", *(path for path in _with_included(entries, search) if path not in entries)]
@@ -88,7 +94,8 @@ def _used_by_programs(search: Sequence[Path]) -> list[Path]:
     texts = (path.read_text(encoding="latin-1") for path in sources if path.is_file())
     names = {Path(name).name for text in texts if _MAIN.search(text) for name in _QUOTED.findall(text)}
     found = {path.name: path for home in reversed(search) for path in home.iterdir() if path.name in names}
-    return sorted(path for path in found.values() if path.suffix in _HEADER)
+    headers = sorted(path for path in found.values() if path.suffix in _HEADER)
+    return headers if len(headers) <= MAX_HEADERS else []
 
 
 def _headers_under(entry: Path) -> Iterator[Path]:

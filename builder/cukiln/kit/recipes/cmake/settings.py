@@ -57,6 +57,7 @@ def _defaults(description: Description, layout: Layout, launcher: str) -> dict[s
         "CMAKE_CUDA_FLAGS": " ".join([*for_nvcc(host_flags), *options["nvcc_flags"]]),
         **{f"CMAKE_{kind}_LINKER_FLAGS": link_flags for kind in ("EXE", "SHARED", "MODULE")},
         **{f"CMAKE_{language}_COMPILER_LAUNCHER": launcher for language in _LANGUAGES},
+        **(_replacing_nvcc() if options.get("replace_archs") else {}),
         "CMAKE_POSITION_INDEPENDENT_CODE": "ON",
         "CMAKE_BUILD_RPATH": ";".join(map(str, libraries)),  # for tests and generators; the install removes it
         "CMAKE_BUILD_RPATH_USE_ORIGIN": "ON",
@@ -69,6 +70,11 @@ def _defaults(description: Description, layout: Layout, launcher: str) -> dict[s
         "CMAKE_PROJECT_INCLUDE_BEFORE": str(hooks.BEFORE.resolve()),
         "CMAKE_PROJECT_INCLUDE": str(hooks.AFTER.resolve()),
     }
+
+
+def _replacing_nvcc() -> dict[str, str]:
+    """CMake's check of nvcc and its device links skip the launcher, yet need the cell's archs too."""
+    return {"CMAKE_CUDA_COMPILER": str(toolkit.home() / "bin/nvcc"), "CMAKE_CUDA_COMPILER_LAUNCHER": ""}
 
 
 def _library_directories() -> list[Path]:
