@@ -53,7 +53,7 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.answer(200, {"ETag": tag, "Content-Type": "text/html"}, body)
 
-    do_PUT = do_GET
+    do_PUT = do_HEAD = do_GET
 
     def answer(self, status, headers, body=b""):
         self.server.statuses.append(status)
@@ -61,7 +61,7 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in ({"Content-Length": len(body)} | headers).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(b"" if self.command == "HEAD" else body)
 
     def log_message(self, *_):
         pass

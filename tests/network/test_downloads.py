@@ -1,14 +1,17 @@
 """Each kind of download meets each fault of a network."""
 
 import base64
+import hashlib
+import io
 import os
 import subprocess
+import zipfile
 
 import pytest
 
 from cukiln.common import downloads, http
 from cukiln.errors import CukilnError, InputError, MachineError
-from cukiln.toolchain import conda
+from cukiln.toolchain import conda, wheels
 from cukiln.toolchain.git_sources import commit_of
 from cukiln.toolchain.package_index import project_files
 
@@ -170,3 +173,32 @@ def test_a_repositorys_password_is_not_written_into_its_copy(server, tmp_path):
     commit = git("rev-parse", "HEAD")
     assert commit_of(f"http://bob:SECRET@{server.host}/.git", commit[:8], scratch) == commit
     assert holders(scratch, "SECRET") == []
+
+
+@pytest.fixture(scope="module")
+def uv_prefix():
+    """From the usual cache: a module's fixture runs before the test gets a cache of its own."""
+    return conda.tool_prefix("uv>=0.8")
+
+
+@pytest.mark.e2e
+@pytest.mark.parametrize(("login", "path"), [("bob:SECRET@", "/simple"), ("", "/t/SECRET/simple")])
+def test_a_python_mirrors_secret_reaches_no_file_or_message(uv_prefix, server, own_cache, monkeypatch, login, path):
+    name = "a-1-py3-none-any.whl"
+    with zipfile.ZipFile(wheel := io.BytesIO(), "w") as archive:
+        archive.writestr("a-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: a\nVersion: 1\n")
+        archive.writestr("a-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        archive.writestr("a-1.dist-info/RECORD", "")
+    sha256 = hashlib.sha256(wheel.getvalue()).hexdigest()
+    server.login = login and LOGIN
+    server.files[f"{path}/a/"] = f'<a href="{name}#sha256={sha256}">{name}</a>'.encode()
+    server.files[f"{path}/a/{name}"] = wheel.getvalue()
+    monkeypatch.setenv("PIP_INDEX_URL", f"http://{login}{server.host}{path}")
+    monkeypatch.setattr(conda, "tool_prefix", lambda *_: uv_prefix)
+    server.faults = [400] * 9
+    with pytest.raises(CukilnError) as failure:
+        wheels.resolve(["a"], "3.12", None)
+    server.faults = [503]
+    assert wheels.resolve(["a"], "3.12", None) == {name: sha256}
+    wheels.install(name, sha256, None)
+    assert ("SECRET" in str(failure.value), holders(own_cache, "SECRET")) == (False, [])
