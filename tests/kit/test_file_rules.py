@@ -193,6 +193,14 @@ def test_the_includes_of_public_headers(finish, headers, expected):
     assert said == [(severity, "missing-header", name) for severity, name in expected]
 
 
+@pytest.mark.skipif(
+    not (shutil.which("dpkg-query") and Path("/usr/include/crypt.h").exists()), reason="needs libcrypt-dev"
+)
+def test_devel_requires_the_distros_package_of_a_header(finish):
+    assert finish({"usr/include/x.h": "#include <crypt.h>\n#include <vector>\n#include <stdio.h>"})[1] == []
+    assert stage.DEVEL_REQUIRES.read_text() == "libcrypt-dev\n"
+
+
 @pytest.mark.parametrize(("version", "differs"), [("1.2", False), ("1.2.0rc1", False), ("1.3", True), ("1.2.1", True)])
 def test_the_version_is_held_against_the_projects(finish, version, differs):
     write(

@@ -16,7 +16,7 @@ from .providers import Providers
 from .tree import HEADER_SUFFIXES, STAGE, settings
 
 _MERGED = WORK / "headers"  # the staged files of all packages in one tree, as links
-_MAX_TRACED = 40  # headers that are preprocessed one by one, to find which of them is at fault
+_MAX_TRACED = 16  # headers that are preprocessed one by one, to find which of them is at fault
 
 
 def check(description: Description, files: Mapping[Path, Path]) -> list[str]:
@@ -39,7 +39,8 @@ def check(description: Description, files: Mapping[Path, Path]) -> list[str]:
     outside = {name: providers.find(name) for name in headers.unsatisfied(public)}
     own = _in_source([name for name, found in outside.items() if not found])
     outside = {name: found or providers.find_below(name) for name, found in outside.items() if name not in own}
-    packages = {name: providers.packages(found) for name, found in outside.items() if found}
+    provided = providers.packages(filter(None, outside.values()))
+    packages = {name: provided[found] for name, found in outside.items() if found}
     absent = {name for name, found in outside.items() if not found}
     unknown = {name for name, needed in packages.items() if needed is None}
     _report(description, headers, public, own, absent, unknown)
@@ -85,27 +86,34 @@ def _report(
     def is_main(header: str) -> bool:
         return len(public) == 1 or re.sub(r"^lib|[\W_]", "", Path(header).stem.lower()) == stem
 
-    def may_need(header: str, names: Collection[str]) -> bool:
-        return any(name in names for one in headers.reach([header]) for name in headers.names[one])
-
+    if settings(description).get("names_requires"):
+        unknown, unprovided = set(), set()
+    else:
+        unprovided = unknown | absent
     faults = {*own, *unknown}
-    suspects = [one for one in public if (faults and may_need(one, faults)) or (absent and is_main(one))]
-    needs = {one: headers.unsatisfied([one]) for one in sorted(suspects, key=is_main, reverse=True)[:_MAX_TRACED]}
-    needs = {one: names for one, names in needs.items() if is_main(one) or absent.isdisjoint(names)}
-    broken = [one for one, names in needs.items() if own.keys() & names]
-    told: set[tuple[str, ...]] = set()
+    direct = {header for header, names in headers.names.items() if not faults.isdisjoint(names)}
+    suspects = [one for one in public if (absent and is_main(one)) or (direct and direct & {*headers.reach([one])})]
+    needs: dict[str, list[str]] = {}
+    for header in sorted(suspects, key=is_main, reverse=True)[:_MAX_TRACED]:
+        names = headers.unsatisfied([header])
+        if is_main(header) or absent.isdisjoint(names):
+            needs[header] = names
+    # Where there are too many to trace, those that were traced stand for the rest.
+    share = sum(not own.keys().isdisjoint(names) for names in needs.values()) / max(1, min(len(suspects), _MAX_TRACED))
+    is_mostly_broken = 2 * share * len(suspects) > len(public)
+    told: set[str] = set()
     for header, names in needs.items():
-        severity, hint = "warning", "name its package under `dependencies`, `extra_dependencies` or `devel_requires`"
-        if lacking := [name for name in names if name in own]:
-            severity = "error" if is_main(header) or 2 * len(broken) > len(public) else "warning"
+        if lacking := [name for name in names if name in own and name not in told]:
+            severity = "error" if is_main(header) or is_mostly_broken else "warning"
             problem, hint = "which the project has but does not install", _install_hint(header, lacking[0], own)
-        elif not settings(description).get("names_requires"):
-            lacking = [name for name in names if name in unknown or name in absent]
-            problem = "which neither the packages nor what they require hold"
-        if lacking and (severity == "error" or tuple(lacking) not in told):
-            told.add(tuple(lacking))
-            text = f"{header} includes {findings.first_of(lacking)}, {problem}"
-            findings.report("missing-header", severity, header, text, hint, lacking)
+        elif lacking := [name for name in names if name in unprovided and name not in told]:
+            severity, problem = "warning", "which neither the packages nor what they require hold"
+            hint = "name its package under `dependencies`, `extra_dependencies` or `devel_requires`"
+        else:
+            continue
+        told.update(lacking)
+        text = f"{header} includes {findings.first_of(lacking)}, {problem}"
+        findings.report("missing-header", severity, header, text, hint, lacking)
 
 
 def _install_hint(header: str, name: str, own: dict[str, Path]) -> str:

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -47,14 +47,21 @@ class Providers:
         below = (
             one / name for directory in self._directories if directory.is_dir() for one in sorted(directory.iterdir())
         )
-        return next((found for found in below if found.is_file() and self.packages(found) != []), None)
+        found = self.packages(path for path in below if path.is_file())
+        return next((path for path, needed in found.items() if needed != []), None)
 
-    def packages(self, header: Path) -> Sequence[str] | None:
-        """What to require for a header of the build root. None if that is not known."""
-        header = header.resolve()
-        if conda.prefix() is None:
-            owner = _distro_owner(header)
-            return None if not owner else [] if _COMPILERS_OWN.match(owner) else [owner]
+    def packages(self, headers: Iterable[Path]) -> dict[Path, Sequence[str] | None]:
+        """What to require for each header of the build root. None if that is not known."""
+        real = {header: header.resolve() for header in headers}
+        if conda.prefix():
+            return {header: self._declared_for(path) for header, path in real.items()}
+        owners = _distro_owners(list(real.values())) if real else {}
+        named = {header: owners.get(path) for header, path in real.items()}
+        return {
+            header: None if not one else [] if _COMPILERS_OWN.match(one) else [one] for header, one in named.items()
+        }
+
+    def _declared_for(self, header: Path) -> Sequence[str] | None:
         if not (record := conda.owner(header)):
             return None
         if _COMPILERS_OWN.match(record.name):
@@ -63,11 +70,17 @@ class Providers:
         return self.declared[asked] if asked else None
 
 
-def _distro_owner(path: Path) -> str | None:
-    """Debian may have rpm installed too, with an empty database."""
-    for query in (["dpkg-query", "--search"], ["rpm", "--query", "--queryformat=%{NAME}:", "--file"]):
+def _distro_owners(paths: list[Path]) -> dict[Path, str]:
+    """Each tool is asked once, and fails if any path has no owner. A distro may have the other one's too, unused."""
+    owners: dict[Path, str] = {}
+    # Both print lines of a package, a colon and a path.
+    for query in (
+        ["dpkg-query", "--search"],
+        ["rpm", "--query", "--queryformat=[%{=NAME}: %{FILENAMES}\\n]", "--file"],
+    ):
         if shutil.which(query[0]):
-            done = subprocess.run([*query, str(path)], capture_output=True, text=True, check=False)
-            if not done.returncode and (owner := re.match(r"([\w.+-]+)[:,]", done.stdout)):
-                return owner[1]
-    return None
+            said = os.fsdecode(subprocess.run([*query, *paths], capture_output=True, check=False).stdout)
+            owners |= {
+                Path(path): name for name, path in re.findall(r"(?m)^([\w.+-]+)(?:[:,]\S.*?|, .*?)?: (/.*)$", said)
+            }
+    return owners
