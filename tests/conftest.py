@@ -14,6 +14,7 @@ from hypothesis import settings
 from cukiln.cli import main
 from cukiln.common.cache import STORE, cache_dir
 from cukiln.common.files import file_sha256
+from cukiln.kit.machine import usable_cores
 
 ROOT = Path(__file__).parent.parent
 
@@ -26,6 +27,36 @@ ALLOWED_SKIPS = (
     "this engine cannot limit memory",  # nested machines delegate no memory cgroup
     "Podman lets the running step of an image build go on",  # the test is of Docker's behaviour
 )
+
+
+# The tests of these directories share builds or servers, so one worker runs each. Elsewhere a file stays together.
+SHARING = (
+    "tests/audit",
+    "tests/bench",
+    "tests/e2e/chroots",
+    "tests/e2e/container",
+    "tests/publish/release",
+    "tests/report",
+)
+LONGEST = ("test_faults.py", "test_cutlass_draw.py", "container")  # these start first, so that no worker ends alone
+
+
+def group_of(item):
+    directory = str(item.path.parent.relative_to(ROOT))
+    return directory if directory in SHARING else str(item.path.relative_to(ROOT))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    real = {group_of(item) for item in items if item.get_closest_marker("e2e")}
+    items.sort(key=lambda item: (not group_of(item).endswith(LONGEST), group_of(item) not in real))
+    for item in items:
+        if "test_command_lines.py" not in item.nodeid:  # its draws are many, and share nothing
+            item.add_marker(pytest.mark.xdist_group(group_of(item).replace("/", ".")))
+
+
+def pytest_xdist_auto_num_workers():
+    return usable_cores() + 1  # many tests wait for a download, a server or a timer
 
 
 @pytest.hookimpl(wrapper=True)

@@ -14,6 +14,7 @@ from elftools.elf.elffile import ELFFile
 from cukiln import build_cells, load_matrix, plan_kernels
 from cukiln.audit import audit
 from cukiln.audit.package import unpack
+from cukiln.common.cache import STORE
 from cukiln.kit.process import Processes
 from cukiln.toolchain import environments
 from cukiln.toolchain.lockfile import Lock
@@ -38,11 +39,14 @@ CELL = "cu13.0-default-el9"
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
+def project(tmp_path_factory, warm_downloads):
+    """The cell, built from an empty compile cache, which is then in `cache`."""
     project = tmp_path_factory.mktemp("cutlass")
     (project / "matrix.yaml").write_text(MATRIX)
     shutil.copy(ROOT / "matrix.lock", project)
-    (result,) = build_cells(load_matrix(project / "matrix.yaml"), out=project / "out", cache=False, locked=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUKILN_CACHE", str(warm_downloads(project / "cache")))
+        (result,) = build_cells(load_matrix(project / "matrix.yaml"), out=project / "out", locked=True)
     assert result.status == "ok", result.error
     return project
 
@@ -66,19 +70,25 @@ def run(sandbox, script):
 
 
 def test_another_user_elsewhere_gets_the_same_bytes(project, sandbox, tmp_path, warm_downloads, package_hashes):
-    elsewhere = tmp_path / "another place"
-    shutil.copytree(project, elsewhere, ignore=shutil.ignore_patterns("out"))
+    """Only the results of nvcc's stages are lent. If all are found, each stage had the same command and inputs."""
+    elsewhere, actions = tmp_path / "another place", f"cache/{STORE}/compiles/actions"
+    shutil.copytree(project, elsewhere, ignore=shutil.ignore_patterns("out", "cache"))
     as_another_user = [sandbox.tools / "bin/bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "4242"]
     env = {"CUKILN_CACHE": str(warm_downloads(tmp_path / "cache")), "TZ": "Asia/Tokyo", "USER": "other", "LANG": "C"}
-    command = [*as_another_user, sys.executable, "-m", "cukiln", "build", "--locked", "--no-cache", "-j1"]
+    command = [*as_another_user, sys.executable, "-m", "cukiln", "build", "--locked", "-j1"]
+    lent = sorted(shutil.copytree(project / actions, tmp_path / actions).glob("*/*"))
     subprocess.run(command, cwd=elsewhere, env=os.environ | env, umask=0o077, check=True)
+    assert sorted((tmp_path / actions).glob("*/*")) == lent != []
     assert len(package_hashes(project / "out")) == 5
     assert package_hashes(elsewhere / "out") == package_hashes(project / "out")
 
 
-def test_the_source_package_rebuilds_with_rpmbuild_alone(project, sandbox, tmp_path):
+def test_the_source_package_rebuilds_with_rpmbuild_alone(mini, sandbox, tmp_path):
+    """With the miniature CUTLASS, which takes the same steps."""
+    out = tmp_path / "mini/out"
+    build_cells(load_matrix(mini(tmp_path / "mini", package={"kernels": "_a"})), out=out)
     run(
-        sandbox.plus(write={"/home": tmp_path}, env={"HOME": "/home"}),
+        sandbox.plus(read={"/out": out / CELL}, write={"/home": tmp_path}, env={"HOME": "/home"}),
         # conda-forge's rpm looks for its prefix and for binutils where a distro's has them.
         "rpmbuild --rebuild --nodeps -D '_prefix /usr' -D '_tmppath /tmp' -D '__strip strip' -D '__objdump objdump' "
         "/out/*.src.rpm",
@@ -87,11 +97,7 @@ def test_the_source_package_rebuilds_with_rpmbuild_alone(project, sandbox, tmp_p
     def kernels(paths):
         return {(kernel.name, kernel.arch, kernel.digest) for kernel in audit(list(paths)).kernels}
 
-    assert (
-        kernels(tmp_path.glob("rpmbuild/RPMS/*/*.rpm"))
-        == kernels((project / "out" / CELL).glob("*.x86_64.rpm"))
-        != set()
-    )
+    assert kernels(tmp_path.glob("rpmbuild/RPMS/*/*.rpm")) == kernels((out / CELL).glob("*.x86_64.rpm")) != set()
 
 
 def test_a_program_built_against_the_devel_package_lists_the_kernels(project, sandbox, tmp_path):

@@ -16,5 +16,6 @@ ROOT = Path(__file__).parents[2]
 def test_the_kits_tests_pass_on_python_39():
     python = tool_prefix("python=3.9", "pytest") / "bin/python"
     command = [python, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--confcutdir=tests/kit", "tests/kit"]
+    command += ["-o", "addopts=--import-mode=importlib"]  # this pytest has no xdist
     env = os.environ | {"PYTHONPATH": str(ROOT / "builder"), "CUKILN_TEST_PYTHON": sys.executable}
     subprocess.run(command, cwd=ROOT, env=env, check=True)

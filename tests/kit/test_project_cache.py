@@ -113,7 +113,16 @@ def test_a_calls_key_holds_its_flags_and_variables_but_not_its_place(enter, monk
 
 @pytest.mark.parametrize(
     "line",
-    ["-c a.c b.c", "a.c", "-c a.f90", "-c a.c --coverage", "-c a.c --new", "-c a.c -o /dev/null", "-c a.c -MD -MF -"],
+    [
+        "-c a.c b.c",
+        "a.c",
+        "-c a.f90",
+        "-c a.c --coverage",
+        "-c a.c --new",
+        "-c a.c -o /dev/null",
+        "-c a.c -MD -MF -",
+        "-c a.s -MD",
+    ],
 )
 def test_a_call_with_unknown_inputs_or_outputs_runs_as_it_is(enter, line):
     enter()

@@ -114,7 +114,7 @@ def stand_in(root: Path, defaults: dict[str, str]) -> dict[str, str]:
     write(root / LAUNCHER)
     for directory in filter(Path.is_dir, map(Path, filter(os.path.isabs, plain_path().split(":")))):
         for name in filter(is_gcc, os.listdir(directory)):  # noqa: PTH208 (thousands of names)
-            write(launchers / name, name)
+            write(launchers / name, located(name))
     if shown != real:
         shutil.rmtree(shown, ignore_errors=True)
         lay_out(shown, real, (str(entry.relative_to(real)) for entry in [*real.iterdir(), *real.glob("bin/*")]))

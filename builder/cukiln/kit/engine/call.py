@@ -12,7 +12,6 @@ from pathlib import Path
 from ..compiler import toolkit
 from ..compiler.command import Command, Mode, is_nvcc
 from ..compiler.listing import CICC, FATBINARY, PTXAS, Listing, NotUnderstood
-from ..compiler.options import Role
 from ..compiler.rewrite import for_nvcc, rewrite
 from ..compiler.settings import Settings
 from ..description import flags
@@ -42,7 +41,7 @@ def _tell_archs(settings: Settings, command: Command, listing: Listing) -> None:
 def _run_as_it_is(command: Command, executable: str, client: Client) -> int:
     if command.is_nvcc:
         command = command.extended(after=for_nvcc(flags("KIT_HOST_FLAGS")))
-        places_files = command.has("-keep", "-keep-dir", "-save-temps", "-clean") or command.of_role(Role.SCHEDULING)
+        places_files = command.has("-keep", "-keep-dir", "-save-temps", "-clean")
         if command.mode is Mode.OBJECT and not places_files and os.access(Path(command.output or "/").parent, os.W_OK):
             command = command.extended(["-objtemp"])  # or the object would hold nvcc's process id
     words, env = [command.program, *command.words], {**command.environment(), "KIT_NESTED": "1"}
@@ -76,7 +75,7 @@ def main() -> None:
     name, *words = sys.argv[1:]
     settings, address = Settings.read(), os.environ.get("KIT_ENGINE")
     os.environ["PATH"] = toolkit.plain_path()
-    program = settings.compilers.get(name) or toolkit.located(name)
+    program = settings.compilers.get(Path(name).name) or toolkit.located(name)
     executable = os.environ.get("KIT_NVCC", program) if is_nvcc(program) else program
     try:
         # A nested call is a stage of another call, whose flags are complete and which holds a job slot.

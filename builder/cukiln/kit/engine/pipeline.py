@@ -123,7 +123,8 @@ class Pipeline:
         is_traced = bool(self.cache) and job.kind in (PREPROCESS, COMPILE, HOST)
         env = {**self.env, **({} if job.kind == LINK else self._preloading)}
         env |= self.tracer.environment(job.name) if is_traced else {}
-        outcome = self.client.in_job_slot(partial(measured, words, "stderr", env=env), self._demand(job.kind))
+        run = partial(measured, words, "stderr", env=env, close_fds=False)  # an input may be named as /dev/fd/N
+        outcome = self.client.in_job_slot(run, self._demand(job.kind))
         if is_traced:
             command = job.stage.command
             job.inputs = self.tracer.inputs(job.name, words[0], [*job.stage.outputs, dependency_file(command) or ""])
@@ -200,7 +201,8 @@ class Pipeline:
 
 
 def dependency_file(gcc: Command) -> str | None:
-    """The file that GCC writes for -MD or -MMD."""
-    if not gcc.has("-MD", "-MMD"):
+    """The file that GCC writes for -MD or -MMD. A source that is not preprocessed gets none."""
+    is_preprocessed = any(source.language in ("c", "c++", "assembler-with-cpp") for source in gcc.sources)
+    if not (is_preprocessed and gcc.has("-MD", "-MMD")):
         return None
     return gcc.value("-MF") or f"{os.path.splitext(gcc.output or '')[0]}.d"  # noqa: PTH122 (as GCC spells it)
