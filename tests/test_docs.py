@@ -60,9 +60,9 @@ def test_every_python_name_in_the_manual_exists():
 
 
 def test_the_manual_draws_the_layers_that_are_checked():
-    (contract,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
-    (drawn,) = blocks(ROOT / "docs/contributing.md", "text")
-    assert [line.split() for line in drawn.splitlines()] == [layer.split(" | ") for layer in contract["layers"]]
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    for contract, drawn in zip(contracts, blocks(ROOT / "docs/contributing.md", "text"), strict=True):
+        assert [line.split() for line in drawn.splitlines()] == [layer.split(" | ") for layer in contract["layers"]]
 
 
 def test_ci_runs_the_readmes_test_command():
