@@ -139,6 +139,7 @@ def test_messages_have_their_arch_and_real_line_also_from_the_cache(tree):
         assert [line[:25] for line in said.splitlines() if "a.cu" in line] == ["[sm_90] a.cu(5): warning "]
     tree.write({"a.cu": SOURCE.replace("p[1] = 9;", "unknown;")})
     assert "[sm_90] a.cu(5): error" in tree.run(f"nvcc -Ilate {gencode(80, 90)} -c a.cu -o a.o", code=1)
+    tree.run(f"nvcc -Ilate {gencode(90)} -t2 -c a.cu -o a.o", code=255)
 
 
 def test_a_host_compile_sees_a_header_that_was_missing_and_a_path_in_a_macro(tree):

@@ -68,7 +68,8 @@ def _run(command: Command, executable: str, settings: Settings, client: Client) 
     finally:
         shutil.rmtree(directory, ignore_errors=True)
     sys.stderr.buffer.write(outcome.output.encode(errors="replace"))
-    return outcome.code
+    has_threads = command.is_nvcc and command.value("-t") not in (None, "1")
+    return 255 if has_threads and 0 < outcome.code < 128 else outcome.code  # as nvcc does for any failed stage
 
 
 def main() -> None:
