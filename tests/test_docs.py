@@ -84,3 +84,8 @@ def test_the_tutorial_works_with_an_installed_wheel(tmp_path):
             [sys.executable, "-c", f"{run}; cukiln.cli.main()", *shlex.split(line)[1:]], cwd=project, check=True
         )
     assert list(project.glob("out/*/*.x86_64.rpm"))
+
+
+def test_the_index_lists_every_page():
+    listed = set(re.findall(r"\]\(([\w-]+\.md)\)", (ROOT / "docs/index.md").read_text()))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")} - {"index.md"}
