@@ -49,6 +49,7 @@ FORMS = {
     "one.so": "nvcc -optf flags -shared -Xcompiler -fPIC a.cu plain.cpp -o one.so",
     "forced.o": "nvcc -Ilate -arch=sm_90a -Xcompiler=-include,factor.h -objtemp -c a.cu -o forced.o",
     "lto.o": "nvcc -Ilate -dc -dlto a.cu -o l.o; nvcc -dlink -dlto l.o -o lto.o",
+    "uncached.o": "nvcc -Ilate -Xcompiler -fstack-usage -c a.cu -o uncached.o",
     "linked.o": "nvcc -optf flags -g -dc a.cu -o r.o; nvcc -arch=sm_80 -g -dlink r.o -o linked.o",
 }
 

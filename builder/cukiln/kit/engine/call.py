@@ -38,12 +38,20 @@ def _tell_archs(settings: Settings, command: Command, listing: Listing) -> None:
         _tell_watch(settings, "archs", command, *archs)
 
 
-def _run_as_it_is(command: Command, executable: str, client: Client) -> int:
+def _takes_directory(command: Command) -> bool:
+    """Whether nvcc can be told where its temporary files go. Their usual names put its process id into the object."""
+    stems = [Path(source.path).stem for source in command.sources]
+    has_own_place = command.has("-keep", "-keep-dir", "-save-temps", "-objtemp", "-clean")
+    makes_object = command.mode in (Mode.OBJECT, Mode.ARCHIVE, Mode.DEVICE_LINK, Mode.LINK)
+    return makes_object and not has_own_place and len(set(stems)) == len(stems)
+
+
+def _run_as_it_is(command: Command, executable: str, client: Client, directory: str) -> int:
     if command.is_nvcc:
         command = command.extended(after=for_nvcc(flags("KIT_HOST_FLAGS")))
-        places_files = command.has("-keep", "-keep-dir", "-save-temps", "-clean")
-        if command.mode is Mode.OBJECT and not places_files and os.access(Path(command.output or "/").parent, os.W_OK):
-            command = command.extended(["-objtemp"])  # or the object would hold nvcc's process id
+        if _takes_directory(command) and os.access(".", os.W_OK):
+            Path(directory).mkdir(exist_ok=True)
+            command = command.extended(["--keep", "--keep-dir", directory])
     words, env = [command.program, *command.words], {**command.environment(), "KIT_NESTED": "1"}
     job = partial(measured, words, capture="none", executable=executable, env=env, close_fds=False)
     # A job that is killed in its slot runs again, and would then find its standard input used up.
@@ -63,8 +71,7 @@ def _run(command: Command, executable: str, settings: Settings, client: Client) 
         Path(directory).mkdir()
         outcome = CachedCall(command, listing, directory, client).run()
     except NotUnderstood:
-        shutil.rmtree(directory, ignore_errors=True)
-        return _run_as_it_is(command, executable, client)
+        return _run_as_it_is(command, executable, client, directory)
     finally:
         shutil.rmtree(directory, ignore_errors=True)
     sys.stderr.buffer.write(outcome.output.encode(errors="replace"))
