@@ -62,7 +62,7 @@ project('fill', 'cpp', version: run_command('echo', '3.4', check: true).stdout()
 if get_option('tests')
   dependency('fmt')
 endif
-library('fill', 'host.cpp', install: true)
+library('fill', 'host.cpp', version: '3.4.0')
 """
 
 
@@ -111,3 +111,31 @@ def test_meson_is_asked(init):
     files = {"meson.options": "option('tests', type: 'boolean')", "host.cpp": '#include "include/own.h"\n'}
     package, options = init({"meson.build": MESON, **files})
     assert (package.version, package.dependencies, options.meson) == ("3.4", ("profiler-api",), {"tests": "false"})
+    assert package.install == {"lib": ("libfill.so", "libfill.so.*[0-9]"), "include": ("include/*",)}
+
+
+UNDERLINKED = {
+    "make/linux/Makefile": """\
+.NOTPARALLEL:
+all: folders libk.so demo
+folders:
+\tmkdir -p o
+libk.so: ../../k.cu
+\twhich unzip getopt && test "$$(pkg-config --variable=libdir zlib)" = /usr/lib64
+\tnvcc -c $< -o o/k.o && g++ -shared -Wl,-soname,$@ o/k.o -lz -o $@
+demo: libk.so
+\tg++ absent.cpp -lk -o $@
+""",
+    "k.cu": "#include <cuda.h>\n__global__ void k() {}\nvoid run() { cuInit(0); k<<<1, 1>>>(); }\n",
+}
+
+
+def test_init_builds_until_it_works(cukiln, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("make/linux").mkdir(parents=True)
+    for name, text in UNDERLINKED.items():
+        Path(name).write_text(text)
+    done = cukiln("init", "--build", "--archs", "80", "-j1")
+    assert done.exit_code == 0, done.output
+    assert "options.link_libraries: [cuda, cudart_static," in done.stdout
+    assert load_matrix().package.targets == ("folders", "libk.so")

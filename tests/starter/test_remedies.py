@@ -10,9 +10,11 @@ import yaml
 from cukiln import load_matrix
 from cukiln.errors import InputError, MachineError
 from cukiln.kit.downloads import MARK
+from cukiln.kit.probe import Answer
 from cukiln.logs import analyze
 from cukiln.results.model import Result
 from cukiln.starter import repair
+from cukiln.starter.probe import Prober
 from cukiln.starter.remedies import known_remedies
 
 MATRIX = """\
@@ -35,6 +37,7 @@ BROKEN = 'a.cu(4): error: expected a ";"'
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Prober, "ask", lambda *_: Answer())
     Path("matrix.yaml").write_text(MATRIX)
 
 
@@ -113,6 +116,23 @@ def test_the_audits_undefined_symbols_are_linked(remedy_for):
     finding = {"kind": "undefined-symbol", "severity": "error", "text": "x", "sources": ["GOMP_parallel", "cuInit"]}
     edit = remedy_for("", status="failed", exit_code=1, audit={"findings": [finding]})
     assert edit == {"options": {"link_libraries": ["cuda", "gomp"]}}
+
+
+@pytest.mark.parametrize(
+    ("text", "findings", "install"),
+    [
+        (
+            "error: the project installed nothing; list the files under package.install",
+            [],
+            {"lib": ["a/libk.so*", "libh.so*"]},
+        ),
+        ("", [{"kind": "kernels-not-packaged", "sources": [".kit/build/a/libk.so.1"]}], {"lib64": ["a/libk.so*"]}),
+    ],
+)
+def test_what_is_built_and_not_installed_is_listed(remedy_for, monkeypatch, text, findings, install):
+    monkeypatch.setattr(Prober, "ask", lambda *_: Answer(install={"lib": ["a/libk.so*", "libh.so*"]}))
+    audit = {"findings": [one | {"severity": "error", "text": "x"} for one in findings]} if findings else None
+    assert remedy_for(text, status="failed", exit_code=1, audit=audit) == {"package": {"install": install}}
 
 
 def test_a_log_can_add_only_public_sources(remedy_for):

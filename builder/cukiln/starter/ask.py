@@ -192,9 +192,8 @@ def _list_files(draft: Draft, answer: Answer) -> None:
     draft.settings |= dict.fromkeys(answer.prefixes, "$(PREFIX)")
     if answer.installs:
         return
-    if not answer.install or draft.recipe == "meson":
-        where = "add `install: true` to its targets" if draft.recipe == "meson" else "list them under package.install"
-        draft.notes.append(f"the project installs none of its files; {where}")
+    if not answer.install:
+        draft.notes.append("the project installs none of its files; list them under package.install")
         return
     draft.package |= {"install": answer.install, "targets": answer.goals}
     more = ", and add its public headers under `include`" * (answer.install.keys() == {"lib"})

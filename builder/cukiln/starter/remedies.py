@@ -4,6 +4,7 @@ Each rule reads one failure and yields remedies, the likeliest first. A build's 
 remedy takes only names from cukiln's tables and public addresses from it.
 """
 
+import fnmatch
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -90,7 +91,7 @@ class Failure:
     def answer(self) -> Answer:
         """What the build system says of the cell; nothing, if it cannot be asked."""
         package = self.matrix.package
-        if self.result.backend == "local" and package.recipe in ("cmake", "make") and not package.spec:
+        if self.result.backend == "local" and package.recipe in ("cmake", "make", "meson") and not package.spec:
             alone = replace(self.matrix, cells=(self.cell,))
             with suppress(CukilnError, KitFailure), ExitStack() as stack:
                 return Prober(stack, Lock(alone, write=False)).ask(alone)
@@ -236,9 +237,19 @@ def _libraries(failure: Failure) -> Iterator[Remedy]:
 
 
 def _install_rule(failure: Failure) -> Iterator[Remedy]:
-    lacks_kernels = any(one.kind == "kernels-not-packaged" for one in failure.errors)
-    if lacks_kernels or _NOT_INSTALLED.search(f"{failure.message} {failure.result.error}"):
+    if not failure.result.audit and _NOT_INSTALLED.search(failure.message):
         yield from _own_files(failure, "the project does not install what it builds")
+
+
+def _library_with_kernels(failure: Failure) -> Iterator[Remedy]:
+    left = [Path(file).name for one in failure.causes if one.kind == "kernels-not-packaged" for file in one.sources]
+    globs = failure.answer.install.get("lib", []) if left else []
+    if wanted := [glob for glob in globs if fnmatch.filter(left, Path(glob).name)]:
+        listed = failure.matrix.package.install
+        # `lib` would stop the project's own install. `lib64` is the same directory, and does not.
+        place = "lib" if listed.keys() & {"bin", "lib", "include"} else "lib64"
+        edit = {"package": {"install": {place: [*listed.get(place, ()), *wanted]}}}
+        yield Remedy("the project does not install the library that holds its kernels", edit)
 
 
 def _in_place_of_install(failure: Failure) -> Iterator[Remedy]:
@@ -255,11 +266,9 @@ def _own_files(failure: Failure, reason: str, guess: bool = False) -> Iterator[R
 
 
 def _only_libraries(failure: Failure) -> Iterator[Remedy]:
-    if (
-        failure.kind in (*_CODE_FAILURES, *_LINK_FAILURES)
-        and not failure.matrix.package.targets
-        and failure.answer.goals
-    ):
+    package = failure.matrix.package
+    may_help = failure.kind in (*_CODE_FAILURES, *_LINK_FAILURES) and package.recipe != "meson" and not package.targets
+    if may_help and failure.answer.goals:
         reason = "the failure may be in a program that the libraries do not need"
         yield Remedy(reason, {"package": {"targets": failure.answer.goals}}, guess=True)
 
@@ -280,5 +289,6 @@ _KNOWN = (
     _newer_gcc,
     _libraries,
     _install_rule,
+    _library_with_kernels,
 )
 _GUESSED = (_older_dependency, _submodules, _in_place_of_install, _only_libraries, _make_steps, _former_major)

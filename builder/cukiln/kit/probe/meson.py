@@ -16,6 +16,7 @@ from ..process import measured
 from ..recipes.meson.recipe import BUILD, setup_command
 from . import ARCH_NAME, Answer, Switch, error_in
 from .commands import Command, from_ninja
+from .files import install_rule
 
 _YES_OR_NO = {"boolean": ["false", "true"], "feature": ["disabled", "enabled"]}
 
@@ -35,7 +36,15 @@ def ask(description: Description, layout: Layout, engine: Engine) -> tuple[Answe
     answer.needs = [found["name"] for found in _introspection("dependencies")]
     answer.optional = re.findall(r"(?m)^(?:Run-time dependency|Library) (\S+) found: NO", outcome.output)
     answer.installs = bool(_introspection("installed"))
-    return answer, from_ninja(BUILD)
+    commands = from_ninja(BUILD)
+    answer.install = install_rule(commands, source.absolute())
+    if "lib" in answer.install:  # libx.so* would also match libx.so.p, the directory of its objects
+        globs = answer.install["lib"]
+        versioned = [
+            f"{one[:-1]}.*[0-9]" for one in globs if one.endswith("*") and any(BUILD.glob(f"{one[:-1]}.*[0-9]"))
+        ]
+        answer.install["lib"] = [*(one.removesuffix("*") for one in globs), *versioned]
+    return answer, commands
 
 
 def _introspection(what: str) -> Any:

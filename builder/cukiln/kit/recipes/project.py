@@ -12,7 +12,7 @@ from ..description import WORK, Description, Layout
 from ..packaging import files, installed
 from ..packaging.components import split
 from ..packaging.stage import add_licences, entries
-from .target_paths import paths_on_target
+from .target_paths import move_to_target, paths_on_target
 
 INSTALLED = WORK / "installed"
 
@@ -43,7 +43,8 @@ def stage(description: Description, layout: Layout, build: Path | None = None) -
         if (target := link.readlink()).is_relative_to(root):
             link.unlink()
             link.symlink_to(os.path.relpath(target, link.parent))
-    installed.prepare(root, description, layout, {str(root): ""} | paths_on_target(description, layout))
+    move_to_target(root, targets := paths_on_target(description, layout))
+    installed.prepare(root, description, layout, {str(root): ""} | targets)
     split(root, description.options["static"])
     if source.name:
         add_licences(description, layout, source)

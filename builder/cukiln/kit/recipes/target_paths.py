@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
+import re
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..compiler import toolkit
 from ..compiler.toolkit import TARGET
 from ..description import Description, Layout
+from ..packaging.tree import entries, remove_if_empty
 
 
 def own_root() -> tuple[Path, Path] | None:
@@ -38,3 +42,19 @@ def paths_on_target(description: Description, layout: Layout) -> dict[str, str]:
             str(prefix): f"/{layout.prefix}",
         }
     return targets
+
+
+def move_to_target(root: Path, targets: Mapping[str, str]) -> None:
+    """Move what a project installs beside a dependency, as a plug-in, to that dependency's place on the target.
+
+    A Python module stays for the audit to refuse: it was built for this root's Python, not the distro's.
+    """
+    for own, target in targets.items():
+        home = root / own.lstrip("/")
+        files = [path for path in entries(home) if path.is_symlink() or path.is_file()] if home.is_dir() else []
+        for path in files:
+            new = root / target.lstrip("/") / path.relative_to(home)
+            if not re.search(r"/python\d", f"/{path.relative_to(root)}") and not os.path.lexists(new):
+                new.parent.mkdir(parents=True, exist_ok=True)
+                path.rename(new)
+                remove_if_empty(path.parent, root)
