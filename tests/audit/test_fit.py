@@ -114,3 +114,19 @@ def test_real_objects(cuda12, found, tmp_path, monkeypatch):
     assert shared() == [("warning", "shared-kernel")]
     kernels.keep_launches_apart()
     assert shared() == []
+
+
+@needs_gcc
+@pytest.mark.parametrize(("own", "warns"), [('"libcuda.so"', True), ('"libcuda.so.1", "libcuda.so"', False)])
+def test_the_static_runtimes_name_for_the_driver_is_no_fallback(found, tmp_path, own, warns):
+    runtime = f'"{"x" * 300}", "libcuda.so.1", "CUDA driver version is insufficient for CUDA runtime version"'
+    code = f"#include <dlfcn.h>\nconst char *names[] = {{{own}, {runtime}}}; void f() {{ dlopen(*names, 1); }}"
+    assert found({f"{LIB}/libx.so": library(tmp_path / "libx.so", code)}) == [("warning", "dlopen-unversioned")] * warns
+
+
+@needs_gcc
+def test_a_library_without_a_soname_must_load_too(found, tmp_path):
+    code = subprocess.run(["gcc", "-xc", "-", "-shared", "-o", tmp_path / "x"], input=b"int f(); int g() { f(); }")
+    assert code.returncode == 0
+    assert found({f"{LIB}/libx.so": (tmp_path / "x").read_bytes()}) == [("error", "undefined-symbol")]
+    assert found({f"{LIB}/x/libx.so": (tmp_path / "x").read_bytes()}) == [("warning", "undefined-symbol")]

@@ -127,7 +127,8 @@ def test_a_cell_is_checked_once_against_its_result(cukiln, cell, recipe, severit
     run = cukiln("audit", cell(recipe, ["75", "90"]), "--json")
     result = json.loads(run.stdout)
     assert [(f["kind"], f["severity"], f["arch"], f["count"]) for f in result["findings"]] == [
-        ("dead-kernel", severity, "sm_75", 1)
+        ("dead-kernel", severity, "sm_75", 1),
+        ("missing-licence", "warning", None, 1),
     ]
     assert [kernel["file"] for kernel in result["kernels"]] == ["usr/lib64/libdemo.so.1"] * 4
     assert (run.exit_code, result["gpus"]) == (code, [75, 90])

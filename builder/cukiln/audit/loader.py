@@ -102,7 +102,9 @@ class Loader:
         directory = posixpath.dirname(binary.file)
         in_place = directory in self.searched or posixpath.basename(directory) in _LIBRARY_DIRECTORIES
         is_module = any(name.startswith("PyInit_") for name in binary.defined)
-        return in_place and binary.has_soname and not binary.is_program and not is_module
+        # Makefiles seldom set a soname. In the loader's own directory, the name of the file will do.
+        is_named = binary.has_soname or (directory in self.searched and binary.soname.startswith("lib"))
+        return in_place and is_named and not binary.is_program and not is_module
 
     @cached_property
     def _public(self) -> list[Binary]:

@@ -26,6 +26,7 @@ _IN_SURROUNDINGS = re.compile(rf"(?:(?<![\w./$}}~)-])|(?<=-[IL])){SURROUNDINGS}(
 _SIGNS_OF_SURROUNDINGS = [re.compile(start) for start in (b"/opt/", b"/build")]  # far faster to search for
 _CUDA_USE = re.compile(r"(__)?(cu|nv)[a-z]*[A-Z]|npp[is]|nccl[A-Z]")
 _LIBRARY_NAME = re.compile(rb"(lib(?:cu|nv|npp|nccl)[\w-]{0,40}\.so)([.\0])")
+_BOTH_NAMES = rb"(?s)libcuda\.so\.1\0.{0,256}libcuda\.so\0|libcuda\.so\0.{0,256}libcuda\.so\.1\0"
 _STATIC_RUNTIME = b"CUDA driver version is insufficient for CUDA runtime version"
 _COMPILER_OWN = re.compile(r"/(libstdc\+\+-v3|libgcc|gcc|glibc[\w.-]*)/")  # from the start-up files that it links in
 _SOURCE_SUFFIXES: tuple[str, ...] = (".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".cuh", ".inl")
@@ -128,6 +129,7 @@ def _opened(elf: Elf) -> tuple[str, ...]:
     """One that it also names with a version, or with the start of one, is only its second choice."""
     strings = elf.named(".rodata")
     found = Counter((name.decode(), end) for name, end in _LIBRARY_NAME.findall(strings))
-    if re.search(_STATIC_RUNTIME, strings):  # which opens the driver for itself
+    # The static runtime names the driver too, and the linker keeps one copy of a string: where it first comes.
+    if found["libcuda.so", b"\0"] and re.search(_STATIC_RUNTIME, strings) and not re.search(_BOTH_NAMES, strings):
         found["libcuda.so", b"."] -= 1
     return tuple(sorted(name for name, end in found if end == b"\0" and found[name, b"."] <= 0))

@@ -1,7 +1,7 @@
 """Try a cell's packages as a user would: load each binary, link against each export, import a wheel. No GPU is needed.
 
-That takes a root like the one that the packages were built for, which only the `local` back end has. On the others
-the audit's reading of the loader's rules stands alone.
+That takes a root like the one that the packages were built for, which on `local` is made here. `container` and `mock`
+install the packages in their own roots. On every back end the kit's own findings are read from the log.
 """
 
 import re
