@@ -95,7 +95,9 @@ def _finding_lines(analysis: Analysis, room: int | None) -> list[str]:
         entries = list(messages.values())
         shown = entries if room is None else entries[:PER_KIND]
         own = [line for same in shown for line in _entry_lines(severity, kind, same)]
-        for hint in dict.fromkeys(same[0].hint for same in shown):
+        hints = dict.fromkeys(same[0].hint for same in shown)
+        is_explained = room is not None and analysis.cause and analysis.cause.kind == kind and analysis.cause.hint
+        for hint in () if is_explained else hints:
             if hint and severity != "note" and not (analysis.cause and analysis.cause.hint == hint):
                 own += _hint_lines(hint, "    ")
         if room is not None and len(lines) + len(own) > room:
