@@ -56,6 +56,8 @@ test -z "$(ls /usr/lib64/libcurl.so /usr/lib/*-linux-gnu 2>/dev/null)"
 getconf GNU_LIBC_VERSION | grep -x "glibc 2.28"
 if pkg-config --exists libcurl || echo "#include <curl/curl.h>" | gcc -E - >/dev/null 2>&1; then exit 1; fi
 test /usr/local/cuda -ef %{cuda_home}
+test /usr/local/cuda-13 -ef %{cuda_home} && cuda-g++ --version && grep 'VERSION_ID="9"' /etc/os-release
+env -i PATH=/usr/bin gcc -c z.c -o /dev/null
 %make_build CUDA=%{cuda_home}
 ./z
 echo "void run(); int main() { run(); }" | gcc -xc - -xnone libb.so -o c
@@ -111,4 +113,4 @@ def test_an_ordinary_spec_finds_what_its_distro_has_and_no_more(build, tmp_path)
 def test_a_macro_that_is_missing_is_named(build, tmp_path):
     (tmp_path / "a.spec").write_text(FILES["a.spec"].replace("./z\n", "%py3_build\ncp z %{_javadir} %{?optional}\n"))
     done = build()
-    assert done.exit_code and "a.spec needs %_javadir (line 26), %py3_build (line 25), which" in done.output
+    assert done.exit_code and "a.spec needs %_javadir (line 28), %py3_build (line 27), which" in done.output

@@ -90,7 +90,8 @@ def test_rpm_reads_the_requirements_of_each_cell(write_matrix, tmp_path):
         "%bcond_with png\n%bcond_without gsl\nName: x\nVersion: 1\nRelease: 1\nSummary: x\nLicense: MIT\n"
         "BuildRequires: %{library}-devel-%(echo %{cuda_version} | tr . -)\n"
         "%if %{with png}\nBuildRequires: pkgconfig(libpng)\n%endif\n%{?with_gsl:BuildRequires: gsl-devel}\n"
-        "%if %(/usr/lib/rpm/redhat/dist.sh --distnum) == 43\nBuildRequires: gcc14-c++ unheard\n%endif\n"
+        "%if %(/usr/lib/rpm/redhat/dist.sh --distnum) == 43\n"
+        "BuildRequires: gcc14-c++ %(. /etc/os-release; echo $ID$VERSION_ID)\n%endif\n"
         "%description\n%build\n/usr/local/cuda-12/bin/nvcc\n"
     )
     fedora = {"rpm_with": ["png"], "rpm_without": ["gsl"], "rpm_define": {"library": "libcufft"}}
@@ -103,7 +104,7 @@ def test_rpm_reads_the_requirements_of_each_cell(write_matrix, tmp_path):
     lock = Lock(matrix := load_matrix(file))
     assert [needs_of(lock, cell) for cell in matrix.cells] == [
         Needs(("gsl", "libcurand-dev"), toolkits=("cuda-12",)),
-        Needs(("libcufft-dev", "libpng"), ("unheard",), (14,), ("cuda-12",)),
+        Needs(("libcufft-dev", "libpng"), ("fedora43",), (14,), ("cuda-12",)),
     ]
     assert {"gxx_impl_linux-64=14", "libpng"} < set(root_packages.root_specs(lock, matrix.cells[1]))
 

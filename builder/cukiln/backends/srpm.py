@@ -6,6 +6,7 @@ rpmbuild runs the macros of a spec, and a plan runs the source's generator, so b
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
 
 from cukiln.backends.base import Done, Session, Task
 from cukiln.backends.workspace import KitFailure, plan_cells
@@ -13,6 +14,7 @@ from cukiln.errors import BuildError
 from cukiln.render.kinds import INPUTS, PACKAGES, TOP, Rpm
 from cukiln.results.model import Plan
 from cukiln.toolchain import conda, environments
+from cukiln.toolchain.os_release import with_os_release
 from cukiln.toolchain.sandbox import Sandbox
 
 
@@ -52,6 +54,8 @@ def _pack(session: Session, task: Task, sandbox: Sandbox) -> Path | None:
     top, out = (session.scratch / area / task.cell.id for area in ("rpm", "srpm"))
     top.mkdir(parents=True)
     out.mkdir(parents=True)
+    if session.matrix.package.spec:
+        sandbox = with_os_release(sandbox, task.cell.target, Path(mkdtemp(dir=session.scratch)))
     command = Rpm().source_command(session.matrix.package, task.cell)
     outcome = session.processes.run(sandbox.plus(write={TOP: top, PACKAGES: out}).command(command))
     if outcome.code:

@@ -81,7 +81,7 @@ def _expanded(text: str, matrix: Matrix) -> str | None:
     macros |= cell.options.rpm_define or {}
     files: dict[str, bytes | Path] = {f"{matrix.package.name}.spec": with_dist_script(text).encode()}
     with suppress(MachineError):
-        return ask_rpm(Lock(matrix, update=True), files, Rpm().parse_command(matrix.package, cell, macros))
+        return ask_rpm(Lock(matrix, update=True), cell, files, Rpm().parse_command(matrix.package, cell, macros))
     return None
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from cukiln.backends.base import Session, Task
-from cukiln.backends.local.compiler_names import with_compiler_names
 from cukiln.backends.local.root_packages import root_pins, root_specs
+from cukiln.backends.local.spec_compilers import with_compiler_names, with_default_headers
 from cukiln.backends.local.spec_query import needs_of
 from cukiln.backends.local.worker import Toolchain
 from cukiln.common.files import digest
@@ -20,6 +20,7 @@ from cukiln.toolchain.build_root import with_distro_layout
 from cukiln.toolchain.environments import COMPILERS_MOUNT, TOOLS_MOUNT
 from cukiln.toolchain.gcc_specs import without_native
 from cukiln.toolchain.lockfile import Lock
+from cukiln.toolchain.os_release import with_os_release
 from cukiln.toolchain.sandbox import Sandbox
 
 BROKER = "broker"  # the directory of the broker's socket, in a cell's home
@@ -65,13 +66,14 @@ def cell_sandbox(session: Session, task: Task, root: Sandbox, home: Path, top: P
     real = root.read[COMPILERS_MOUNT] / "bin/nvcc"
     env = {"CXX": "g++", "CXXFLAGS": CXXFLAGS, "SOURCE_DATE_EPOCH": str(session.lock.epoch)}
     sandbox = with_distro_layout(root, home, specs, is_debian=task.cell.target.format == "deb")
-    if session.matrix.package.spec:
-        sandbox = with_compiler_names(sandbox, home, needs_of(session.lock, task.cell))
     launcher = toolkit.launcher_script(f"{TOOLS_MOUNT}/bin/python3", f"{INPUTS}/{KIT}", _NVCC, **engine)
     for nvcc in (home / "nvcc", sandbox.read["/usr"] / "local/cuda/bin/nvcc"):
         toolkit.write_script(nvcc, launcher)
     if not keeps_native(task.cell.options):
         sandbox = without_native(sandbox, home)
+    if session.matrix.package.spec:
+        sandbox = with_compiler_names(sandbox, home, needs_of(session.lock, task.cell))
+        sandbox = with_os_release(with_default_headers(sandbox, home), task.cell.target, home)
     return sandbox.plus(
         read={INPUTS: task.inputs, _NVCC: home / "nvcc", _REAL_NVCC: real, _ENGINE: home / BROKER},
         write={

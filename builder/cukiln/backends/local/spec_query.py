@@ -13,6 +13,7 @@ from cukiln.render.kinds import INPUTS, TOP, Rpm
 from cukiln.render.rpm_macros import distro_macros
 from cukiln.toolchain import environments
 from cukiln.toolchain.lockfile import Lock
+from cukiln.toolchain.os_release import with_os_release
 from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.spec_needs import Needs, spec_needs
 from cukiln.toolchain.spec_text import plain_requirements
@@ -33,7 +34,7 @@ def needs_of(lock: Lock, cell: Cell) -> Needs:
     if cell.id not in answers:
         files = Renderer(lock.matrix, lock).render(cell).files
         macros = distro_macros(cell.target) | {"kit_own_requires": "1"}  # leave out those that cukiln adds
-        expanded = ask_rpm(lock, files, Rpm().parse_command(package, cell, macros))
+        expanded = ask_rpm(lock, cell, files, Rpm().parse_command(package, cell, macros))
         needs = spec_needs(plain_requirements(expanded or ""), package, cell)
         scripts = re.sub(r"(?m)^\s*#.*", "", (expanded or "").partition("\n%changelog")[0])
         toolkits = set(re.findall(r"/usr/local/(cuda-\d\d?(?:\.\d\d?)?)(?![\w.])", scripts)) - {f"cuda-{cell.cuda}"}
@@ -41,7 +42,7 @@ def needs_of(lock: Lock, cell: Cell) -> Needs:
     return answers[cell.id]
 
 
-def ask_rpm(lock: Lock, files: dict[str, bytes | Path], command: list[str]) -> str | None:
+def ask_rpm(lock: Lock, cell: Cell, files: dict[str, bytes | Path], command: list[str]) -> str | None:
     """Run a command with the packaging tools and these files alone. Return what it prints, or None if it fails."""
     if lock not in _tools:
         tools = environments.install_tools(lock.environment(environments.TOOLS))
@@ -52,7 +53,7 @@ def ask_rpm(lock: Lock, files: dict[str, bytes | Path], command: list[str]) -> s
         inputs = lay_out(files, scratch / "inputs", lock.epoch)
         env = {"SOURCE_DATE_EPOCH": str(lock.epoch)}
         sandbox = Sandbox(_tools[lock], read={INPUTS: inputs}, write={TOP: scratch / "top"}, env=env)
-        outcome = Processes().run(sandbox.command(limited(command)))
+        outcome = Processes().run(with_os_release(sandbox, cell.target, scratch).command(limited(command)))
     return None if outcome.code else outcome.output
 
 

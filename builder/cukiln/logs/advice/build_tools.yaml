@@ -19,7 +19,7 @@
 - says: 'CMakeCache\.txt directory .* is different|does not match the source .* used to generate|[Dd]oes not match the (?:generator|platform|toolset) used previously|Error: generator(?: platform| toolset)? ?:'
   hint: The build directory was configured in another place or with another generator. Configure with `cmake --fresh` (3.24 on), or delete the directory, and keep it out of version control.
   example: "CMake Error: The current CMakeCache.txt directory /a/CMakeCache.txt is different than the directory /b where CMakeCache.txt was created."
-- says: 'could not load cache|is not a directory$|not a CMake build directory|loading .build\.ninja.'
+- says: 'could not load cache|^Error: \S*build\S* is not a directory$|not a CMake build directory|loading .build\.ninja.'
   near: 'CMake|cmake|ninja|Error: '
   hint: The build step ran in a directory that was never configured. The configure step failed before it, or wrote to another directory.
   example: "ninja: error: loading 'build.ninja': No such file or directory"
@@ -163,6 +163,10 @@
 - says: "cannot guess build type"
   hint: The project's config.guess is older than this CPU. Replace it and config.sub with current ones, or run `autoreconf -fi`.
   example: "configure: error: cannot guess build type; you must specify one"
+- says: "configure: error: "
+  unless: "configure: error: .*(?:\\.h\\b|Package requirements)"
+  hint: config.log has the probe that failed, with the compiler's own message, and `./configure --help` lists the switches that turn features off.
+  example: "configure: error: tiles are required"
 
 # MSBuild
 - says: "MSB8020.*Platform Toolset = '(\\w+)'"

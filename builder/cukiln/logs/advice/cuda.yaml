@@ -105,6 +105,35 @@
   near: "<<<|threadIdx|blockIdx|blockDim|__global__|__syncthreads|atomicAdd"
   hint: The host compiler is reading CUDA code. Give the file the suffix .cu, or have nvcc compile it with -x cu.
   example: "a.cpp:3:9: error: 'threadIdx' was not declared in this scope"
+- says: "(?:<command-line>|cc1plus|\\.cu:\\d+:\\d+): fatal error: (cuda_runtime\\.h): No such|fatal error: (nv/target|crt/host_(?:config|defines)\\.h): No such"
+  not-under: [cukiln]
+  hint: The toolkit that is used is incomplete, for it lacks its own {1}. Install cuda-cudart-dev, cuda-crt and cuda-cccl of nvcc's release; conda and the distros pack them apart from nvcc.
+  example: "<command-line>: fatal error: cuda_runtime.h: No such file or directory"
+- says: "\\b(?:cicc|cudafe\\+\\+|ptxas): (?:command )?not found"
+  hint: nvcc finds its other programs from its own path, which fails if it was copied or is called through a symbolic link. Call it as /usr/local/cuda/bin/nvcc, and see that the toolkit's nvvm directory is installed.
+  example: "sh: 1: cicc: not found"
+- says: "'cudafe\\+\\+' died with status 0xC0000005"
+  hint: This usually means that nvcc ran the 32-bit cl.exe. Build in the x64 Native Tools prompt, and see that PATH has Hostx64\x64 first.
+  example: "nvcc error   : 'cudafe++' died with status 0xC0000005 (ACCESS_VIOLATION)"
+- says: "\\b(cuda_bf16\\.h|cuda_fp8\\.h|cuda_fp4\\.h)'?:? (?:No such|file not found)"
+  hint: This toolkit is older than {1}. CUDA 11.0 added cuda_bf16.h, 11.8 cuda_fp8.h and 12.8 cuda_fp4.h; choose one with {toolkit}.
+  example: "a.cu:1:10: fatal error: cuda_fp8.h: No such file or directory"
+- says: "['\"](cuda(?:MallocAsync|FreeAsync|MemPool\\w+)|cudaLaunch(?:KernelEx\\w*|Config_t|Attribute)|CUtensorMap\\w*)['\"].*(?:undefined|not declared|does not name)"
+  hint: This toolkit is older than {1}. CUDA 11.2 added the memory pools, 11.8 cudaLaunchKernelEx and 12.0 the tensor maps, which are in <cuda.h>; choose one with {toolkit}.
+  example: 'a.cu(3): error: identifier "cudaMallocAsync" is undefined'
+- says: "\\b(CUDNN_CONVOLUTION_(?:FWD|BWD_\\w+?)_(?:PREFER_FASTEST|SPECIFY_WORKSPACE_LIMIT|NO_WORKSPACE)|cudnnGetConvolution\\w+Algorithm)\\b"
+  hint: cuDNN 8 removed {1}. Call the cudnnGetConvolution*Algorithm_v7 functions, or build against cuDNN 7.
+  example: "a.c:3:5: error: 'CUDNN_CONVOLUTION_FWD_PREFER_FASTEST' undeclared"
+- says: "['\"](cusparse[SDCZX](?:csrmv|csrmm2?|csr2csc|csrgemm\\w*|csrsv\\w*|hybmv|csr2dense|dense2csr))['\"]"
+  hint: CUDA 11 and 12 removed cuSPARSE's older routines, {1} among them. Use the generic ones, such as cusparseSpMV, cusparseSpMM and cusparseSpSV, or an older toolkit.
+  example: 'a.cu(3): error: identifier "cusparseDcsrmv" is undefined'
+- says: "set to NOTFOUND|CUDA_\\w+_LIBRARY"
+  near: "CUDA_(?P<library>cublas_device|nppi|nppicom)_LIBRARY"
+  hint: Current toolkits no longer have the library {library}. Use a newer CMake, or the newer FindCUDA.cmake where the project has its own copy.
+  example: "CMake Error: The following variables are used in this project, but they are set to NOTFOUND.\nCUDA_cublas_device_LIBRARY (ADVANCED)"
+- says: "Ninja is required to load C\\+\\+ extensions"
+  hint: PyTorch runs `ninja` from PATH. Install it with `pip install ninja`, and activate the environment, since calling its python by path does not put it there.
+  example: "RuntimeError: Ninja is required to load C++ extensions"
 - says: "\\b(cuda_runtime(?:_api)?\\.h|cuda\\.h|device_launch_parameters\\.h|cuda_fp16\\.h)'?:? (?:No such|file not found)"
   hint: Only nvcc finds {1} by itself. Give the host compiler the toolkit's include directory, such as -I/usr/local/cuda/include.
   hints:
@@ -150,8 +179,9 @@
   hints: {cmake: "Relocatable device code was never linked. Set CUDA_SEPARABLE_COMPILATION and CUDA_RESOLVE_DEVICE_SYMBOLS on the target."}
   example: "a.o: undefined reference to `__cudaRegisterLinkedBinary_1a_a_cu'"
 - says: "(?:undefined reference to|undefined symbol:|external symbol) '?(cuda[A-Z]\\w+|__cuda[A-Z]\\w+)\\b(?![(<:])"
+  unless: "@libcudart|ImportError"
   near: "\\b(?:__cuda[A-Z]|cuda(?:Malloc|Free|Memcpy|Memset|Get|Set|Device|Stream|Event|Launch|Func|Host|Graph|Peek))"
-  hint: "{1} is in the CUDA runtime. Link with nvcc, or add -L/usr/local/cuda/lib64 -lcudart to {link}."
+  hint: "{1} is in the CUDA runtime. Link with nvcc, or add -L/usr/local/cuda/lib64 -lcudart to {link}; if it is there, it is older than the headers."
   hints:
     cmake: "{1} is in the CUDA runtime. Call find_package(CUDAToolkit), and add CUDA::cudart to target_link_libraries."
     windows: "{1} is in the CUDA runtime. Add cudart.lib, from $(CUDA_PATH)\\lib\\x64, to {link}."

@@ -24,6 +24,14 @@
 - says: "File not found: \\S*/usr/lib64/"
   hint: "%install did not put this there. Look above for the same name under /usr/lib, where projects that ignore the libdir install, or with another version in it."
   example: "error: File not found: /builddir/build/BUILDROOT/usr/lib64/libtiny.so.1"
+- says: "Could not resolve host|unable to resolve host|Network is unreachable|failure in name resolution|Name or service not known"
+  under: [rpm, deb, nix]
+  not-under: [cukiln]
+  hint: Distros' builders have no network during the build. Ship what it downloads with the sources, or have it use the system's copy.
+  hints:
+    rpm: mock, Koji and Copr build offline by default. Ship what the build downloads as a Source, or have it use the system's copy.
+    nix: A derivation builds offline. Fetch this in a fixed-output derivation, and pass it in.
+  example: "fatal: unable to access 'https://example.org/a.git': Could not resolve host: example.org"
 - says: "%patchN is obsolete"
   hint: rpm 4.20 removed that form. `%patch -P N` works on every release.
   example: "error: %patchN is obsolete, use %patch N (or %patch -P N)"

@@ -143,8 +143,6 @@ rules:
   match: '^(?!.*(?:WARNING|[wW]arning: |intersphinx|^ping: ))'
   hints:
     cukiln: Builds have no network. Add what it fetches to `package.sources` in matrix.yaml, or turn off the option that needs it.
-    rpm: mock, Koji and Copr build offline by default. Ship what %prep or %build downloads as a Source.
-    nix: A derivation builds offline. Fetch this in a fixed-output derivation, and pass it in.
   example: "curl: (22) The requested URL returned error: 404"
 - kind: bad-archive
   cause: indirect

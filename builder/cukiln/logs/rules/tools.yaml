@@ -58,7 +58,6 @@ rules:
   cause: direct
   when: ["configure: error: ", "configure.ac:", "Makefile.am:", "Project ERROR: ", "ERROR: configuration failed"]
   match: '^(?:checking .*)?configure: error: (?!in [`''"/]|\S+ failed for )|\S*(?:configure\.ac|Makefile\.am):(?:\d+:)? error|Project ERROR|ERROR: configuration failed'
-  hint: config.log has the probe that failed, with the compiler's own message, and `./configure --help` the switch that turns the feature off.
   example: "configure: error: zlib is required"
 - kind: meson-error
   cause: direct

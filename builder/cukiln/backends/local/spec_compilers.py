@@ -1,6 +1,6 @@
-"""The other names under which specs call their compilers: g++-14, a gcc-toolset, cuda-gcc, or /usr/local/cuda-12.
+"""The compilers as a packager's own spec expects them, under names like g++-14, cuda-gcc or /usr/local/cuda-12.
 
-Each leads to the cell's own. Its GCC is the release that the spec requires, wherever nvcc accepts that.
+Each name leads to the cell's own. Its GCC is the release that the spec requires, wherever nvcc accepts that.
 """
 
 from pathlib import Path
@@ -46,3 +46,14 @@ def with_compiler_names(sandbox: Sandbox, home: Path, needs: Needs) -> Sandbox:
         (programs / name).write_text(text, encoding="ascii")
         (programs / name).chmod(0o755)
     return sandbox.plus(read={"/opt/rh": toolsets})
+
+
+def with_default_headers(sandbox: Sandbox, home: Path) -> Sandbox:
+    """Have GCC find the dependencies' headers under a build tool that clears the environment, as SCons does."""
+    prefix, mounts = sandbox.read[COMPILERS_MOUNT], {}
+    rule = f"\n\n*cpp:\n+ %{{!nostdinc:-idirafter {COMPILERS_MOUNT}/include}}\n\n"
+    for number, specs in enumerate(prefix.glob("lib/gcc/*/*/specs")):
+        mount = f"{COMPILERS_MOUNT}/{specs.relative_to(prefix)}"
+        mounts[mount] = home / f"headers-{number}.specs"
+        mounts[mount].write_text(sandbox.read.get(mount, specs).read_text().rstrip("\n") + rule)
+    return sandbox.plus(read=mounts)
