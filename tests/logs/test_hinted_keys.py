@@ -16,7 +16,7 @@ from cukiln.logs.rules import load_rules
 from cukiln.matrix.load import load_matrix
 
 SOURCE = Path(cukiln.__file__).parent
-KEY = re.compile(r"(?<![\w./])(package|options|wheels)\.(?!(?:xml|py|json)\b)([a-z_]+)")
+KEY = re.compile(r"(?<![\w./])(package|options|wheels)(?:\.|: \{)(?!(?:xml|py|json)\b)([a-z_]+)")
 RECIPES = ("cutlass", "cmake", "make", "meson", "python")
 BUILDS = [(recipe, spec) for recipe in RECIPES for spec in (False, True) if not (spec and recipe == "python")]
 # Errors whose hints are worded in code.
@@ -41,7 +41,7 @@ def load(write_matrix):
 @pytest.fixture
 def loads(load):
     def loads(*where):
-        for value in ([], {}, True, "13", "3.10", "https://example.org", {"path": "."}):
+        for value in ([], {}, True, "13", "3.10", "https://example.org", "/opt/x", {"path": "."}):
             with suppress(InputError):
                 return bool(load(*where, value))
         return False

@@ -143,12 +143,13 @@ def test_a_key_that_cannot_work_is_refused(write_matrix, spec, options, message)
 
 def test_definitions_reach_the_spec_with_the_cells_values(write_matrix, tmp_path):
     (tmp_path / "x.spec").write_text("Name: x\n%prep\n%patch1 -p1\n%files\n/lib/{%{name},y}\n")
-    options = {"rpm_define": {"gpus": "{sm_archs:,}", "extra": ""}, "replace_archs": True}
+    options = {"rpm_define": {"gpus": "{sm_archs:,}", "extra": ""}, "replace_archs": True, "nvcc_flags": ["-DA", "-DB"]}
     package = {"name": "x", "spec": "x.spec", "recipe": "make"}
     matrix = load_matrix(write_matrix(package=package, archs=[80, 90], options=options))
     text = Renderer(matrix, Lock(matrix)).render(matrix.cells[0]).files["x.spec"].decode()
     assert text.endswith("%define gpus sm_80,sm_90\n\nName: x\n%prep\n%patch -P 1 -p1\n%files\n/lib/{%{name},y}\n")
     assert "%define extra %{nil}\n" in text
+    assert '__spec_build_cmd env NVCC_APPEND_FLAGS="-DA -DB" %{kit_spec} build' in text
 
 
 def test_the_matrix_overrides_a_definition_and_sources_keep_their_numbers(write_matrix, tmp_path):

@@ -86,6 +86,13 @@
   near: 'NO_HALF|NO_BFLOAT16'
   hint: PyTorch's build turns off the operators and conversions of half types with -D__CUDA_NO_HALF_*. Convert with __half2float and __float2half, or undo the definitions with -U in {nvcc_flags}.
   example: "nvcc -D__CUDA_NO_HALF_OPERATORS__ -c a.cu\na.cu(3): error: no suitable conversion function from \"__half\" to \"float\" exists"
+- says: "namespace \"thrust\" has no member \"(sequence|sort|reduce|copy|fill|transform|transform_reduce|for_each|count|unique|remove|gather|scatter|reverse|replace|find|partition|inner_product|tuple|pair|complex|host_vector|device_vector|device_ptr)\""
+  hint: Include <thrust/{1}.h> in this file. Newer releases of Thrust bring in fewer headers through their others.
+  hints: {cukiln: "Newer releases of Thrust bring in fewer headers through their others. Add --pre-include=thrust/{1}.h to {nvcc_flags}, or patch in the include."}
+  example: 'a.cu(3): error: namespace "thrust" has no member "sequence"'
+- says: "namespace \"thrust\" has no member \"(device|host|seq)\""
+  hint: thrust::{1} is in <thrust/execution_policy.h>, which newer releases no longer bring in through other headers. Include it in this file.
+  example: 'a.cu(3): error: namespace "thrust" has no member "device"'
 - says: 'calling a constexpr __host__ function'
   hint: Add --expt-relaxed-constexpr to {nvcc_flags}, which lets device code call constexpr functions such as std::min.
   example: 'a.cu(3): error: calling a constexpr __host__ function("min") from a __device__ function("f") is not allowed.'
