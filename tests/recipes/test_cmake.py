@@ -74,7 +74,7 @@ def test_a_variable_or_arch_set_may_have_the_name_of_a_key(matrix):
 def test_an_own_spec_keeps_its_text_and_gets_the_matrixs_source(matrix, rendered, tmp_path):
     (tmp_path / "my.spec").write_text("Name: {{ variant.name }}\nSource: https://a/b.tgz\n%build\necho ${#x} %{?a}\n")
     spec = rendered(matrix("spec: my.spec"), "x.spec")
-    assert spec.endswith("Name: x-cuda13.0\nSource: x-1.tar.gz\n%build\necho ${#x} %{?a}\n")
+    assert spec.endswith("Name: x-cuda13.0\nSource0: x-1.tar.gz\n%build\necho ${#x} %{?a}\n")
     assert "%global cuda_archs 80;90a\n" in spec
 
 
