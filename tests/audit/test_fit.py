@@ -29,7 +29,7 @@ def found(make_deb):
 
 def library(path, code=""):
     subprocess.run(
-        ["gcc", "-xc", "-", "-shared", f"-Wl,-soname,{path.name}", "-o", path], input=code.encode(), check=True
+        ["gcc", "-xc", "-", "-shared", "-fPIC", f"-Wl,-soname,{path.name}", "-o", path], input=code.encode(), check=True
     )
     return path.read_bytes()
 
@@ -130,3 +130,8 @@ def test_a_library_without_a_soname_must_load_too(found, tmp_path):
     assert code.returncode == 0
     assert found({f"{LIB}/libx.so": (tmp_path / "x").read_bytes()}) == [("error", "undefined-symbol")]
     assert found({f"{LIB}/x/libx.so": (tmp_path / "x").read_bytes()}) == [("warning", "undefined-symbol")]
+
+
+def test_hints_for_an_own_spec_name_no_key_of_the_matrix(make_deb):
+    findings = audit([make_deb({"usr/include/fmt/core.h": b""})], whole=True, distro="el9", own_spec=True).findings
+    assert [("%" in one.hint, "`" in one.hint) for one in findings] == [(True, False)] * 2

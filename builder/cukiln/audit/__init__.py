@@ -8,6 +8,7 @@ from cukiln.audit.distro import distro_findings
 from cukiln.audit.drivers import driver_needs
 from cukiln.audit.loader import Loader
 from cukiln.audit.scan import Inventory, scanned
+from cukiln.audit.spec_hints import for_own_spec
 from cukiln.audit.waivers import covers, unused_findings, waive
 from cukiln.common.findings import SEVERITIES, Finding, Severity
 from cukiln.errors import InputError
@@ -33,12 +34,14 @@ def audit(
     whole: bool = False,
     waivers: Sequence[Waiver] = (),
     further: Further | None = None,
+    own_spec: bool = False,
 ) -> Audit:
     """Check packages, binaries or directories of them as one product.
 
     `archs` ("sm_90a", "86-virtual") must be present, `distro` bounds the system libraries' versions, and
     `cuda` ("12.9") is the release that a shared CUDA runtime must belong to. `whole` says that these are all the
-    packages of one build, so that what is missing from them is an error.
+    packages of one build, so that what is missing from them is an error. With `own_spec`, the hints are for a
+    packager's own spec.
     """
     try:
         requested = [Arch.of(arch) for arch in archs]
@@ -61,6 +64,7 @@ def audit(
         findings += gpu.unreadable_findings(found.modules)
         findings += _host_findings(found, loader, target, cuda, whole)
         findings += further(loader, findings) if further else ()
+    findings = list(map(for_own_spec, findings)) if own_spec else findings
     findings = [waive(finding, waivers) for finding in dict.fromkeys(findings)] + unused_findings(findings, waivers)
     counted = [one for one in binaries if not is_waived("binary-misses-arch", one.file)]
     gpus, jit_gpus = coverage.supported_gpus(counted, requested)

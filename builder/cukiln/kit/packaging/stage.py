@@ -17,12 +17,11 @@ from ..process import check
 from . import findings, headers, kernels, rules, vendored, version
 from .exports import needed_packages
 from .marks import Marks, normalise_modes
-from .tree import LICENCES, STAGE, entries, is_directory, is_linked_elf, place, settings, staged_files
+from .tree import DEVEL_REQUIRES, LICENCES, STAGE, entries, is_directory, is_linked_elf, place, settings, staged_files
 
 __all__ = ["STAGE", "add_licences", "begin", "entries", "finish", "inspect_root", "install", "is_linked_elf", "place"]
 
 OWN_NAMES = WORK / "own-names.regex"
-DEVEL_REQUIRES = WORK / "devel.requires"
 SONAMES = WORK / "sonames"
 _STARTED = WORK / "started"  # its time is that of the build's start
 LICENCE_NAME = re.compile(r"(\w+[-_.])?(UN)?(LICEN[CS]E|COPYING|COPYRIGHT|NOTICE)", re.IGNORECASE)

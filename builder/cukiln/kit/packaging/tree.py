@@ -10,6 +10,7 @@ from ..description import WORK, Description
 from ..options import Packaging
 
 STAGE = WORK / "stage"
+DEVEL_REQUIRES = WORK / "devel.requires"  # a package on each line
 # These stay under /usr whatever the prefix is, in a directory named after the package.
 LICENCES, DOCUMENTS = Path("usr/share/licenses"), Path("usr/share/doc")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl")

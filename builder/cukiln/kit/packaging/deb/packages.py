@@ -12,8 +12,7 @@ from pathlib import Path
 from ... import KitError
 from ...description import WORK, Description
 from ..marks import Marks
-from ..stage import DEVEL_REQUIRES
-from ..tree import STAGE, entries, is_directory, is_linked_elf, settings
+from ..tree import DEVEL_REQUIRES, STAGE, entries, is_directory, is_linked_elf, settings
 from . import documents
 from .archive import write_deb
 from .depends import Linkage, depends, guessed, linkage
