@@ -236,6 +236,16 @@ def test_after_any_edits_the_cached_build_equals_the_uncached_one(tmp_path, writ
     assert hits
 
 
+def test_a_new_dependency_shows_its_headers_to_a_cached_compile(tmp_path, write_matrix):
+    """The toolchain has zstd in either case, for its own programs."""
+    project = Project(tmp_path / "p", write_matrix)
+    project.recipe = "make"
+    (tmp_path / "p/tree/src/k.cu").unlink()
+    project.build()
+    project.change_dependencies()
+    assert compiled(project.build()) == {"CXX"}
+
+
 def test_a_project_can_write_only_to_its_own_part_of_the_cache(tmp_path, write_matrix):
     first, second = (Project(tmp_path / name, write_matrix) for name in ("first", "second"))
     right = first.build()

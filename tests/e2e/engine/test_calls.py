@@ -8,6 +8,7 @@ import pytest
 from cukiln.kit.engine.shared_headers import END_OF_HEADERS
 from cukiln.kit.engine.store import Store, unbundle
 from cukiln.toolchain import environments
+from cukiln.toolchain.gcc_specs import without_native
 
 pytestmark = pytest.mark.e2e
 SOURCE = """#include <cassert>
@@ -252,3 +253,9 @@ def test_a_program_that_ignores_a_failed_write_is_stopped(tree):
     )
     said = tree.run("gcc -c b.c; gcc w.c -o w; ./w; LD_PRELOAD=$KIT_TEMP/preload.so ./w", code=1)
     assert said.count("is the disk full?") == 1
+
+
+def test_a_gcc_that_passes_no_launcher_leaves_native_out_too(tree, tmp_path):
+    tree.sandbox = without_native(tree.sandbox, tmp_path)
+    said = tree.run("/opt/compilers/bin/gcc -march=native -dM -E -x c /dev/null", plain=True)
+    assert ("__SSE2__" in said, "__AVX__" in said, "options.keep_native" in said) == (True, False, True)
