@@ -61,7 +61,8 @@ def test_every_python_name_in_the_manual_exists():
 
 def test_the_manual_draws_the_layers_that_are_checked():
     contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
-    for contract, drawn in zip(contracts, blocks(ROOT / "docs/contributing.md", "text"), strict=True):
+    layered = [contract for contract in contracts if contract["type"] == "layers"]
+    for contract, drawn in zip(layered, blocks(ROOT / "docs/contributing.md", "text"), strict=True):
         assert [line.split() for line in drawn.splitlines()] == [layer.split(" | ") for layer in contract["layers"]]
 
 
