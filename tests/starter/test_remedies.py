@@ -219,7 +219,8 @@ def test_a_plain_build_prints_the_edit(played, cukiln):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"), [(["--archs", "90"], "differs from --archs"), (["--no-run"], "only one")]
+    ("arguments", "message"),
+    [(["--archs", "90"], "differs from --archs"), (["--no-run"], "only one"), (["x.zip"], "not for x.zip")],
 )
 def test_options_that_contradict_are_refused(cukiln, arguments, message):
     done = cukiln("init", "--build", *arguments)

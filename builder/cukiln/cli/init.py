@@ -69,6 +69,7 @@ def command(
         raise InputError("--build runs the project's build, and --no-run forbids that", "give only one of them")
     if build and matrix_path(origin, file).is_file():
         started = existing_starter(
+            origin,
             matrix_path(origin, file),
             allow_outside,
             cuda=cuda,

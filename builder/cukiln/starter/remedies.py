@@ -19,7 +19,7 @@ from packaging.version import Version
 
 from cukiln.backends.workspace import KitFailure
 from cukiln.common.findings import Finding
-from cukiln.errors import BuildError, CukilnError, public_text
+from cukiln.errors import BuildError, CukilnError, InputError, public_text
 from cukiln.kit.probe import Answer
 from cukiln.logs import analyze
 from cukiln.logs.hints import needed_gcc, removing_release
@@ -99,7 +99,9 @@ class Failure:
 
     def extended(self, section: str, key: str, items: Sequence[object]) -> dict[str, Any]:
         """The edit that adds to a list of the matrix."""
-        old = MatrixText.read(self.matrix.path).get([section, key]) or []
+        old: Any = []
+        with suppress(InputError):  # the user is editing the file; then no remedy suits it
+            old = MatrixText.read(self.matrix.path).get([section, key]) or []
         old = re.findall(r"[^;,\s]+", old) if isinstance(old, str) else [old] if isinstance(old, dict) else old
         return {section: {key: [*old, *(item for at, item in enumerate(items) if item not in (*old, *items[:at]))]}}
 
@@ -113,6 +115,8 @@ def remedies(failure: Failure, *, guesses: bool = False) -> Iterator[Remedy]:
 
 def known_remedies(matrix: Matrix, results: Sequence[Result], out: Path) -> dict[str, Remedy]:
     """The first known remedy of each failed cell that has one. Of cells that failed alike, only the first is read."""
+    if not matrix.path.is_file():  # it came through a pipe, or is gone
+        return {}
     firsts = {str(result.cause.text if result.cause else result.error): result for result in reversed(results)}
     found = {one.cell.id: next(remedies(Failure(matrix, one, out)), None) for one in reversed(firsts.values())}
     return {cell: remedy for cell, remedy in found.items() if remedy}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cukiln.common.downloads import is_url
+from cukiln.common.downloads import is_url, public_url
 from cukiln.errors import InputError
 from cukiln.kit.arch import Arch
 from cukiln.matrix.facts import find_distro, find_toolkit
@@ -94,6 +94,7 @@ def write_starter(
 
 
 def existing_starter(
+    origin: str | None,
     file: Path,
     allow_outside: bool,
     *,
@@ -106,6 +107,9 @@ def existing_starter(
     """Load a matrix that init need not write. It must agree with what the user has asked for."""
     matrix = load_matrix(file, allow_outside=allow_outside)
     cells, package = matrix.cells, matrix.package
+    own = {(matrix.root / path).resolve() for path in (".", package.source.path, package.spec) if path}
+    if origin and origin != package.source.pypi and Path(origin).resolve() not in own:
+        raise InputError(f"{file} exists, and is not for {public_url(origin)}", "name another file with -f")
     try:
         stated: dict[str, tuple[set[object], set[object]]] = {
             "--cuda": ({find_toolkit(one).version for one in cuda}, {cell.cuda for cell in cells}),
