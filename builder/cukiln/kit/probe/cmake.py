@@ -8,7 +8,7 @@ from pathlib import Path
 from ..description import WORK, Description, Layout
 from ..engine.service import Engine
 from ..process import measured
-from ..recipes.cmake import hooks, internal, supply, trace, wanted
+from ..recipes.cmake import hooks, internal, listed, supply, trace, wanted
 from ..recipes.cmake.recipe import BUILD, TRACE, configure_command, first_run
 from . import ARCH_NAME, Answer, Switch, error_in
 from .commands import Command, from_ninja
@@ -17,7 +17,6 @@ from .files import install_rule, libraries_of, packaged, programs_of
 _CACHE = BUILD / "CMakeCache.txt"
 _ENTRY = re.compile(r"(?m)^([\w.+-]+):([A-Z]+)=(.*)")
 _ERROR = r"^CMake Error.*(?:\n(?:[ \t].*|Please set.*|\w+(?: \(ADVANCED\))?|)$)*"
-_ALIAS = re.compile(r"(?m)^build (\w[\w.+-]*): phony (\S+)$")
 _TRUE = {"1", "ON", "YES", "TRUE", "Y"}
 _BOOLEAN = ["OFF", "ON"]
 
@@ -50,7 +49,7 @@ def ask_configured(command: list[str], env: dict[str, str], description: Descrip
 
 def _library_targets(commands: list[Command]) -> list[str]:
     """Ninja has an alias for each of CMake's targets. Unless every library to package has one, there are none."""
-    aliases = _ALIAS.findall((BUILD / "build.ninja").read_text(encoding="utf-8", errors="replace"))
+    aliases = listed.target_files(BUILD).items()
     stems = {_unversioned(Path(file)): name for name, file in aliases if name != Path(file).name and name != "all"}
     targets = [stems.get(_unversioned(path), "") for path in packaged(libraries_of(commands))]
     return sorted(set(targets)) if all(targets) else []

@@ -20,7 +20,7 @@ from ...packaging import files, installed
 from ...process import check, measured
 from .. import project
 from ..target_paths import paths_on_target
-from . import hooks, internal, native, settings, supply, trace, wanted
+from . import hooks, internal, listed, native, settings, supply, trace, wanted
 
 BUILD = WORK / "build"
 TRACE = WORK / "trace.json"
@@ -101,7 +101,7 @@ def _run_cmake(command: list[str], description: Description, env: dict[str, str]
     While such helpers are shared, CMake may refuse the project. So the first run's output is held back.
     """
     first, requests = first_run(command, description, env)
-    helpers = internal.internal_libraries(TRACE)
+    helpers = listed.not_listed(internal.internal_libraries(TRACE), description, BUILD)
     note_downloads(command, description, env, first, requests)
     TRACE.unlink()
     if not (helpers and first.returncode):
