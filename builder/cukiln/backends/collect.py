@@ -106,6 +106,7 @@ def _audit(
             cuda=cell.cuda,
             whole=True,
             waivers=package.waivers,
+            own_spec=bool(package.spec) and cell.target.format == "rpm",
             further=partial(_try, session, done, pending),
         )
     except MachineError as error:

@@ -88,7 +88,6 @@
   example: "nvcc -D__CUDA_NO_HALF_OPERATORS__ -c a.cu\na.cu(3): error: no suitable conversion function from \"__half\" to \"float\" exists"
 - says: "namespace \"thrust\" has no member \"(sequence|sort|reduce|copy|fill|transform|transform_reduce|for_each|count|unique|remove|gather|scatter|reverse|replace|find|partition|inner_product|tuple|pair|complex|host_vector|device_vector|device_ptr)\""
   hint: Include <thrust/{1}.h> in this file. Newer releases of Thrust bring in fewer headers through their others.
-  hints: {cukiln: "Newer releases of Thrust bring in fewer headers through their others. Add --pre-include=thrust/{1}.h to {nvcc_flags}, or patch in the include."}
   example: 'a.cu(3): error: namespace "thrust" has no member "sequence"'
 - says: "namespace \"thrust\" has no member \"(device|host|seq)\""
   hint: thrust::{1} is in <thrust/execution_policy.h>, which newer releases no longer bring in through other headers. Include it in this file.
