@@ -36,7 +36,7 @@ libp.so.1: $(sources:=.o)
 \t$(CXX) -shared -Wl,-soname,$@ $^ -o $@ -lcudart_static -ldl -lrt -lpthread
 %.cu.o: %.cu
 \tnvcc $(flags) $(LINES) -c $< -o $@
-%.o: %
+$(addsuffix .o,$(filter-out %.cu,$(sources))): %.o: %
 \t$(CXX) $(flags) -MMD -c $< -o $@
 install:
 \tinstall -D libp.so.1 $(DESTDIR)$(libdir)/libp.so.1
@@ -128,7 +128,8 @@ class Project:
 
     def add_source(self):
         name, factor = self.random.choice("xy"), self.random.randrange(3)
-        self.write(f"src/{name}.cpp", f"{INCLUDES}int {name}() {{ return A * {factor} + 5 * B + C + FLAG + PATCHED; }}")
+        function = f"int {name}() {{ return A * {factor} + 5 * B + C + FLAG + PATCHED; }}"
+        self.write(f"src/{name}.cpp", f"{INCLUDES}[[gnu::weak]] {function}")  # a moved source may define it too
 
     def move_or_remove_source(self):
         for file in sorted(self.top.glob("tree/src/*.cpp"))[:1]:

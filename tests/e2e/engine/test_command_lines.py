@@ -145,7 +145,8 @@ def draw_options(draw):
         words = spelled(draw, name, draw.choice(HOST_VALUES[name]), GCC) if draw.random() < 0.9 else ["@host.rsp"]
         options.append(spelled(draw, "-Xcompiler", draw.choice(", ").join(w.replace(",", "\\,") for w in words)))
     draw.shuffle(options)
-    return options, ["src/b.cpp"] * (mode in ("-link", "-lib", "-dlink"))
+    # With threads, plain nvcc's two sources would race for one dependency file.
+    return options, ["src/b.cpp"] * (mode in ("-link", "-lib", "-dlink") and "-t" not in names)
 
 
 def draw_script(draw):

@@ -69,11 +69,12 @@ _NVCC = {
         -l|--library+ -L|--library-path+ -Xlinker|--linker-options: -Xnvlink|--nvlink-options:
         -Xarchive|--archive-options: -arbin|--archiver-binary: -shared|--shared -cudart|--cudart:
         -cudadevrt|--cudadevrt: -nodlink|--no-device-link -r|--relocatable-link|--host-relocatable-link""",
-    Role.SCHEDULING: "-t|--threads+ -objtemp|--objdir-as-tempdir -jobserver|--jobserver",
+    Role.SCHEDULING: "-t|--threads+ -objtemp|--objdir-as-tempdir",
     Role.PLAIN: """
         -O|--optimize+ -Ofc|--Ofast-compile: -dopt|--dopt: -std|--std: -m|--machine+ -m64|--m64 -pg|--profile
         -dlto|--dlink-time-opt -lto|--lto -gen-opt-lto|--gen-opt-lto -rdc|--relocatable-device-code:
         -ewp|--extensible-whole-program -reloc-ptx|--relocatable-ptx -e|--entries: -v|--verbose
+        -jobserver|--jobserver
         -Xptxas|--ptxas-options: -Xcicc|--cicc-options: -Xcudafe|--cudafe-options: -Xfatbin|--fatbin-options:
         -maxrregcount|--maxrregcount: -use_fast_math|--use_fast_math -ftz|--ftz: -prec-div|--prec-div:
         -prec-sqrt|--prec-sqrt: -fmad|--fmad: -extra-device-vectorization|--extra-device-vectorization
