@@ -57,7 +57,7 @@ getconf GNU_LIBC_VERSION | grep -x "glibc 2.28"
 if pkg-config --exists libcurl || echo "#include <curl/curl.h>" | gcc -E - >/dev/null 2>&1; then exit 1; fi
 test /usr/local/cuda -ef %{cuda_home}
 test /usr/local/cuda-13 -ef %{cuda_home} && cuda-g++ --version && grep 'VERSION_ID="9"' /etc/os-release
-env -i PATH=/usr/bin gcc -c z.c -o /dev/null
+env -i PATH=/usr/bin gcc -c z.c -o /dev/null && test -x /usr/lib/rpm/find-requires
 %make_build CUDA=%{cuda_home}
 ./z
 echo "void run(); int main() { run(); }" | gcc -xc - -xnone libb.so -o c

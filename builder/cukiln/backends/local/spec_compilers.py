@@ -5,7 +5,7 @@ Each name leads to the cell's own. Its GCC is the release that the spec requires
 
 from pathlib import Path
 
-from cukiln.toolchain.environments import COMPILERS_MOUNT
+from cukiln.toolchain.environments import COMPILERS_MOUNT, TOOLS_MOUNT
 from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.spec_needs import Needs
 
@@ -24,6 +24,7 @@ exec bash -c "$*"
 def with_compiler_names(sandbox: Sandbox, home: Path, needs: Needs) -> Sandbox:
     """Add the names to a root that has a distro's layout. `home` gets the files."""
     programs, toolsets = sandbox.read["/usr"] / "bin", home / "toolsets"
+    (sandbox.read["/usr"] / "lib/rpm").symlink_to(f"{TOOLS_MOUNT}/lib/rpm")  # specs call find-requires and its kin
     for name in needs.toolkits:
         (sandbox.read["/usr"] / "local" / name).symlink_to("cuda")
     links = {programs / f"cuda-{driver}": driver for driver in _DRIVERS}
