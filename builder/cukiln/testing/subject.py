@@ -10,7 +10,8 @@ from pathlib import Path
 from cukiln.audit.loader import Loader
 from cukiln.audit.waivers import recorded, waive
 from cukiln.backends.installed import binary_packages
-from cukiln.common.findings import SEVERITIES, Finding, and_more
+from cukiln.common.findings import SEVERITIES, Finding
+from cukiln.common.text import counted
 from cukiln.errors import MachineError
 from cukiln.matrix.facts import Distro
 from cukiln.matrix.model import Matrix
@@ -74,7 +75,8 @@ class Subject:
         found = [waive(finding, waivers) for finding in dict.fromkeys(findings)]
         found.sort(key=lambda finding: SEVERITIES.index(finding.severity))
         if errors := [finding for finding in found if finding.severity == "error"]:
-            self.record(name, "failed", errors[0].text + and_more(errors), errors[0].hint, tuple(found))
+            more = f"; and {counted(len(errors) - 1, 'more error')}" if errors[1:] else ""
+            self.record(name, "failed", errors[0].text + more, errors[0].hint, tuple(found))
         else:
             self.record(name, "passed", passed, None, tuple(found))
 

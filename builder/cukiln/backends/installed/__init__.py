@@ -15,7 +15,7 @@ from cukiln.matrix.facts import Distro
 from cukiln.results.model import CellInfo
 
 # How apt, dpkg, dnf, zypper and rpm word their reasons. These only choose what a message quotes.
-_REASONS = ["depends:", "conflicts", "trying to overwrite", "nothing provides", "problem", "scriptlet", "no match"]
+_REASONS = ["depends:", "conflicts", "trying to overwrite", "nothing provides", "problem", "scriptlet", "no match for"]
 _REASONS += ["unable to locate", "no installation candidate", "not found in package names", "script subprocess"]
 
 

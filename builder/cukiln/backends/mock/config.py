@@ -54,7 +54,9 @@ def _mounting(mounts: list[tuple[str, str]]) -> list[str]:
 
 def install_config(rendered: str, cell_id: str, shared: Path, mount: str) -> str:
     """For the chroot in which the built packages are tried. It shares the build's root cache."""
-    return "\n".join([*_named(rendered, cell_id), *_mounting([(str(shared), mount)])]) + "\n"
+    lines = [*_named(rendered, cell_id), *_mounting([(str(shared), mount)])]
+    lines.append("config_opts['print_main_output'] = True")  # or dnf's reasons would reach only a terminal
+    return "\n".join(lines) + "\n"
 
 
 def run_config(rendered: str, cell_id: str, cores: int, memory: int, cache: Path | None, package_list: Path) -> str:
