@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from cukiln.backends.installed.paths import own_prefixes
 from cukiln.backends.suite import pack_files
 from cukiln.errors import InputError
-from cukiln.testing.subject import own_prefixes
 from cukiln.testing.variants import side_by_side
 from cukiln.toolchain import landlock
 

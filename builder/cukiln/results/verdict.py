@@ -19,7 +19,7 @@ from cukiln.results.suite import read_suite
 FORMAT = 1
 _RUN_FILES = f"test-{'[0-9a-f]' * 12}.json"
 
-StepName = Literal["files", "install", "load", "link", "run", "gpu", "variants"]
+StepName = Literal["files", "install", "load", "variants", "link", "run", "gpu"]
 STEPS: tuple[StepName, ...] = get_args(StepName)
 Status = Literal["failed", "passed", "left out"]  # of two places, the one whose status comes first counts
 

@@ -13,19 +13,6 @@ from cukiln.testing.subject import Subject
 _NOT_FOUND = 127  # a shell's exit status for a program that is not there
 
 
-def show_prefixes(root: Root, prefixes: list[str]) -> None:
-    """Set what a user sets for packages outside /usr."""
-    root.environment["CUKILN_PREFIX"] = prefixes[0] if prefixes else "/usr"
-    for prefix in reversed(prefixes):
-        places = [f"{prefix}/{name}" for name in ("lib64", "lib/x86_64-linux-gnu", "lib")]
-        root.put_first("PATH", f"{prefix}/bin")
-        root.put_first("CPATH", f"{prefix}/include")
-        root.put_first("CMAKE_PREFIX_PATH", prefix)
-        root.put_first("PKG_CONFIG_PATH", *(f"{place}/pkgconfig" for place in (*places, f"{prefix}/share")))
-        root.put_first("LIBRARY_PATH", *places)
-        root.put_first("LD_LIBRARY_PATH", *places)
-
-
 def wanted_steps(subject: Subject) -> list[StepName]:
     """The steps whose commands can run on this machine. Where the GPU's cannot, that is recorded."""
     if subject.suite.gpu and (obstacle := subject.gpu.obstacle(subject.result)):

@@ -14,6 +14,7 @@ from cukiln.backends.container.system import ContainerSystem
 from cukiln.backends.installed import install_failure, refusal
 from cukiln.backends.installed.link import Linker, export_files
 from cukiln.backends.installed.load import load_findings, needs_driver
+from cukiln.backends.installed.paths import show_packages
 from cukiln.backends.installed.root import last_lines
 from cukiln.common.findings import Finding
 from cukiln.common.text import counted
@@ -24,7 +25,7 @@ from cukiln.kit.process import Outcome
 from cukiln.matrix.sections.container import Container
 from cukiln.render.root import unpinned_root
 from cukiln.render.templates import Templates
-from cukiln.testing.commands import run_commands, show_prefixes, wanted_steps
+from cukiln.testing.commands import run_commands, wanted_steps
 from cukiln.testing.file_index import clash_findings
 from cukiln.testing.gpu import lend_driver_stubs
 from cukiln.testing.subject import Subject, package_files
@@ -122,14 +123,15 @@ def _try_steps(subject: Subject, root: CleanSystem, has_gpu: bool) -> None:
         subject.leave_out(["load", "run", "gpu"], "the packages are not installed")
         subject.leave_out(["link"] if has_exports else [], "the packages are not installed")
         return
+    if others := side_by_side(subject):
+        with subject.trying("variants"):
+            _add_variants(subject, root, has_gpu, {cell.result.cell.id: package_files(cell) for cell in others})
+    show_packages(root, loader.found, subject.distro)
     if has_exports:
         with subject.trying("link"):
             subject.note(f"Linking against {name}")
             findings = Linker(root, loader, subject.result.cell, subject.distro).findings()
             subject.judge("link", findings, counted(len(export_files(loader)), "export"))
-    if others := side_by_side(subject):
-        with subject.trying("variants"):
-            _add_variants(subject, root, has_gpu, {cell.result.cell.id: package_files(cell) for cell in others})
     steps = [step for step in wanted_steps(subject) if step == "run" or has_gpu]
     with subject.trying(*steps):
         if steps and subject.suite.requires and (done := root.install(subject.suite.requires)).code:
@@ -137,7 +139,6 @@ def _try_steps(subject: Subject, root: CleanSystem, has_gpu: bool) -> None:
             for step in steps:
                 subject.record(step, "failed", f"cannot install test.requires: {refusal(done.output)}", hint)
             return
-        show_prefixes(root, subject.prefixes)
         run_commands(subject, root, steps)
 
 

@@ -1,6 +1,5 @@
 """One built cell under test, and the steps that are recorded for it."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from pathlib import Path
 from cukiln.audit.loader import Loader
 from cukiln.audit.waivers import recorded, waive
 from cukiln.backends.installed import binary_packages
+from cukiln.backends.installed.paths import own_prefixes
 from cukiln.common.findings import SEVERITIES, Finding
 from cukiln.common.text import counted
 from cukiln.errors import MachineError
@@ -20,13 +20,6 @@ from cukiln.results.model import Result
 from cukiln.results.suite import Suite
 from cukiln.results.verdict import Status, Step, StepName
 from cukiln.testing.gpu import GpuHere
-
-_PREFIX = re.compile(r"(?!usr/(?!local/))(.+?)/(?:bin|include|lib|lib64)/")
-
-
-def own_prefixes(files: Iterable[str]) -> list[str]:
-    """The directories other than /usr that have a bin, include or lib of these packages, such as /opt/gemm."""
-    return sorted({f"/{match[1]}" for file in files if (match := _PREFIX.match(file)) and match[1] != "etc"})
 
 
 def package_files(cell: CellDirectory) -> list[Path]:

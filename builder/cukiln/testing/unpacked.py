@@ -7,11 +7,12 @@ from pathlib import Path
 
 from cukiln.backends.installed.link import export_files
 from cukiln.backends.installed.load import load_findings, needs_driver
+from cukiln.backends.installed.paths import show_prefixes
 from cukiln.backends.trial.root import merge_tree
 from cukiln.common.findings import Finding
 from cukiln.common.text import counted
 from cukiln.errors import MachineError
-from cukiln.testing.commands import run_commands, show_prefixes, wanted_steps
+from cukiln.testing.commands import run_commands, wanted_steps
 from cukiln.testing.gpu import lend_driver_stubs
 from cukiln.testing.host import Host, system_name
 from cukiln.testing.subject import Subject

@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
+from cukiln.backends.installed.paths import own_prefixes
 from cukiln.errors import InputError
 from cukiln.formats.packages import open_package
 from cukiln.results.directory import CellDirectory, find_run
 from cukiln.results.history import project_name
-from cukiln.testing.subject import Subject, own_prefixes, package_files
+from cukiln.testing.subject import Subject, package_files
 
 
 def side_by_side(subject: Subject) -> list[CellDirectory]:

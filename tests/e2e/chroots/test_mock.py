@@ -28,6 +28,7 @@ def replay(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("REPLAY", str(tmp_path / "replay.json"))
     monkeypatch.setattr("cukiln.backends.mock.backend.check", lambda: None)
+    monkeypatch.setattr("cukiln.backends.mock.backend.SLOTS", f"cukiln-test-{os.getpid()}")  # tests run side by side
 
     def arrange(files, code, **answers):
         script = {"files": list(map(str, files)), "code": code, "calls": str(calls), "answers": answers}

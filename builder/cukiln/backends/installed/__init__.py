@@ -9,6 +9,7 @@ from pathlib import Path
 from cukiln.audit.loader import Loader
 from cukiln.backends.installed.link import Linker
 from cukiln.backends.installed.load import load_findings, needs_driver, use_toolkit_stubs
+from cukiln.backends.installed.paths import show_packages
 from cukiln.backends.installed.root import System, last_line
 from cukiln.common.findings import Finding
 from cukiln.matrix.facts import Distro
@@ -49,4 +50,5 @@ def try_installed(
     if needs_driver(loader):
         use_toolkit_stubs(root)
     yield from load_findings(root, loader, list(loader.binaries.values()))
+    show_packages(root, loader.found, distro)
     yield from Linker(root, loader, cell, distro).findings()

@@ -14,11 +14,11 @@ from cukiln.common.findings import Finding
 from cukiln.errors import MachineError
 from cukiln.kit.arch import Arch
 from cukiln.kit.process import Outcome
-from cukiln.matrix.facts import Distro
+from cukiln.matrix.facts import Distro, find_toolkit, known_dependencies
 from cukiln.results.model import CellInfo
 
 _PROJECT = Path(exports.__file__).with_name("consumer.cmake")
-_USES_TOOLKIT = re.compile(rb"(?i)cuda|nvcc")
+_USES_TOOLKIT, _USES_FORTRAN = re.compile(rb"(?i)cuda(?!\d)|nvcc"), re.compile(rb"(?i)fortran")  # -cuda13.0 is a name
 _CUDA_LIBRARIES = "-lcudadevrt -lcudart_static -ldl -lrt -pthread"  # nvcc gives them to every program
 
 
@@ -32,6 +32,10 @@ class Linker:
         self.pc_files = exports.pkg_config_files(loader.found.files)
         self.packages = exports.cmake_packages(loader.found.files)
         self.toolkit = f"/usr/local/cuda-{cell.cuda}"
+        # The compiler that the distro has for this toolkit. Its default one may be too old, or too new for nvcc.
+        self.cxx, self.cxx_package = "g++", "g++" if distro.format == "deb" else "gcc-c++"
+        if (gcc := distro.gcc_for(find_toolkit(cell.cuda))) and gcc != distro.gcc:
+            self.cxx, self.cxx_package = distro.compat_cxx.format(gcc), distro.compat_package.format(gcc)
 
     def findings(self) -> Iterator[Finding]:
         """Raises MachineError if the tools cannot be had."""
@@ -51,11 +55,14 @@ class Linker:
 
     def _install_tools(self) -> None:
         is_deb = self.distro.format == "deb"
-        tools = {"g++": "g++" if is_deb else "gcc-c++"}
+        tools = {self.cxx: self.cxx_package}  # each program, with its package
         if self.pc_files:
             tools["pkg-config"] = "pkg-config" if is_deb else self.distro.renames.get("pkgconfig", "pkgconfig")
         if self.packages:
             tools |= {"cmake": "cmake", "make": "make"}
+        self._provide(tools)
+
+    def _provide(self, tools: dict[str, str]) -> None:
         absent = self.root.run(f"for tool in {' '.join(tools)}; do command -v $tool >/dev/null || echo $tool; done")
         wanted = [package for tool, package in tools.items() if tool in absent.output.split()]
         if wanted and (installed := self.root.install(wanted)).code:
@@ -63,15 +70,20 @@ class Linker:
 
     def _may_need_toolkit(self) -> bool:
         """A user who links a static library, or an export that names CUDA, has a toolkit."""
+        return self.loader.found.has_archives or self._exports_name(_USES_TOOLKIT)
+
+    def _exports_name(self, pattern: re.Pattern[bytes]) -> bool:
         found = self.loader.found
         texts = (tree / file for tree in found.trees for file in found.files if file.endswith((".cmake", ".pc")))
-        return found.has_archives or any(path.is_file() and _USES_TOOLKIT.search(path.read_bytes()) for path in texts)
+        return any(path.is_file() and pattern.search(path.read_bytes()) for path in texts)
 
     def _with_pkg_config(self, file: str) -> Outcome:
         search = ":".join(dict.fromkeys(f"/{posixpath.dirname(one)}" for one in (file, *self.pc_files)))
         name = posixpath.basename(file).removesuffix(".pc")
-        ask = f"PKG_CONFIG_PATH={shlex.quote(search)} pkg-config --cflags --libs -- {shlex.quote(name)}"
-        link = f"g++ {self.root.mount}/project/main.cpp -o linked {shlex.join(LINK_FLAGS)}"
+        ask = (
+            f"PKG_CONFIG_PATH={shlex.quote(search)}:$PKG_CONFIG_PATH pkg-config --cflags --libs -- {shlex.quote(name)}"
+        )
+        link = f"{self.cxx} {self.root.mount}/project/main.cpp -o linked {shlex.join(LINK_FLAGS)}"
         script = f'flags=$({ask}) && eval "{link} $flags"'
         if (tried := self.root.run(script)).code and self._may_need_toolkit():
             self._add_toolkit(tried)
@@ -79,16 +91,20 @@ class Linker:
         return tried
 
     def _with_cmake(self, file: str, name: str) -> Outcome:
-        """Most packages need only C++. The others need C too, or a toolkit, which is a large download."""
+        """Most packages need only C++. The others need C too, Fortran, or a toolkit, which is a large download."""
         for languages in ("CXX", "C;CXX"):
             if not (tried := self._configure_and_build(file, name, languages)).code:
+                return tried
+        if self._exports_name(_USES_FORTRAN):
+            self._provide({"gfortran": str(known_dependencies()["fortran"].package(self.distro, self.cell.cuda))})
+            if not (tried := self._configure_and_build(file, name, languages := "C;CXX;Fortran")).code:
                 return tried
         if not self._may_need_toolkit():
             return tried
         self._add_toolkit(tried)
-        if not (tried := self._configure_and_build(file, name, "C;CXX")).code:
+        if not (tried := self._configure_and_build(file, name, languages)).code:
             return tried
-        return self._configure_and_build(file, name, "C;CXX;CUDA")
+        return self._configure_and_build(file, name, f"{languages};CUDA")
 
     def _add_toolkit(self, failed: Outcome) -> None:
         try:
@@ -106,7 +122,10 @@ class Linker:
             "PACKAGES": f"/({'|'.join(map(re.escape, own[:8]))})",  # a pattern for the places of its own libraries
             "CUDA_LIBRARIES_OF_NVCC": f"-L{self.toolkit}/targets/x86_64-linux/lib {_CUDA_LIBRARIES}",
             "CMAKE_CUDA_ARCHITECTURES": min(map(Arch.of, self.cell.archs)).target.rstrip("f"),
-            "CMAKE_CUDA_FLAGS": "-allow-unsupported-compiler",  # the distro's default GCC may be too new for nvcc
+            "CMAKE_C_COMPILER": self.cxx.replace("g++", "gcc"),
+            "CMAKE_CXX_COMPILER": self.cxx,
+            "CMAKE_CUDA_HOST_COMPILER": self.cxx,
+            "CMAKE_CUDA_FLAGS": "-allow-unsupported-compiler",  # for a distro that has no GCC which nvcc knows
             "CMAKE_EXE_LINKER_FLAGS": " ".join(LINK_FLAGS),
             "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
         }

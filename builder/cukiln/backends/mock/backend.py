@@ -26,6 +26,7 @@ from cukiln.toolchain import compile_cache
 # The least that a cell is given before another runs beside it. One Hopper batch takes nearly 4 GiB.
 CELL_CORES = 2
 CELL_MEMORY = 4096  # MiB
+SLOTS = "cukiln-mock"  # starts the names of the sockets that claim chroots
 
 
 def shares(cells: int, cores: int, memory: int) -> tuple[int, int]:
@@ -44,7 +45,7 @@ def free_slot() -> Iterator[str]:
     with socket.socket(socket.AF_UNIX) as claim:
         for number in itertools.count(1):
             try:
-                claim.bind(f"\0cukiln-mock-{number}")
+                claim.bind(f"\0{SLOTS}-{number}")
                 break
             except OSError as error:
                 if error.errno != errno.EADDRINUSE:
