@@ -46,7 +46,11 @@ class CleanSystem(ContainerSystem):
         super().__init__(
             client, subject.distro, subject.scratch / "shared", subject.log, bool(self.sources.repositories)
         )
-        self._templates, self._has_nvidias = Templates(), False
+        self._templates = Templates()
+        # apt refuses a repository that is listed twice.
+        self._has_nvidias = self.sources.cuda.url.rstrip("/") in {
+            one.url.rstrip("/") for one in self.sources.repositories
+        }
 
     def _set_up(self, call: str, what: str) -> None:
         text = f'{{% import "repositories.j2" as manager %}}{{{{ manager.{call} }}}}'

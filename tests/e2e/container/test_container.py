@@ -61,7 +61,7 @@ def test_a_cell_builds_installs_and_links(cukiln, engine, project, mirror):
     ]
     assert result.audit.passed
     assert (out / "logs/sm_80.log").exists()
-    for line in ("Setting up gemm-cuda13.0-dev", "libc.so.6 =>", "Built target uses_gemm__gemm"):
+    for line in ("Setting up gemm-cuda13.0-dev", "libc.so.6 =>", "Linking CXX executable uses_gemm__gemm"):
         assert line in (out / "install.log").read_text()
     assert "cuda-nvcc-13-0_13.0-1_amd64" in result.build_root
     assert any(name.startswith("g++-12_") for name in result.build_root)

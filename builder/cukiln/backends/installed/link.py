@@ -31,6 +31,7 @@ class Linker:
         self.root, self.loader, self.cell, self.distro = root, loader, cell, distro
         self.pc_files = exports.pkg_config_files(loader.found.files)
         self.packages = exports.cmake_packages(loader.found.files)
+        self._generator = "Unix Makefiles"
         self.toolkit = f"/usr/local/cuda-{cell.cuda}"
         # The compiler that the distro has for this toolkit. Its default one may be too old, or too new for nvcc.
         self.cxx, self.cxx_package = "g++", "g++" if distro.format == "deb" else "gcc-c++"
@@ -59,7 +60,11 @@ class Linker:
         if self.pc_files:
             tools["pkg-config"] = "pkg-config" if is_deb else self.distro.renames.get("pkgconfig", "pkgconfig")
         if self.packages:
-            tools |= {"cmake": "cmake", "make": "make"}
+            tools["cmake"] = "cmake"
+            if self.root.run("command -v ninja").code:
+                tools["make"] = "make"
+            else:  # a builder image has it, and would need a network for make
+                self._generator = "Ninja"
         self._provide(tools)
 
     def _provide(self, tools: dict[str, str]) -> None:
@@ -130,6 +135,7 @@ class Linker:
             "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
         }
         configure = ["cmake", "-S", f"{self.root.mount}/project", "-B", "build", "-Wno-dev", "--no-warn-unused-cli"]
+        configure += [f"-G{self._generator}"]
         configure += [f"-D{variable}={value}" for variable, value in variables.items()]
         script = (
             f"rm -rf build; PATH={self.toolkit}/bin:$PATH; {shlex.join(configure)} >/dev/null && cmake --build build"
