@@ -123,7 +123,8 @@ class Hints:
             if not hint and rule and rule.kind == "unsupported-arch":
                 hint = self._unknown_arch(text, arch)
             hint = hint or self._provider(text, paragraph or text)
-        hint = hint or (rule and (self._for_system(rule.hints) or rule.hint))
+        if rule and not hint:
+            hint = self._for_system(rule.hints) or rule.hint
         return self.worded(hint, values) if hint else None
 
     def worded(self, hint: str, values: Mapping[str, str]) -> str:
