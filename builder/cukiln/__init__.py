@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cukiln.testing.run import run_tests as run_tests
     from cukiln.verify.run import verify_cells as verify_cells
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "build_cells": "build",
