@@ -38,7 +38,7 @@ def list_kernels(
 
     The generator is told the matrix's newest CUDA release.
     """
-    if matrix.package.recipe != "cutlass":
+    if not recipe_for(matrix.package).has_steps:
         raise InputError(f"the {matrix.package.recipe} recipe leaves the choice of kernels to the project")
     if unknown := [name for name in operations if name not in OPERATIONS]:
         raise InputError(f"there is no operation {unknown[0]!r}", suggest(unknown[0], OPERATIONS))

@@ -12,6 +12,8 @@ from cukiln.kit.description import Description, Layout
 from cukiln.kit.packaging import components, findings, libdir, stage
 from cukiln.kit.packaging.marks import Marks
 from cukiln.kit.packaging.tree import STAGE, staged_files
+from cukiln.kit.packaging.version import check as check_version
+from cukiln.kit.recipes.base import recipe_for
 
 LAYOUT = Layout(Path("usr"), Path("usr/lib64"))
 DEBIAN = Layout(Path("usr"), Path("usr/lib/x86_64-linux-gnu"))
@@ -37,7 +39,9 @@ def finish(tmp_path, monkeypatch, capfd):
         write(files)
         components.split(Path("tree"), static=False)
         options = {"debuginfo": False, "export_signs": {}, "packaging": {"stem": "x", "format": "deb", **packaging}}
-        stage.finish(Description("cmake", "x-cuda13.0", version, "13.0", [], {}, options), layout)
+        description = Description("cmake", "x-cuda13.0", version, "13.0", [], {}, options)
+        check_version(description, recipe_for(description).project_version(description))
+        stage.finish(description, layout)
         lines = capfd.readouterr().err.splitlines()
         said = [json.loads(line[len(findings.MARK) :]) for line in lines if line.startswith(findings.MARK)]
         held = {str(path): file.relative_to(STAGE).parts[0] for path, file in staged_files().items()}

@@ -27,7 +27,7 @@ def test_the_lines_of_a_failed_build_load_as_they_are_printed(tmp_path):
     marked = "".join(f"{downloads.MARK}{downloads.entry_line(one)}\n" for one in asked)
     (tmp_path / "log").write_text(f"{marked}error: cmake failed with exit status 1\n")
     lines = summary_lines(analyze(tmp_path / "log", failed=True))[-4:]
-    assert lines == downloads.matrix_lines(asked)
+    assert lines == ["  sources:", *(f"    {downloads.entry_line(one)}" for one in asked)]
     (tmp_path / "matrix.yaml").write_text(HEAD + "\n".join(lines))
     first, second, third = load_matrix(tmp_path / "matrix.yaml").package.sources
     assert (first.fetch, first.url, second.into, second.tag) == ("null", url, "a b", "1.10")

@@ -15,6 +15,7 @@ from cukiln.errors import InputError
 from cukiln.matrix.load import select_cells
 from cukiln.matrix.model import Matrix
 from cukiln.matrix.support import BackendName, refusal
+from cukiln.recipes import recipe_for
 from cukiln.render.templates import Templates
 
 _UV = "uv>=0.9"  # for trusted publishing, from either service
@@ -105,7 +106,7 @@ def _is_in_checkout(requirement: str) -> bool:
 
 
 def is_for_pypi(matrix: Matrix) -> bool:
-    return matrix.package.recipe == "python" and not matrix.file.wheels.local_version
+    return recipe_for(matrix.package).makes_wheels and not matrix.file.wheels.local_version
 
 
 def has_release_job(workflow: str) -> bool:

@@ -21,12 +21,6 @@ WANTED = WORK / "wanted.json"  # what the build system asked for while it was co
 _PLAIN = re.compile(r"\w[\w./+=@~-]*(://[\w./+=@~-]*)?", re.ASCII)
 
 
-def matrix_lines(downloads: Iterable[Download]) -> list[str]:
-    """The lines to paste under `package:`; none if there is no download."""
-    entries = list(dict.fromkeys(map(entry_line, downloads)))
-    return ["  sources:", *(f"    {entry}" for entry in entries)] if entries else []
-
-
 def entry_line(download: Download) -> str:
     values = {key: re.sub(r"(?<=://)[^/?#]*:[^/?#]*@", "", value) for key, value in download.items() if key != NOTE}
     pairs = ", ".join(f"{key}: {_quoted(value)}" for key, value in values.items())

@@ -6,38 +6,18 @@ import argparse
 import json
 import os
 import sys
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import cast
 
 from . import KitError, PlanError, downloads, sources
 from .compiler.nvcc import check_release
 from .compiler.toolkit import plain_path
 from .description import WORK, Description, Layout
-from .engine.service import Engine
-from .packaging import stage
+from .packaging import stage, version
 from .process import check
 from .recipes import values
+from .recipes.base import Tested, recipe_for
 from .recipes.watch import watched_engine
-
-
-class Recipe(Protocol):
-    """The module `<name>/recipe.py`. Its functions run in the source root."""
-
-    def arrange(self) -> None:
-        """Adjust the unpacked source, ahead of the patches."""
-
-    def plan(self, description: Description) -> dict[str, Any]:
-        """List the compile units and their estimated seconds, as far as they are known before the build."""
-
-    def build(self, description: Description, layout: Layout, engine: Engine) -> None:
-        """Compile, link, and stage one tree of files per package."""
-
-
-class Tested(Protocol):
-    """A recipe that can run the project's own tests, after the build."""
-
-    def test(self, description: Description) -> None: ...
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -67,23 +47,9 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-if TYPE_CHECKING:
-    from .recipes.cmake import recipe as cmake
-    from .recipes.cutlass import recipe as cutlass
-    from .recipes.make import recipe as make
-    from .recipes.meson import recipe as meson
-
-    _CHECKED: list[Recipe] = [cmake, cutlass, make, meson]
-
-
-def _recipe(name: str) -> Recipe:
-    """Only the one that is used is loaded."""
-    return cast("Recipe", import_module(f".recipes.{name}.recipe", __package__))
-
-
 def _dispatch(args: argparse.Namespace) -> None:
     description = Description.read(args.description)
-    recipe = _recipe(description.recipe)
+    recipe = recipe_for(description)
     if args.command == "unpack":
         sources.unpack(args.path.resolve())
         recipe.arrange()
@@ -111,6 +77,7 @@ def _dispatch(args: argparse.Namespace) -> None:
         with downloads.reported_on_failure(description), watched_engine(description) as running:
             recipe.build(description, layout, running)
         sources.add_licences(description, layout)
+        version.check(description, recipe.project_version(description))
         stage.finish(description, layout)
 
 

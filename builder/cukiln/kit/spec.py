@@ -13,8 +13,9 @@ from pathlib import Path
 
 from . import KitError, downloads, sources
 from .description import WORK, Description
-from .packaging import stage
+from .packaging import stage, version
 from .packaging.installed import fix_archive_times
+from .recipes.base import recipe_for
 from .recipes.watch import watched_engine
 
 _PLACED = WORK / "placed"
@@ -43,7 +44,9 @@ def installed(build_root: Path) -> None:
     top = Path(os.environ.get("RPM_BUILD_DIR", "."))
     if placed := [*top.glob(str(_PLACED)), *top.glob(f"*/{_PLACED}")]:
         os.chdir(max(placed, key=lambda path: path.stat().st_mtime_ns).parents[1])
-        stage.inspect_root(Description.read(Path(os.environ["PYTHONPATH"]).parent / "build.json"), build_root)
+        description = Description.read(Path(os.environ["PYTHONPATH"]).parent / "build.json")
+        version.check(description, recipe_for(description).project_version(description))
+        stage.inspect_root(description, build_root)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,9 @@ class About(NamedTuple):
 class Recipe(Protocol):
     # Whether the kit can list the compile steps in advance, so that cukiln can schedule them across cells.
     has_steps: bool
-    # How grave a kernel is that cannot work. Some projects ship such stubs on purpose.
+    # Whether its packages are Python wheels, and not RPMs or debs.
+    makes_wheels: bool
+    # The severity of a kernel that cannot work. Some projects ship such stubs on purpose.
     dead_kernels: Severity
 
     def about(self, package: Package) -> About: ...

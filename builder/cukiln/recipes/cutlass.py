@@ -25,6 +25,7 @@ _FIRST_LIBRARY = (2, 0)
 
 class Cutlass:
     has_steps = True
+    makes_wheels = False
     dead_kernels: Severity = "error"
 
     def about(self, package: Package) -> About:

@@ -12,6 +12,7 @@ from cukiln.recipes.placeholders import filled_values
 
 class Project:
     has_steps = False
+    makes_wheels = False
     dead_kernels: Severity = "warning"
     tools: tuple[str, ...]  # by their names in the table of dependencies
 

@@ -63,6 +63,7 @@ def _told_archs(cell: Cell, *less: str) -> bool:
 
 
 class Python(Project):
+    makes_wheels = True
     tools = ("cmake", "make", "ninja")
 
     def refuse(self, package: Package, cells: Iterable[Cell]) -> None:

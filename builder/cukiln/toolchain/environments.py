@@ -17,10 +17,12 @@ TOOLS_MOUNT = "/opt/tools"
 COMPILERS_MOUNT = "/opt/compilers"
 
 _SHELL = ("bash", "coreutils", "diffutils", "file", "findutils", "gawk", "grep", "patch", "sed")
-_PACKAGING = ("rpm-tools=4.20", "python", "bubblewrap", "ccache", "pkg-config", "tar", "gzip", "xz", "zstd", *_SHELL)
+_PACKAGING = ("rpm-tools=4.20", "python", "bubblewrap", "pkg-config", "tar", "gzip", "xz", "zstd", *_SHELL)
 # The rest of what a distro's minimal build root has, and what builds therefore use without asking for it.
 _SMALL_TOOLS = ("bzip2", "cpio", "make", "unzip", "util-linux", "which", "zip")
 TOOLS = (*_PACKAGING, *_SMALL_TOOLS)
+# The name of the tools in locks that cukiln 0.1 and 0.2 wrote.
+_EARLIER_TOOLS = " ".join(("rpm-tools=4.20 python bubblewrap ccache pkg-config tar gzip xz zstd", *_SHELL))
 
 # The oldest glibc of any distro, and the newest libstdc++ that nearly all have: one compile serves them all.
 SYSROOT = "2.28"
@@ -31,9 +33,9 @@ _ADJUSTED = "2"  # raise it with each change to how a prefix is made, so that ol
 
 
 def lock_key(specs: Sequence[str], pinned: Container[str]) -> str:
-    """An environment's name in the lock. A lock that pins the tools without the small ones keeps its build root."""
-    key, without_small = " ".join(specs), " ".join(_PACKAGING)
-    return without_small if tuple(specs) == TOOLS and key not in pinned and without_small in pinned else key
+    """An environment's name in the lock. An older lock keeps the tools that it pins, and so its packages' bytes."""
+    key = " ".join(specs)
+    return _EARLIER_TOOLS if tuple(specs) == TOOLS and key not in pinned and _EARLIER_TOOLS in pinned else key
 
 
 def compiler_specs(package: Package, cell: Cell) -> list[str]:

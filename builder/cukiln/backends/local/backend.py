@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from cukiln.backends.base import Done, Session, Task
+from cukiln.backends.local.additions import additions_for
 from cukiln.backends.local.cluster import Cluster
-from cukiln.backends.local.python_root import PythonRoots
 from cukiln.backends.local.remote import RemoteStore
 from cukiln.backends.local.root import BROKER, build_command, cell_sandbox, rpm_macros, toolchain_of
 from cukiln.backends.local.spec_check import check_spec
@@ -18,7 +18,6 @@ from cukiln.backends.local.tally import Tally
 from cukiln.backends.local.worker import Toolchain, start_action
 from cukiln.backends.shell import kept
 from cukiln.backends.shell.base import OpenRoot
-from cukiln.backends.wheels.sharing import SharedWheels, older_cells
 from cukiln.backends.workspace import KitFailure, Planned, plan_cells
 from cukiln.common.cache import remove_tree
 from cukiln.errors import BuildError, InputError
@@ -43,15 +42,14 @@ class Local:
     def __init__(self, session: Session, scheduler: str | None, clock_ahead: int) -> None:
         self.session, self.scheduler, self.clock_ahead = session, scheduler, clock_ahead
         self.cluster: Cluster | None = None
-        self.pythons = PythonRoots(session)
+        self.additions = additions_for(session)
 
     def pin(self, cell: Cell) -> list[object]:
-        older = [one.id for one in older_cells(self.session.matrix, cell)] if cell.python else []
-        return [*self._pins(cell), *older]  # the wheel of an older cell may become this one's
+        return [*self._pins(cell), *(other.id for other in self.additions.may_reuse(cell))]
 
     def _pins(self, cell: Cell) -> list[Mapping[str, str]]:
-        for_python = self.pythons.pin(cell).pins if cell.python else []  # first, because it may refuse the cell
-        return [*self._toolchain(cell), *for_python]
+        added = self.additions.pins(cell)  # first, because it may refuse the cell
+        return [*self._toolchain(cell), *added]
 
     def _toolchain(self, cell: Cell) -> Toolchain:
         return toolchain_of(self.session.lock, cell)
@@ -62,34 +60,30 @@ class Local:
         tools = roots[tasks[0].cell.id].tools
         kept.discard(session.matrix, [task.cell for task in tasks])
         plans = plan_cells(session, tools, [task.cell for task in tasks], {t.cell.id: t.inputs for t in tasks})
-        ready = []
+        ready: list[Task] = []
+        planned: dict[str, Planned | None] = {}
         for task in tasks:
             if isinstance(plan := plans.get(task.cell.id), KitFailure):
                 task.log.write_text(plan.output, encoding="utf-8")
                 yield Done(task, plan.error)
             else:
-                ready.append((task, plan))
+                ready.append(task)
+                planned[task.cell.id] = plan
         session.progress.note("Building")
         tally = Tally(session.progress, len(ready))
         shared = broker.Broker(Budget(session.cores, session.memory), self._store())
 
-        def build_wheel(task: Task) -> Done:
+        def build(task: Task) -> Done:
+            # A cell that was not selected has no root yet. It is built only if another may reuse its package.
             root = roots.get(task.cell.id) or self._toolchain(task.cell).install(session.scratch)
-            return self._build(task, None, root, shared, tally)
+            return self._build(task, planned.get(task.cell.id), root, shared, tally)
 
-        wheels = SharedWheels(session, tasks, build_wheel, bool(tasks[0].cell.python and self.pythons.may_share))
-
-        def build(entry: tuple[Task, Planned | None]) -> Done:
-            task = entry[0]
-            return (
-                wheels.wheel_for(task) if task.cell.python else self._build(*entry, roots[task.cell.id], shared, tally)
-            )
-
+        build_or_reuse = self.additions.with_reuse(build, tasks)
         with ExitStack() as stack:
             stack.callback(self._stop)
             self.cluster = Cluster(self.scheduler) if self.scheduler else None
             at_once = min(2 * session.cores - 1, _CELLS_AT_ONCE)  # some only wait for the others' compiles
-            ended = as_finished(build, ready, at_once, self._stop)
+            ended = as_finished(build_or_reuse, ready, at_once, self._stop)
             yield from (done for _, done in stack.enter_context(closing(ended)))
 
     def _stop(self) -> None:
@@ -110,8 +104,7 @@ class Local:
         for cell in cells:
             if cell.toolkit.targets is None:
                 self._ask_nvcc(cell, roots[cell.id])
-            if cell.python:
-                self.pythons.pin(cell).install(session.scratch)
+            self.additions.install(cell)
         return roots
 
     def _ask_nvcc(self, cell: Cell, root: Sandbox) -> None:
@@ -186,6 +179,5 @@ class Local:
     def _sandbox(self, task: Task, root: Sandbox, home: Path, top: Path) -> Sandbox:
         cores = self.session.cores + (self.cluster.slots if self.cluster else 0)
         sandbox = cell_sandbox(self.session, task, root, home, top, cores)
-        if task.cell.python:
-            sandbox = self.pythons.pin(task.cell).added_to(sandbox, self.session, home)
+        sandbox = self.additions.added_to(sandbox, task.cell, home)
         return with_clock_ahead(sandbox, self.clock_ahead, home)

@@ -14,7 +14,7 @@ from .. import KitError
 from ..description import WORK, Description, Layout, tool
 from ..driver import DRIVER_LIBRARY
 from ..process import check
-from . import findings, headers, kernels, rules, vendored, version
+from . import findings, headers, kernels, rules, vendored
 from .exports import needed_packages
 from .marks import Marks, normalise_modes
 from .tree import DEVEL_REQUIRES, LICENCES, STAGE, entries, is_directory, is_linked_elf, place, settings, staged_files
@@ -107,10 +107,9 @@ def inspect_root(description: Description, root: Path) -> None:
 
 def _inspect(description: Description, files: Mapping[Path, Path]) -> list[str]:
     """Report what the audit cannot see, and return the packages that the headers need."""
-    version.check(description)
     if _STARTED.exists():
         kernels.report_unpackaged(files.values(), _STARTED.stat().st_mtime_ns, settings(description).get("stem", ""))
-    return [] if description.recipe == "python" else headers.check(description, files)
+    return headers.check(description, files)
 
 
 def _check_prefix(description: Description, layout: Layout) -> None:

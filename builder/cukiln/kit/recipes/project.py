@@ -28,6 +28,17 @@ def source_directory(description: Description, names: Sequence[str]) -> Path:
     return source
 
 
+def text_of(file: Path) -> str:
+    """A file of the project's, in any encoding, or "" if it does not exist."""
+    return file.read_text(encoding="latin-1") if file.is_file() else ""
+
+
+def archs_hint(key: str, offer_replace: bool = False) -> str:
+    """Say how to pass the archs through the project's own variable, under `options.<key>`."""
+    replace = "set options.replace_archs: true if its flags are hard-coded, " if offer_replace else ""
+    return f"{replace}give its own variable the value {{archs}}, {{dotted_archs}} or {{gencode}} under options.{key}"
+
+
 def empty_root() -> Path:
     """The directory to install into."""
     shutil.rmtree(INSTALLED, ignore_errors=True)

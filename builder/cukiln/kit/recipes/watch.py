@@ -17,19 +17,18 @@ from ..compiler.settings import Settings
 from ..description import WORK, Description
 from ..engine.client import Client
 from ..engine.service import Engine, engine
+from .base import recipe_for
+from .project import text_of
 
 _NATIVE = {
     NATIVE_CPU: "is compiled without its -march=native or -mtune=native, so that the package runs on other CPUs; "
     "if the code needs newer instructions, patch in a level such as -march=x86-64-v3, "
     "or set options.keep_native",
-    NATIVE_GPU: "is compiled for the cell's archs in place of its -arch=native, which means the GPU of the build machine",
+    NATIVE_GPU: "is compiled for the cell's archs in place of its -arch=native, which means the build machine's GPU",
 }
 # What build systems compile only to learn about the compiler.
 _PROBE = re.compile(r"/CMake(Scratch|Tmp)/|/CompilerId|/meson-private/|/conftest\.\w+$|^/(dev|tmp)/")
 _IN_FLAGS = re.compile(r"(?:arch=compute_|[ =\[,\"]sm_)(\d{2,3}[af]?)\b")
-_ARCH_VARIABLE = re.compile(r"(?im)^(?!CMAKE_)(\w*(?:(?:CUDA|GPU|NVCC)\w*ARCH|GPU_TARGET)\w*):STRING=(.*)")
-_KEYS = ("cmake", "make", "meson")
-_CAN_REPLACE = ("cmake", "python")  # the recipes that have options.replace_archs
 
 
 def _lacking(wanted: Iterable[Arch], built: set[Arch]) -> list[Arch]:
@@ -43,10 +42,6 @@ def _lacking(wanted: Iterable[Arch], built: set[Arch]) -> list[Arch]:
 
 def _names(archs: Iterable[Arch]) -> str:
     return ", ".join(arch.name for arch in sorted(archs))
-
-
-def _text(file: Path) -> str:
-    return file.read_text(encoding="latin-1") if file.is_file() else ""
 
 
 class Watch:
@@ -94,7 +89,7 @@ class Watch:
         file = directory / "build.ninja"
         written = file.stat().st_mtime_ns if file.is_file() else 0
         if self._read.get(directory, (None,))[0] != written:  # setup.py writes it anew for each extension
-            rules = _text(file)
+            rules = text_of(file)
             self._seen |= {Arch.of(target) for target in set(_IN_FLAGS.findall(rules)) if target[0] != "0"}
             is_top = directory == self.root / WORK / "build" and (directory / "CMakeCache.txt").is_file()
             has_others = re.search(r"-stamp/|_generated_", rules)  # ExternalProject's builds, or FindCUDA's scripts
@@ -104,15 +99,7 @@ class Watch:
     def _fix(self, directory: Path) -> str:
         if self.description.options.get("own_spec"):
             return "set options.replace_archs: true, or have the spec use %{cuda_archs}"
-        key = f"options.{self.description.recipe if self.description.recipe in _KEYS else 'env'}"
-        variable = _ARCH_VARIABLE.search(_text(directory / "CMakeCache.txt"))
-        if not variable or key != "options.cmake" or variable[1] in self.description.options.get("cmake", {}):
-            is_offered = self.description.recipe in _CAN_REPLACE and not self.description.options.get("replace_archs")
-            replace = "set options.replace_archs: true if its flags are hard-coded, " if is_offered else ""
-            return f"{replace}give its own variable the value {{archs}}, {{dotted_archs}} or {{gencode}} under {key}"
-        spellings = {"gencode": "arch=", "sm_archs": "sm_", "dotted_archs": ".", "archs": ""}
-        spelling = next(name for name, sign in spellings.items() if sign in variable[2])
-        return f'try {key}: {{{variable[1]}: "{{{spelling}}}"}}'
+        return recipe_for(self.description).archs_hint(self.description, directory)
 
 
 def watched_engine(description: Description, root: Path | None = None) -> AbstractContextManager[Engine]:

@@ -24,6 +24,7 @@ from . import hooks, internal, listed, native, settings, supply, trace, wanted
 
 BUILD = WORK / "build"
 TRACE = WORK / "trace.json"
+_ARCH_VARIABLE = re.compile(r"(?im)^(?!CMAKE_)(\w*(?:(?:CUDA|GPU|NVCC)\w*ARCH|GPU_TARGET)\w*):STRING=(.*)")
 _PATHS_ON_TARGET = WORK / "paths-on-target.json"  # from the configuration, for the install
 
 
@@ -174,3 +175,22 @@ def test(description: Description, more: Sequence[str] = ()) -> None:
     skipped = description.options["skip_tests"]
     skip = ["--exclude-regex", skipped] if skipped else []
     check(["ctest", "--output-on-failure", "--no-tests=error", *skip, *more], cwd=BUILD)
+
+
+def project_version(description: Description) -> str | None:
+    # If the top project states no version, CMake's cache has that of the first vendored project that does.
+    top = project.text_of(Path(description.options.get("subdirectory", "."), "CMakeLists.txt"))
+    if not re.search(r"(?is)(^|\n)\s*project\s*\([^)]*\bVERSION\b", top):
+        return None
+    match = re.search(r"(?m)^CMAKE_PROJECT_VERSION:STATIC=(.+)", project.text_of(BUILD / "CMakeCache.txt"))
+    return match[1] if match else None
+
+
+def archs_hint(description: Description, directory: Path) -> str:
+    """Name the project's own variable for archs, if its cache has one, with the placeholder that suits its value."""
+    variable = _ARCH_VARIABLE.search(project.text_of(directory / "CMakeCache.txt"))
+    if not variable or variable[1] in description.options.get("cmake", {}):
+        return project.archs_hint("cmake", offer_replace=not description.options.get("replace_archs"))
+    spellings = {"gencode": "arch=", "sm_archs": "sm_", "dotted_archs": ".", "archs": ""}
+    spelling = next(name for name, sign in spellings.items() if sign in variable[2])
+    return f'try options.cmake: {{{variable[1]}: "{{{spelling}}}"}}'

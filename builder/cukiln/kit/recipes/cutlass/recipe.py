@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -13,12 +14,13 @@ from ...description import WORK, Description, Layout, flags, tool
 from ...engine.service import Engine
 from ...packaging.stage import place
 from ...process import check
+from .. import project
 from . import glue, tree
 from .compiles import Compiler, abi_version, list_compiles
 from .tree import arrange, write_source
 from .units import select
 
-__all__ = ["arrange", "build", "plan"]
+__all__ = ["archs_hint", "arrange", "build", "plan", "project_version"]
 
 
 def plan(description: Description) -> dict[str, Any]:
@@ -105,3 +107,13 @@ def _stage_devel(description: Description, layout: Layout) -> None:
     }
     for name, text in texts.items():
         place("devel", layout.libdir / name).write_text(text)
+
+
+def project_version(description: Description) -> str | None:
+    header = project.text_of(Path("include/cutlass/version.h"))
+    return ".".join(re.findall(r"(?m)^#define CUTLASS_(?:MAJOR|MINOR|PATCH) (\d+)", header))
+
+
+def archs_hint(description: Description, directory: Path) -> str:
+    """The recipe writes the arch flags itself, so only the matrix can have added others."""
+    return "remove any -arch or -gencode from options.nvcc_flags"

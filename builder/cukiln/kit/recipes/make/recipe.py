@@ -145,3 +145,14 @@ def test(description: Description) -> None:
         if not target:
             raise KitError("`tests` is set, but the Makefile has neither a `check` nor a `test` target")
         check([*command, target], env=env)
+
+
+def project_version(description: Description) -> str | None:
+    """Only autoconf's script states one."""
+    script = project.text_of(Path(description.options.get("subdirectory", "."), "configure"))
+    match = re.search(r"(?m)^PACKAGE_VERSION='(.+)'", script)
+    return match[1] if match else None
+
+
+def archs_hint(description: Description, directory: Path) -> str:
+    return project.archs_hint("make")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import shutil
+from pathlib import Path
 from typing import Any
 
 from ... import KitError
@@ -61,3 +62,11 @@ def test(description: Description) -> None:
     if not json.loads((BUILD / "meson-info/intro-tests.json").read_text(encoding="utf-8")):
         raise KitError("`tests` is set, but the project has no test; set the option that turns them on")
     check(["meson", "test", "-C", BUILD, "--no-rebuild", "--print-errorlogs"])
+
+
+def project_version(description: Description) -> str | None:
+    return str(json.loads(project.text_of(BUILD / "meson-info/intro-projectinfo.json") or "{}").get("version", ""))
+
+
+def archs_hint(description: Description, directory: Path) -> str:
+    return project.archs_hint("meson")

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import shutil
+from pathlib import Path
 from typing import Any
 
 from ... import KitError
 from ...description import Description, Layout
 from ...engine.service import Engine
 from ...process import measured
+from .. import project
 from .finish import finish
 from .front_end import ASKED, BUILT, FrontEnd
 
@@ -39,3 +41,12 @@ def _unmet(front_end: FrontEnd) -> str:
     asked = json.loads(ASKED.read_bytes())
     unmet = ", ".join(text for text, is_met in asked.items() if not is_met and ";" not in text)
     return unmet and f"; it asks for {unmet}, which the lock lacks: run `cukiln lock --update`"
+
+
+def project_version(description: Description) -> str | None:
+    """A wheel takes its version from the project, so there is nothing to compare."""
+    return None
+
+
+def archs_hint(description: Description, directory: Path) -> str:
+    return project.archs_hint("env", offer_replace=not description.options.get("replace_archs"))
