@@ -103,7 +103,8 @@ def test_cells_that_a_later_build_left_behind(build, cukiln):
     assert left_behind() == "c"
     for path in ("out", "out/cu13.0-c-el9"):
         assert (
-            "left these cells behind, so nothing was published\n  out/cu13.0-c-el9\n" in cukiln("publish", path).output
+            "out of date with their matrix, so nothing was published\n  out/cu13.0-c-el9\n"
+            in cukiln("publish", path).output
         )
     Path("src/k.cu").write_text("edited")
     build("*-a-*", sets="abc")

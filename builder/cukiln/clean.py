@@ -33,7 +33,8 @@ def clean_caches(areas: Sequence[str] = (), *, dry_run: bool = False, wait: bool
                 return _sizes({area: trash / area for area in paths})
         if not wait:
             raise MachineError(
-                f"another run is using {cache_dir('')}, so nothing was removed", "pass --wait to clean when it ends"
+                f"another run is using {cache_dir('')}, so nothing was removed",
+                "pass --wait to clean when that run ends",
             )
         sleep(1)
 

@@ -21,7 +21,7 @@ def lock_matrix(matrix: Matrix, *, backend: BackendName = "local", update: bool 
             lock.check_tags()
         elif lock.path.exists():
             with suppress(InputError):  # an update is also the way to replace a damaged lock
-                Lock(matrix, write=False).check_tags("the lock now takes the latter")
+                Lock(matrix, write=False).check_tags("the lock now pins the new commit")
         lock.source()
         lock.sources()
         for cell in matrix.cells:

@@ -44,7 +44,7 @@ def test_bad_input(cukiln, tmp_path, name, content, options, message):
 
 
 def test_a_directory_with_nothing_to_check(cukiln, tmp_path):
-    assert "holds no package" in cukiln("audit", tmp_path).stderr
+    assert "contains no package" in cukiln("audit", tmp_path).stderr
     (tmp_path / "result.json").write_text("{}")
     assert "cannot read" in cukiln("audit", tmp_path).stderr
 

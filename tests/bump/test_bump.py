@@ -180,7 +180,7 @@ def test_the_archive_of_a_tag_leads_to_the_repositorys_tags(cukiln, serve, tmp_p
         ("{git: ./upstream, tag: v1.9}", "  patches: [absent.patch]", [], "no such patch"),
         ("{path: demo-1.9.tgz}", "", [], "name the version"),
         ("{path: demo-1.9.tgz}", "", ["2.0"], "demo-2.0.tgz does not exist"),
-        ("{path: demo.tgz}", "", ["2.0"], "does not hold the version"),
+        ("{path: demo.tgz}", "", ["2.0"], "does not contain the version"),
         ("{path: upstream}", "", ["$(x)"], "not a version"),
     ],
 )

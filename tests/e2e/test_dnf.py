@@ -111,7 +111,7 @@ def test_signing(cukiln, project, keys, tmp_path):
     assert "0 packages added" in cukiln(*publish, "--key", "first@").output  # so the build's own files are unsigned
     for other in ([], ["--key", "second@"]):
         done = cukiln(*publish, *other)
-        assert (done.exit_code, "one repository has one key" in done.output) == (2, True)
+        assert (done.exit_code, "key cannot change" in done.output) == (2, True)
 
 
 @pytest.mark.skipif(not shutil.which("dnf") or os.geteuid(), reason="needs dnf, and root for its --installroot")

@@ -64,7 +64,7 @@ def test_each_variant_has_its_own_local_version(load):
         ({"options": {"static": "true"}}, "not python; remove it"),
         ({"wheels": {"build_requires": ["x @ https://example.org/x.whl"]}}, "cannot be pinned"),
         ({"package": {"recipe": "cmake"}}, "python: belongs to the python recipe"),
-        ({"package": {"recipe": "cmake"}, "python": None}, "takes the python recipe"),
+        ({"package": {"recipe": "cmake"}, "python": None}, "needs the python recipe"),
     ],
 )
 def test_what_cannot_be_built_is_refused(load, keys, problem):

@@ -115,7 +115,7 @@ def test_apt_sees_a_whole_repository_at_every_step(cukiln, cell, key, url, apt, 
     cukiln(*publish, new)
     apt("apt-get", "update")
     assert apt("apt-cache", "pkgnames").split() == [HOPPER]
-    assert "other bytes" in cukiln(*publish, cell("again", distro="debian-12", text="Changed")).output
+    assert "different contents" in cukiln(*publish, cell("again", distro="debian-12", text="Changed")).output
 
 
 def test_an_unsigned_repository_works_where_it_lies(cukiln, cell, apt):

@@ -83,7 +83,7 @@ def test_an_own_spec_keeps_its_text_and_gets_the_matrixs_source(matrix, rendered
     [
         ("my.spec", "Name: x\nRelease: 1%{?dist}\n", "2 variants would get the same name"),
         ("my.spec", "Name: {{ cell.__class__.__mro__ }}\n", "SecurityError"),
-        ("my.spec, patches: [mock.cfg]", "", "a patch keeps its name"),
+        ("my.spec, patches: [mock.cfg]", "", "patches keep their file names"),
         ("missing.spec", "", "is not a file"),
         ("../my.spec", "", "is outside"),
     ],

@@ -45,7 +45,7 @@ def test_further_files_are_carried_and_pinned(with_spec, tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("Source1: https://a/b.tgz", "line 4: Source1: no file b.tgz lies beside the spec"),
+        ("Source1: https://a/b.tgz", "line 4: Source1: no file b.tgz is in the spec's directory"),
         ("Source1: ../matrix.yaml", "no file matrix.yaml"),
         ("Source1: build.json", "another file of this name"),
         ("Source1: link", "is outside"),

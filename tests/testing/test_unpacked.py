@@ -49,7 +49,7 @@ def test_commands_see_the_packages_and_their_files_but_no_secret(cukiln, cells, 
         ({"run": ("echo '::error::wrong sum'; false\necho later", "true")}, 1, "| ::error::wrong sum"),
         ({"run": ("sleep 60",), "timeout": 1}, 1, "ran for more than 1 s"),
         ({"run": ("absent-program",)}, 1, "exit status 127"),
-        ({"run": ("absent-program",), "requires": ("absent",)}, 0, "if it lacked one of absent"),
+        ({"run": ("absent-program",), "requires": ("absent",)}, 0, "if it needs one of absent"),
     ],
 )
 def test_commands_that_do_not_pass(cukiln, cells, suite, code, said):

@@ -78,8 +78,8 @@ def unpack(tmp_path):
     [
         ({"path": "x"}, "say where it goes"),
         ({"path": "x", "into": "a", "fetch": "a"}, "say where it goes"),
-        ({"into": "a"}, "give pypi"),
-        ({"into": "a", "git": "./x"}, "git with commit or tag"),
+        ({"into": "a"}, "give `pypi`"),
+        ({"into": "a", "git": "./x"}, "`git` with `commit` or `tag`"),
         ({"into": "a", "git": "./x", "tag": "--upload-pack=x"}, "name of a tag"),
         ({"into": "a", "url": "http://example.org/a.tar"}, "add its sha256"),
         ({"file": "a", "git": "./x", "tag": "v1"}, "one file as it is"),

@@ -27,7 +27,7 @@ def test_the_compiler_and_its_library(write_matrix, distro, gcc, local, limit, p
     assert f"gxx_impl_linux-64={local}" in specs
     assert [spec.partition("<=")[2] for spec in specs if spec.startswith("libstdc++")] == [limit] * bool(limit)
     assert cell.target.gcc_for(cell.toolkit, gcc) == packaged
-    assert ("has no GCC from" in (refusal(cell, "container") or "")) == (packaged is None)
+    assert ("or later that CUDA" in (refusal(cell, "container") or "")) == (packaged is None)
 
 
 def test_it_must_suit_the_cuda_release(write_matrix):

@@ -164,7 +164,7 @@ def test_drift_of_the_build_root_is_reported(project, check, tmp_path):
     ("options", "words"),
     [
         ("--keep out", "among the originals"),
-        ("--against src", "holds no package"),
+        ("--against src", "contains no package"),
         ("--backend mock", "--backend local"),
     ],
 )

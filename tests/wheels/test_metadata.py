@@ -118,7 +118,7 @@ def test_nvtoolsext_is_left_to_no_package():
     ("line", "problem"),
     [
         ("Requires-Dist: x @ https://example.org/x.whl", "it requires x from a URL"),
-        ("Classifier: Private :: Do Not Upload", "is not a classifier"),
+        ("Classifier: Private :: Do Not Upload", "is not a known classifier"),
         ("License-File: COPYING", "License-File COPYING is not in the wheel"),
         (f"Summary: {'a' * 513}", "longer than 512"),
         ("Requires-Python: three", "requires-python"),

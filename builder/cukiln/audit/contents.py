@@ -40,7 +40,8 @@ def misplaced_findings(found: Inventory, severity: Severity) -> Iterator[Finding
             severity=severity,
             file=paths[0],
             count=len(paths),
-            text=f"/{paths[0]}{and_more(paths)} is installed into {place}, which belongs to the build",
+            text=f"/{paths[0]}{and_more(paths)} is installed into {place}, a directory that exists only during the "
+            "build",
             hint=PYTHON_FIX if "python" in paths[0] else "give install() a DESTINATION that is relative to the prefix",
             sources=tuple(paths[:MAX_SOURCES]),
         )
@@ -54,11 +55,11 @@ def link_findings(found: Inventory, whole: bool) -> Iterator[Finding]:
             continue
         severity: Severity = "error" if whole else "warning"
         if _NOT_ON_TARGET.match(f"/{target}"):
-            problem = "which belongs to the build"
+            problem = "which exists only during the build"
         elif not whole or _ALWAYS_THERE.match(target) or is_from_elsewhere(posixpath.basename(target)):
             continue
         else:
-            problem = "which no package here holds"
+            problem = "which is in none of these packages"
             beside = posixpath.dirname(target) == posixpath.dirname(link)
             if not beside and (named_requirements(found) or re.match(r"(usr/)?s?bin/", target)):
                 severity = "warning"  # the distro or a required package may
@@ -78,8 +79,8 @@ def mention_findings(found: Inventory, whole: bool) -> Iterator[Finding]:
             severity="error" if whole and mention.is_followed else "warning",
             file=file,
             count=len(mention.paths),
-            text=f"{file} names {mention.paths[0]}{and_more(mention.paths)}, a path of the build machine",
-            hint="write the path that it has once installed; in an exported target, use $<BUILD_INTERFACE:...>",
+            text=f"{file} contains {mention.paths[0]}{and_more(mention.paths)}, a path of the build machine",
+            hint="use the installed path instead; in an exported CMake target, wrap it in $<BUILD_INTERFACE:...>",
             sources=tuple(mention.paths[:MAX_SOURCES]),
         )
 
@@ -93,7 +94,7 @@ def export_findings(found: Inventory) -> Iterator[Finding]:
                 kind="link-failed",
                 severity="error",
                 file=export,
-                text=f"{export} exports {missing[0]}{and_more(missing)}, which no package holds",
+                text=f"{export} exports {missing[0]}{and_more(missing)}, which is in no package",
                 hint="package that file, or take its target out of the export",
             )
 
@@ -119,7 +120,7 @@ def run_path_findings(binary: Binary, found: Inventory, whole: bool) -> Iterator
             file=binary.file,
             count=len(stray),
             text=f"{binary.file} looks for libraries in {stray[0] or 'the current directory'}{and_more(stray)}",
-            hint="remove the RPATH, or make it lead from $ORIGIN to a directory of the package",
+            hint="remove the RPATH, or make it relative to $ORIGIN and point it at a directory of the package",
             sources=tuple(stray[:MAX_SOURCES]),
         )
 
@@ -132,11 +133,11 @@ def metadata_findings(found: Inventory, severity: Severity) -> Iterator[Finding]
                 kind="driver-required",
                 severity=severity,
                 file=name,
-                text=f"{name} requires {driver[0]}, so it cannot be installed beside a driver that rpm does not know",
-                hint="add to %__requires_exclude and do not replace it: %global __requires_exclude "
+                text=f"{name} requires {driver[0]}, so it cannot be installed unless the driver came from an RPM",
+                hint="extend %__requires_exclude instead of replacing it: %global __requires_exclude "
                 "%{__requires_exclude}|<your pattern>",
             )
         upstream = re.sub(r"^\d+:|-[^-]*$", "", version)
         if not package.is_wheel and (right := package_version(upstream)) != upstream:
-            text = f"{name} has the version {upstream}, which sorts after the release that follows it"
+            text = f"{name} has the version {upstream}, which would sort after the final release"
             yield Finding(kind="version-order", severity=severity, file=name, text=text, hint=f"write it as {right}")

@@ -13,7 +13,7 @@ from cukiln.matrix.facts import capabilities
 
 # CUB puts this kernel in every source file that includes it, only to learn the arch. It does no work.
 _PROBE = re.compile(r"_ZN\w*3cub\w*11EmptyKernelI")
-_OWN_ARCHS = "check that the project does not set its own architectures over the requested ones"
+_OWN_ARCHS = "check that the project does not override the requested archs with its own"
 
 _Form = tuple[Arch, str]  # with "sass" or "ptx"
 
@@ -96,7 +96,11 @@ def binary_findings(binaries: Sequence[Coverage], requested: Sequence[Arch]) -> 
         from_ptx = [arch for arch in requested if arch.has_sass and arch.capability in one.any_form - one.sass]
         if missed and len(missed) == len(requested):
             is_dead = any(fits(form, arch.capability) for form in one.forms for arch in missed)
-            fix = "add an arch that its kernels were written for" if is_dead else "remove its target's own archs"
+            fix = (
+                "add an arch that its kernels were written for"
+                if is_dead
+                else "remove the archs that its build target sets for itself"
+            )
             yield Finding(
                 kind="binary-misses-arch",
                 severity="error",
@@ -111,7 +115,7 @@ def binary_findings(binaries: Sequence[Coverage], requested: Sequence[Arch]) -> 
                 severity="warning",
                 file=one.file,
                 text=f"{one.file} has {lacks}; it has code for {has}",
-                hint=f"that is right for one library per GPU generation; otherwise {_OWN_ARCHS}",
+                hint=f"this is fine if there is one library per GPU generation; otherwise {_OWN_ARCHS}",
             )
 
 

@@ -20,7 +20,7 @@ from cukiln.formats.payload import Member
 
 REPACKED = "the same files, packed differently: their order, compression or headers"
 _FATBIN_SECTIONS = (".nv_fatbin", "__nv_relfatbin")
-_DERIVED = "follows from the file's other contents"
+_DERIVED = "a result of the other differences in this file"
 _DERIVED_SECTIONS = (".note.gnu.build-id", ".gnu_debuglink", ".gnu_debugaltlink", ".gnu_debugdata")
 _HEADER_CAUSES = {
     "buildtime": "the clock; take the build time from SOURCE_DATE_EPOCH",

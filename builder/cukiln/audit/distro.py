@@ -46,8 +46,8 @@ def _vendored_findings(found: Inventory, distro: Distro, main: Package, severity
             file=files[0],
             count=len(files),
             text=f"the vendored {name} installs /{files[0]}{and_more(files)}, where the distro has {owner}",
-            hint=f"build against the distro's {name}; leave the copy out or move it, under package.files; "
-            f"install under an options.prefix; or declare `conflicts: {{{distro.format}: [{owner}]}}`",
+            hint=f"build against the distro's {name}; or exclude or move the copy with a rule in package.files; or "
+            f"set options.prefix; or declare `conflicts: {{{distro.format}: [{owner}]}}`",
             sources=tuple(files[:MAX_SOURCES]),
         )
 
@@ -78,7 +78,7 @@ def _soname_findings(found: Inventory, distro: Distro) -> Iterator[Finding]:
                 kind="soname-taken",
                 severity="warning",
                 file=binary.file,
-                text=f"{distro.id}'s {owner} holds {binary.soname} too, so dpkg cannot install both",
+                text=f"{distro.id}'s package {owner} also has {binary.soname}, so dpkg cannot install both",
                 hint=f"install under an options.prefix, or declare `conflicts: {{deb: [{owner}]}}`",
             )
 
@@ -99,6 +99,6 @@ def _licence_findings(found: Inventory, main: Package) -> Iterator[Finding]:
             kind="missing-licence",
             severity="warning",
             file=name,
-            text=f"{name} holds no licence text, which most licences demand of a binary package",
+            text=f"{name} contains no licence text, which most licences require in a binary package",
             hint=f"put a LICENSE file at the top of the source, or name it in {listed}",
         )

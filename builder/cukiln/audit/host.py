@@ -50,7 +50,7 @@ def fortran_findings(binaries: Sequence[Binary], distro: Distro) -> Iterator[Fin
                 severity="error",
                 file=binary.file,
                 text=f"{binary.file} needs GFORTRAN_{needed}, but {distro.id} has the libgfortran of GCC {newest}",
-                hint="lower options.gcc, or carry libgfortran with options.carry",
+                hint="lower options.gcc, or bundle libgfortran with options.carry",
             )
 
 
@@ -81,7 +81,7 @@ def runtime_findings(binaries: Sequence[Binary], requires: Collection[str], cuda
 def binary_findings(binary: Binary) -> Iterator[Finding]:
     kinds: list[tuple[Sequence[str], Severity, str]] = [
         (binary.source_paths, "note", "compile with -ffile-prefix-map"),
-        (binary.other_paths, "warning", "if it opens that path, define it as the path that it has once installed"),
+        (binary.other_paths, "warning", "if it opens that path at run time, build it with the installed path instead"),
     ]
     for paths, severity, hint in kinds:
         if paths:
@@ -90,7 +90,7 @@ def binary_findings(binary: Binary) -> Iterator[Finding]:
                 severity=severity,
                 file=binary.file,
                 count=len(paths),
-                text=f"{binary.file} names {paths[0]}{and_more(paths)}, a path of the build machine",
+                text=f"{binary.file} contains {paths[0]}{and_more(paths)}, a path of the build machine",
                 hint=hint,
                 sources=tuple(paths[:MAX_SOURCES]),
             )

@@ -170,6 +170,8 @@ def undefined_finding(binary: Binary, symbols: Collection[str], is_fatal: bool) 
         file=binary.file,
         count=len(symbols),
         text=f"{binary.file} uses {first}{and_more(symbols)}, but links to no library that defines it",
-        hint=hint if is_fatal else f"that is right for a plug-in whose host defines it; otherwise {hint}",
+        hint=hint
+        if is_fatal
+        else f"this is fine for a plug-in if the program that loads it defines the symbol; otherwise {hint}",
         sources=tuple(sorted(symbols)[:MAX_SOURCES]),
     )

@@ -31,7 +31,7 @@ def unpack(package: Path, destination: Path) -> Package:
         budget = Budget(package.stat().st_size)
         for listed, stream in contents.members:
             if len(members) == MAX_FILES:
-                raise ValueError(f"it holds more than the limit of {MAX_FILES} files")
+                raise ValueError(f"it has more than the limit of {MAX_FILES} files")
             member = listed._replace(path=_relative(listed.path))
             budget.spend(member.size if member.kind == "file" else 0)
             try:

@@ -45,7 +45,8 @@ def shared_kernel_findings(loader: Loader) -> Iterator[Finding]:
                 count=len(names),
                 text=f"{user.file} launches {names[0]}{and_more(names)} through {owner.file}"
                 f"{'' if together else ' if a program loads both'}, and the two have separate CUDA runtimes",
-                hint="set `cudart: shared`; or, if each has its own copy, link with -Wl,-Bsymbolic-functions",
+                hint="set `cudart: shared`; or, if each has its own copy of the kernel, link with "
+                "-Wl,-Bsymbolic-functions",
                 sources=tuple(names[:MAX_SOURCES]),
             )
 
@@ -57,7 +58,8 @@ def device_link_findings(found: Inventory) -> Iterator[Finding]:
             severity="warning",
             file=file,
             text=f"{file} holds relocatable device code, so a program that uses it needs a device link",
-            hint="for any linker to take it, set CUDA_RESOLVE_DEVICE_SYMBOLS on its target, or add -dlink's object",
+            hint="to let users link it without nvcc, set CUDA_RESOLVE_DEVICE_SYMBOLS on its target, or add the "
+            "object that `nvcc -dlink` makes",
         )
 
 
@@ -71,7 +73,8 @@ def dlopen_findings(found: Inventory) -> Iterator[Finding]:
                 severity="warning",
                 file=binary.file,
                 count=len(names),
-                text=f"{binary.file} opens {', '.join(names)} by the development name, which users' machines may lack",
+                text=f"{binary.file} calls dlopen on {', '.join(names)}, a name without a version that only "
+                "development packages install",
                 hint="patch it to open the soname, as in libcuda.so.1, or add the development package to `requires`",
                 sources=tuple(names[:MAX_SOURCES]),
             )

@@ -96,7 +96,7 @@ def _inputs(path: Path) -> Iterator[tuple[Path, str]]:
     found = [file for file in sorted(path.iterdir()) if _is_package(file)]
     found = found or [file for file in _files_under(path) if _is_package(file) or _holds_code(file)]
     if not found:
-        raise InputError(f"{path} holds no package or binary")
+        raise InputError(f"{path} contains no package or binary")
     yield from ((file, file.relative_to(path).as_posix()) for file in found)
 
 

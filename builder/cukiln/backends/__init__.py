@@ -14,6 +14,8 @@ def open_backend(name: BackendName, session: Session, options: Mapping[str, obje
     create = importlib.import_module(f"cukiln.backends.{name}").create
     given = {option: value for option, value in (options or {}).items() if value}
     if unknown := given.keys() - inspect.signature(create).parameters.keys():
-        raise InputError(f"the {name} back end has no --{min(unknown)}", "`cukiln build --help` names the one that has")
+        raise InputError(
+            f"the {name} back end has no --{min(unknown)}", "`cukiln build --help` says which back end has that option"
+        )
     backend: Backend = create(session, **given)
     return backend

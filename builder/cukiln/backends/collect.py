@@ -110,7 +110,9 @@ def _audit(
             further=partial(_try, session, done, pending),
         )
     except MachineError as error:
-        return None, MachineError(f"the packages could not be tried: {error.message}", error.hint)
+        return None, MachineError(
+            f"the packages could not be checked by loading and linking them: {error.message}", error.hint
+        )
     except CukilnError as unreadable:
         return None, BuildError(f"the audit failed: {unreadable.message}")
     if report.passed:

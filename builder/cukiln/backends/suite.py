@@ -81,7 +81,9 @@ class Suites:
 def pack_files(source: Path, names: tuple[str, ...], archive: Path) -> None:
     source = source.resolve()
     if missing := [name for name in names if not (source / name).exists()]:
-        raise InputError(f"test.files: the source has no {', '.join(missing)}", "give paths from the source's top")
+        raise InputError(
+            f"test.files: the source has no {', '.join(missing)}", "give paths relative to the top of the source"
+        )
     with zipfile.ZipFile(archive, "w") as packed:
         for path in sorted({path for name in names for path in _walk(source / name, source, ())}):
             entry = zipfile.ZipInfo(f"{path.relative_to(source)}{'/' * path.is_dir()}")

@@ -70,7 +70,9 @@ class Workspace:
         """Read a file that sandboxed code wrote, and may have replaced with a link that leads out."""
         path = (self.directory / name).resolve()
         if not path.is_relative_to(self.directory) or not path.is_file():
-            raise BuildError(f"the build made {name} something other than a file in its directory")
+            raise BuildError(
+                f"the build replaced {name} with something that is not a regular file inside the build directory"
+            )
         return path.read_bytes()
 
 

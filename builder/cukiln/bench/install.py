@@ -38,7 +38,7 @@ def install(cell: CellDirectory, root: Path) -> list[Program]:
     def find(pattern: str) -> Path:
         matches = (path for path in root.glob(pattern) if not path.is_relative_to(root / "usr/lib/debug"))
         if not (found := min(matches, default=None)):
-            raise InputError(f"the packages in {directory} hold no {Path(pattern).name}", ENABLE)
+            raise InputError(f"the packages in {directory} contain no {Path(pattern).name}", ENABLE)
         return found
 
     kernels = find("**/share/doc/*/kernels.txt").read_text(encoding="utf-8", errors="replace").split()

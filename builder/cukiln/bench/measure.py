@@ -54,7 +54,9 @@ class Measurer:
         accepting = {one.kernel for one in self._found.values() if one.verdict != "unsupported"}
         for kernel in kernels:
             if kernel not in accepting and self._reach.is_native(kernel):
-                self._record(kernel, "", Row("unchecked", "it declines every problem; add a shape that it takes"))
+                self._record(
+                    kernel, "", Row("unchecked", "it supports none of the problem sizes; add a shape that it supports")
+                )
 
     def _check(self, trials: Iterable[tuple[str, str]]) -> list[tuple[str, str, Program]]:
         """Record a verdict for each kernel and problem. Return those that may be timed, each with its program."""

@@ -24,7 +24,7 @@ class Row(NamedTuple):
 
 
 NO_MEMORY = Row("unchecked", "the problem does not fit in memory")
-DECLINED = Row("unsupported", "it declines this problem")
+DECLINED = Row("unsupported", "it does not support this problem size")
 
 
 class Program(ABC):

@@ -81,7 +81,9 @@ def _refuse_foreign_file(cell: CellDirectory) -> None:
     try:
         read_bench(cell.path)
     except InputError:
-        raise InputError(f"{cell.path / BENCH} was not written by this cukiln, so it stays", "move it") from None
+        raise InputError(
+            f"{cell.path / BENCH} was not written by this version of cukiln, so it was not overwritten", "move it"
+        ) from None
 
 
 def _traced(path: Path, note: Callable[[str], None]) -> list[str]:
@@ -133,5 +135,5 @@ def traced_problems(path: Path) -> list[str]:
                 m, n, k = map(int, matmul["shape"].split("x"))
                 work[parse_problem(matmul["shape"])] += matmul["count"] * m * n * k
     if not work:
-        raise InputError(f"{path} names no matmul shapes", f"see what `cukiln logs {path}` reads in it")
+        raise InputError(f"{path} names no matmul shapes", f"run `cukiln logs {path}` to see what cukiln finds in it")
     return [problem for problem, _ in work.most_common()]

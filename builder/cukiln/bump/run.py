@@ -139,9 +139,12 @@ def _notes(old: Package, new: Package, move: Move) -> Iterator[str]:
     if before and after and after < before:
         yield f"{move.new} is older than {move.old}, so no package manager will take it as an upgrade"
     if new.version == old.version:
-        yield f"package.version, {old.version}, is not that of the source, so it stays; check that it still holds"
+        yield (
+            f"package.version ({old.version}) differs from the source's version, so it was not changed; check "
+            "that it is still right"
+        )
     if recipe_for(new).makes_wheels and new.source == old.source:
         yield f"a wheel takes the project's own version; unless that comes from git, set it to {new.version} there too"
     if old.sources:
-        yield f"package.sources stays as it was; check it against what {move.new} needs"
+        yield f"package.sources was not changed; check it against what {move.new} needs"
     yield from recipe_for(new).notes(new)

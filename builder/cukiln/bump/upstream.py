@@ -116,7 +116,8 @@ def _with_version(address: str, old: str, new: str) -> str:
     changed = address[:start] + "/".join(map(renamed, path.split("/"))) + "".join(query)
     if changed == address and not is_same_version(old, new):
         raise InputError(
-            f"the source {public_url(address)} does not hold the version {old}, so cukiln cannot tell that of {new}",
+            f"the source {public_url(address)} does not contain the version {old}, so cukiln cannot work out "
+            f"the address of {new}",
             "change package.source and package.version by hand, and run `cukiln lock`",
         )
     return changed

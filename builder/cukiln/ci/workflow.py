@@ -36,7 +36,7 @@ def own_requirement(root: Path) -> str:
         return "." if path == root else f"./{path.relative_to(root)}"
     if url.scheme in ("", "file"):
         raise InputError(
-            "the workflow must install cukiln, and this copy did not come from a place that a runner can reach",
+            "the workflow must install cukiln, but this copy was installed from a place that a CI runner cannot reach",
             "pass --install git+https://HOST/PATH/cukiln@COMMIT, a wheel's URL, or a ./path in your repository",
         )
     vcs, inside = origin.get("vcs_info"), origin.get("subdirectory")
@@ -56,7 +56,10 @@ def render_workflow(
 ) -> str:
     """With `release`, a tag's run is also tested, signed and published."""
     if backend not in (able := SERVICES[service].backends):
-        raise InputError(f"a {service} workflow builds with {' or '.join(able)}", "list the jobs, and write your own")
+        raise InputError(
+            f"a {service} workflow builds with {' or '.join(able)}",
+            "print the job list with plain `cukiln ci`, and write your own workflow",
+        )
     if refused := [f"{cell.id}: {why}" for cell in select_cells(matrix, cells) if (why := refusal(cell, backend))]:
         raise InputError("\n".join([f"a workflow on the {backend} back end would fail", *refused]))
     root = repository_root(matrix)
@@ -68,7 +71,8 @@ def render_workflow(
             raise InputError(f"{text!r} cannot go into a workflow, where it would not be read as plain text")
     if release and _is_in_checkout(install):
         raise InputError(
-            f"the release job has the signing key, so it runs nothing from your repository, as {install} is",
+            f"the release job has the signing key, so it runs nothing from your repository, and {install} is "
+            "in your repository",
             "pass --install git+https://HOST/PATH/cukiln@COMMIT, or a wheel's URL",
         )
     file_options = ["-f", str(file), *(["--allow-outside"] if matrix.allow_outside else [])]
@@ -124,7 +128,8 @@ def write_workflow(matrix: Matrix, service: ServiceName, workflow: str) -> Path:
         present = path.read_text(encoding="utf-8", errors="replace") if is_readable else ""
         if present != _stamped(present.partition("\n")[2]):
             raise InputError(
-                f"{path} was written or edited by hand, so it stays", "move it, or print the workflow with --workflow"
+                f"{path} was written or edited by hand, so it was not overwritten",
+                "move it, or print the workflow with --workflow",
             )
         if has_release_job(present) and not has_release_job(workflow):
             raise InputError(f"{path} has release jobs, which this would remove", "pass --release, or delete the file")

@@ -20,14 +20,14 @@ COMMANDS = {
     "build": "Build, audit and package cells.",
     "test": "Install built cells as a user would, and run their tests.",
     "shell": "Open a cell's build root, with the tree of its failed build.",
-    "logs": "Find the root cause and the hazards in build logs.",
+    "logs": "Find why a build failed, and other problems, in its log.",
     "audit": "Check the GPU and host code inside packages.",
     "verify": "Rebuild, and trace any difference to its cause.",
     "bench": "Check and time built kernels on a GPU.",
     "compare": "Show what changed between two runs, per architecture.",
-    "report": "Write one HTML page on a run.",
-    "publish": "Put built packages into dnf and apt repositories.",
-    "release": "In a CI job, publish to the service's Pages and Releases.",
+    "report": "Write an HTML report of a build's results.",
+    "publish": "Put built packages into dnf, apt and pip repositories.",
+    "release": "In a CI job, publish to GitHub's or GitLab's Pages and Releases.",
     "ci": "Print CI job lists, or write a workflow.",
     "schema": "Print the JSON Schema of matrix.yaml.",
     "clean": "Free the caches.",
@@ -71,4 +71,8 @@ class LazyGroup(click.Group):
 @click.group("cukiln", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def main() -> None:
-    """Build checked, reproducible packages of a CUDA library from one matrix.yaml."""
+    """Build checked, reproducible packages of a CUDA library from one matrix.yaml.
+
+    Start with `cukiln init --build` in your project. A cell is one build: a CUDA release, a set of GPU architectures
+    (archs) and a distro.
+    """

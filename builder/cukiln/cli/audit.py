@@ -23,7 +23,9 @@ from cukiln.results.model import Audit
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--arch", "archs", multiple=True, help="An arch that must be present, such as 90a. Repeatable.")
 @click.option("--distro", help="The distro that must be able to load the code, such as el9.")
-@click.option("--dead-kernels", type=click.Choice(SEVERITIES), help="How grave a dead kernel is.")
+@click.option(
+    "--dead-kernels", type=click.Choice(SEVERITIES), help="The severity of a kernel that cannot work on its arch."
+)
 @click.option("--kernels", "list_kernels", is_flag=True, help="List every kernel.")
 @json_option
 def command(

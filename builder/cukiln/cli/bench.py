@@ -30,10 +30,21 @@ def _settings(file: Path | None, allow_outside: bool) -> Bench:
 @click.option("-f", "--file", type=click.Path(path_type=Path), help="[default: matrix.yaml, if there is one]")
 @click.option("--allow-outside", is_flag=True, help="Let the matrix name paths outside its own directory.")
 @out_option
-@click.option("--shape", "shapes", multiple=True, type=parse_problem, metavar="MxNxK", help="A problem to time.")
+@click.option(
+    "--shape",
+    "shapes",
+    multiple=True,
+    type=parse_problem,
+    metavar="MxNxK",
+    help="A problem size to time, such as 4096x4096x4096. Repeatable.",
+)
 @click.option("--trace", type=click.Path(exists=True), help="Time the matmul shapes of this dispatch trace.")
 @click.option("--kernels", multiple=True, metavar="GLOB", help="Only the kernels with this in their names.")
-@click.option("--rounds", type=click.IntRange(0), help="Samples per kernel and problem; 0 only checks.")
+@click.option(
+    "--rounds",
+    type=click.IntRange(0),
+    help="Samples per kernel and problem. With 0, results are checked and not timed.",
+)
 @click.option("--allow-unchecked", is_flag=True, help="Exit 0 even if some kernel's result could not be checked.")
 @json_option
 def command(

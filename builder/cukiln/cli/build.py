@@ -27,16 +27,24 @@ def _mebibytes(_context: click.Context, _parameter: click.Parameter, text: str |
 @matrix_option
 @out_option
 @backend_option
-@click.option("-j", "--jobs", type=click.IntRange(1), help="At most this many compilers at once.  [default: the cores]")
 @click.option(
-    "--memory", callback=_mebibytes, metavar="SIZE", help="Memory for them, as in 6G.  [default: what is free]"
+    "-j",
+    "--jobs",
+    type=click.IntRange(1),
+    help="Run at most this many compilers at once.  [default: the number of cores]",
 )
-@click.option("--no-cache", is_flag=True, help="Compile everything anew. Downloads are still reused.")
+@click.option(
+    "--memory",
+    callback=_mebibytes,
+    metavar="SIZE",
+    help="The memory that all compilers may use together, as in 6G.  [default: what is free]",
+)
+@click.option("--no-cache", is_flag=True, help="Do not use the compile cache. Downloads are still reused.")
 @locked_option
 @click.option("--shard", metavar="I/N", help="Build only part I of N. Cells that share compiles stay together.")
-@click.option("--scheduler", metavar="ADDRESS", help="local: spread the compiles over this Dask cluster.")
-@click.option("--image", metavar="NAME", help="container: also make a runtime image, tagged NAME:<cell>.")
-@click.option("--push", is_flag=True, help="container: push those images.")
+@click.option("--scheduler", metavar="ADDRESS", help="Local back end: send the compiles to this Dask cluster.")
+@click.option("--image", metavar="NAME", help="Container back end: also make a runtime image, tagged NAME:<cell>.")
+@click.option("--push", is_flag=True, help="Container back end: push the runtime images.")
 @json_option
 def command(
     cells: tuple[str, ...],

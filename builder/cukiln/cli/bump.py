@@ -11,8 +11,8 @@ from cukiln.matrix.support import BackendName
 
 _ADVICE = {
     "applies": "applies",
-    "upstream": "no longer applies: the source seems to have its change now; if so, remove it",
-    "fails": "no longer applies: make it anew, or remove it",
+    "upstream": "no longer applies: the new source seems to include its change; if so, remove it",
+    "fails": "no longer applies: update it, or remove it",
 }
 _SHOWN = 12  # lines of what `patch` said
 
@@ -40,6 +40,6 @@ def command(version: str | None, matrix: Matrix, backend: BackendName, as_json: 
             lines.append(f"  {patch.name} {_ADVICE[patch.status]}")
             lines += (f"    {line}" for line in patch.output.splitlines()[:_SHOWN])
         lines += (f"note: {note}" for note in bump.notes)
-        lines += ["when the patches are mended, run `cukiln lock`"] * needs_work
+        lines += ["when the patches are fixed, run `cukiln lock`"] * needs_work
         click.echo("\n".join(map(inert, lines)))
     sys.exit(int(needs_work))

@@ -32,10 +32,17 @@ _BEFORE_A_TAG = {
 @click.option("--workflow", is_flag=True, help="Print a whole workflow instead of the job matrix.")
 @click.option("--write", is_flag=True, help="Write that workflow into the repository.")
 @click.option("--release", is_flag=True, help="Add the jobs that test, sign and publish a tag. Implies --workflow.")
-@click.option("--install", metavar="REQUIREMENT", help="How the workflow gets cukiln.  [default: as this copy came]")
+@click.option(
+    "--install",
+    metavar="REQUIREMENT",
+    help="What the workflow passes to `pip install` to get cukiln.  [default: where this copy came from]",
+)
 @backend_option
 @click.option(
-    "--check", type=click.Path(path_type=Path), metavar="DIR", help="Check that the shards merged in DIR are one run."
+    "--check",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Check that the shards merged in DIR are complete and come from one commit.",
 )
 @json_option
 def command(
@@ -54,7 +61,7 @@ def command(
     """Print a job matrix for GitHub Actions or GitLab, or write a workflow. Cells that share compiles share a job."""
     workflow = workflow or write or release
     if workflow and (check or as_json):
-        raise click.UsageError("--workflow, --write and --release do not go with --check or --json")
+        raise click.UsageError("--workflow, --write and --release cannot be combined with --check or --json")
     if check:
         results = [cell.result for cell in check_merged(matrix, cells, check)]
         if as_json:

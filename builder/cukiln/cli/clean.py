@@ -11,7 +11,7 @@ from cukiln.cli.output import json_option, print_json
 @click.option("--wait", is_flag=True, help="If a run is using the caches, wait for it instead of refusing.")
 @json_option
 def command(areas: tuple[str, ...], dry_run: bool, wait: bool, as_json: bool) -> None:
-    """Free the named caches, or all. Results and repositories are never touched."""
+    """Empty the named caches, or all of them. Results and repositories are never touched."""
     sizes = clean_caches(areas, dry_run=dry_run, wait=wait)
     if as_json:
         print_json({"removed": not dry_run, "bytes": sizes})

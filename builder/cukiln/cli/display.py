@@ -109,7 +109,7 @@ def build_summary(
         if result.status == "failed":
             why = result.cause.text if result.cause else str(result.error)
             if (first := explained.setdefault(why, result.cell.id)) != result.cell.id:
-                lines += ["", f"{result.cell.id}: failed like {first}"]
+                lines += ["", f"{result.cell.id}: failed for the same reason as {first}"]
                 continue
             lines += ["", f"{result.cell.id}: {result.error}"]
             if result.cause and result.exit_code == 1:

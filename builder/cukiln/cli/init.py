@@ -31,10 +31,12 @@ def _say(text: str) -> None:
 @click.option(
     "--recipe",
     type=click.Choice(["cmake", "make", "meson", "python", "cutlass"]),
-    help="For a project that has several.",
+    help="The build system to use, if the project has several.",
 )
 @click.option("--subdirectory", metavar="DIR", help="Where in the source the top build file is, if that is not clear.")
-@click.option("--no-run", is_flag=True, help="Only read the project's files: quick and offline, but a guess.")
+@click.option(
+    "--no-run", is_flag=True, help="Only read the project's files. This is quick and offline, but guesses the options."
+)
 @click.option("--build", is_flag=True, help="Then build, and edit the matrix where a failure has a known remedy.")
 @click.option("-j", "--jobs", type=click.IntRange(1), help="With --build: at most this many compilers at once.")
 @out_option
@@ -57,13 +59,14 @@ def command(
     allow_outside: bool,
     as_json: bool,
 ) -> None:
-    """Write a starter matrix, and never over a file.
+    """Write a starter matrix. An existing file is never overwritten.
 
-    For a CMake, Meson, autotools or Make project, in a directory, an archive or a PyPI release, it asks the build
-    system in the sandbox what the project needs. It also starts from a Python extension, a spec, or the path or URL
-    of a Copr or mock log. Where there is no code, it describes a small CUTLASS build.
+    For a CMake, Meson, autotools or Make project, in a directory, an archive or a PyPI release, it runs the build
+    system in the sandbox to learn what the project needs. It also starts from a Python extension, a spec, or the path
+    or URL of a Copr or mock log. Where there is no code, it describes a small CUTLASS build.
 
-    With --build it goes on until the build is ok or no remedy is left. If the matrix exists, it starts from that.
+    With --build it then builds, and edits the matrix until the build succeeds or it knows no further fix. If the matrix
+    exists, it starts from that.
     """
     if build and no_run:
         raise InputError("--build runs the project's build, and --no-run forbids that", "give only one of them")

@@ -9,10 +9,12 @@ from cukiln.matrix.support import BackendName
 @click.command("lock")
 @matrix_option
 @backend_option
-@click.option("--update", is_flag=True, help="Solve everything anew, and move the build date to today.")
+@click.option(
+    "--update", is_flag=True, help="Pin everything again, at the newest versions, and set the build date to today."
+)
 @locked_option
 def command(matrix: Matrix, backend: BackendName, update: bool, locked: bool) -> None:
-    """Pin the source, patches, toolchains and build date. What is pinned already stays."""
+    """Pin the source, patches, toolchains and build date in matrix.lock. Existing pins are kept."""
     if update and locked:
         raise click.UsageError("--update changes the lock, which --locked forbids")
     click.echo(f"{lock_matrix(matrix, backend=backend, update=update, locked=locked)} is up to date")

@@ -23,12 +23,19 @@ _COLOURS = {"cause:": "red", ">": "red", "error": "red", "warning": "yellow", "n
 @click.command("logs")
 @click.argument("paths", nargs=-1, required=True)
 @click.option("--arch", "archs", multiple=True, help="Only findings on this architecture: sm_90a, 86, gfx942.")
-@click.option("--cell", "cells", multiple=True, help="Only the cells that fit this glob.")
+@click.option("--cell", "cells", multiple=True, help="Only the cells that match this glob.")
 @click.option("--severity", "severities", multiple=True, type=click.Choice(SEVERITIES), help="Only this severity.")
-@click.option("--kind", "kinds", multiple=True, help="Only the kinds that fit this glob.")
+@click.option("--kind", "kinds", multiple=True, help="Only the kinds of finding that match this glob.")
 @click.option("--phase", "phases", multiple=True, help="Only findings in this phase: prep, build, check.")
-@click.option("--rules", "rule_files", multiple=True, type=Path, metavar="FILE", help="Your own rules and silences.")
-@click.option("--failed", is_flag=True, help="The build failed, even if its log does not say so.")
+@click.option(
+    "--rules",
+    "rule_files",
+    multiple=True,
+    type=Path,
+    metavar="FILE",
+    help="A YAML file with your own rules, and findings to hide.",
+)
+@click.option("--failed", is_flag=True, help="Treat the build as failed, even if its log does not say so.")
 @click.option("--all", "everything", is_flag=True, help="Print every finding, not one screen.")
 @click.option("--raw", is_flag=True, help="Print the log's own lines for --arch.")
 @click.option("--follow", "following", is_flag=True, help="Watch one running build until it ends.")
@@ -57,15 +64,17 @@ def command(
     as_json: bool,
     fail_on: str | None,
 ) -> None:
-    """Find the root cause and the hazards in build logs.
+    """Find why a build failed, and other problems, in its log.
 
-    Each of PATHS is a log (plain, gzip, xz or zstd), a result directory, a zip or tar archive, a URL, or - for
-    standard input.
+    Each of PATHS is a log (plain, gzip, xz or zstd), a result directory, a zip or tar archive, a URL, or - for standard
+    input.
     """
     if as_json and style not in (None, "json"):
         raise click.UsageError(f"--json contradicts --format {style}")
     if raw and (not archs or following or style or as_json or fail_on):
-        raise click.UsageError("--raw needs --arch, and goes with none of --follow, --format, --json and --fail-on")
+        raise click.UsageError(
+            "--raw needs --arch, and cannot be combined with --follow, --format, --json or --fail-on"
+        )
     if following and len(paths) > 1:
         raise click.UsageError("--follow takes one log")
     selection = Selection(tuple(map(parse_arch, archs)), cells, severities, kinds, phases)

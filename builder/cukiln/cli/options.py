@@ -24,7 +24,11 @@ def _cell_ids(context: click.Context, _parameter: click.Parameter, start: str) -
 cell_argument = click.argument("cell", shell_complete=_cell_ids)
 cells_argument = click.argument("cells", nargs=-1, metavar="[CELL]...", shell_complete=_cell_ids)
 out_option = click.option(
-    "--out", type=click.Path(path_type=Path), default="out", show_default=True, help="Gets a directory per cell."
+    "--out",
+    type=click.Path(path_type=Path),
+    default="out",
+    show_default=True,
+    help="The output directory. Each cell has a subdirectory there.",
 )
 backend_option = click.option("--backend", type=click.Choice(BACKENDS), default="local", show_default=True)
 locked_option = click.option("--locked", is_flag=True, help="Fail if matrix.lock is missing or stale.")

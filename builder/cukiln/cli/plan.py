@@ -20,7 +20,11 @@ if TYPE_CHECKING:
 @click.command("plan")
 @cells_argument
 @matrix_option
-@click.option("--kernels", is_flag=True, help="Add the compile units. Fetches the source and runs its generator.")
+@click.option(
+    "--kernels",
+    is_flag=True,
+    help="Also show which kernels would be compiled. Fetches the source and runs its generator.",
+)
 @click.option("-v", "--verbose", is_flag=True, help="Say why a back end cannot build a cell, and name every kernel.")
 @json_option
 def command(cells: tuple[str, ...], matrix: Matrix, kernels: bool, verbose: bool, as_json: bool) -> None:
@@ -48,7 +52,10 @@ def command(cells: tuple[str, ...], matrix: Matrix, kernels: bool, verbose: bool
 def _row(cell: Cell, notes: list[str]) -> dict[str, Any]:
     refused = {backend: reason for backend in BACKENDS if (reason := refusal(cell, backend))}
     if cell.toolkit.targets is None:
-        notes = [*notes, f"CUDA {cell.cuda} is newer than cukiln's data; its nvcc is asked at build time"]
+        notes = [
+            *notes,
+            f"CUDA {cell.cuda} is newer than cukiln's data; the build asks its nvcc which archs it supports",
+        ]
     return {
         "id": cell.id,
         "cuda": cell.cuda,

@@ -9,13 +9,24 @@ from cukiln.publish import publish_cells
 @click.command("publish")
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[DIR]...")
 @click.option(
-    "--out", type=click.Path(path_type=Path), default="repo", show_default=True, help="Gets a repository per distro."
+    "--out",
+    type=click.Path(path_type=Path),
+    default="repo",
+    show_default=True,
+    help="The output directory. Each distro gets a repository there.",
 )
-@click.option("--url", help="Where --out is served, for the clients' files.  [default: the last one given, or file://]")
+@click.option(
+    "--url",
+    help="The URL at which --out is served, for the .repo and .sources files.  [default: the last one given, "
+    "or file://]",
+)
 @click.option("--key", help="Sign with this key from your GnuPG keyring.")
 @json_option
 def command(paths: tuple[Path, ...], out: Path, url: str | None, key: str | None, as_json: bool) -> None:
-    """Put built packages into repositories for dnf, apt and pip. DIR holds a run or one cell, and defaults to out."""
+    """Put built packages into repositories for dnf, apt and pip.
+
+    DIR is the output of `cukiln build`, or one cell in it, and defaults to out.
+    """
     publication = publish_cells(paths or ["out"], out=out, url=url, key=key)
     if as_json:
         print_json(publication)

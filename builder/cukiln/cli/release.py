@@ -17,7 +17,7 @@ _DIRECTORY = click.Path(path_type=Path)
 @click.option("--pypi", type=_DIRECTORY, help="A new directory, for the wheels to upload to PyPI.")
 @click.option("--url", envvar="CUKILN_SITE_URL", help="Where the site is served.  [default: the project's Pages]")
 @click.option(
-    "--replace-site", is_flag=True, envvar="CUKILN_REPLACE_SITE", help="Go on though Pages serves another site."
+    "--replace-site", is_flag=True, envvar="CUKILN_REPLACE_SITE", help="Replace a site that Pages already serves."
 )
 @json_option
 def command(path: Path, site: Path, pypi: Path | None, url: str | None, replace_site: bool, as_json: bool) -> None:

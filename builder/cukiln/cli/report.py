@@ -14,7 +14,9 @@ _DIRECTORY = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option(
     "-o", "--out", type=click.Path(path_type=Path), metavar="FILE", help="The page.  [default: DIR/report.html]"
 )
-@click.option("--baseline", type=_DIRECTORY, metavar="DIR", help="Also show what changed since this run.")
+@click.option(
+    "--baseline", type=_DIRECTORY, metavar="DIR", help="Also show what changed since the build in this directory."
+)
 def command(run: Path, out: Path | None, baseline: Path | None) -> None:
-    """Write one self-contained HTML page on a run, and print its path. DIR defaults to out."""
+    """Write a self-contained HTML report of a build's results, and print its path. DIR defaults to out."""
     click.echo(write_report(run, out, baseline=baseline))

@@ -19,8 +19,17 @@ from cukiln.matrix.support import BackendName
 @cell_argument
 @click.argument("words", nargs=-1, metavar="[-- COMMAND...]")
 @matrix_option
-@click.option("--backend", type=click.Choice(BACKENDS), help="[default: that of the failed build, or local]")
-@click.option("-j", "--jobs", type=click.IntRange(1), help="At most this many compilers at once.  [default: the cores]")
+@click.option(
+    "--backend",
+    type=click.Choice(BACKENDS),
+    help="Where to open the shell.  [default: the back end of the failed build, or local]",
+)
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1),
+    help="Run at most this many compilers at once.  [default: the number of cores]",
+)
 @locked_option
 def command(
     cell: str, words: tuple[str, ...], matrix: Matrix, backend: BackendName | None, jobs: int | None, locked: bool

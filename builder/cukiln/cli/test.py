@@ -23,7 +23,12 @@ from cukiln.testing.view import tested_lines
 @click.option("--oldest", is_flag=True, help="Wheels: take the oldest releases that the requirements allow.")
 @click.option("--unpacked", is_flag=True, help="Use no container and no index: unpack the packages on this machine.")
 @click.option("--unconfined", is_flag=True, help="Let commands that run outside a container reach your files.")
-@click.option("--require", multiple=True, type=click.Choice(STEPS), help="Exit 3 if this step is left out.")
+@click.option(
+    "--require",
+    multiple=True,
+    type=click.Choice(STEPS),
+    help="Exit 3 if this step could not run, such as gpu. Repeatable.",
+)
 @json_option
 def command(
     cells: tuple[str, ...],

@@ -29,7 +29,7 @@ def cache_dir(area: str) -> Path:
         (top / STORE / area).mkdir(parents=True, exist_ok=True)
     except (OSError, RuntimeError) as error:  # the latter if the user has no home directory
         raise MachineError(
-            f"the cache is not usable: {error}", "export CUKILN_CACHE=DIR, where you may write and run programs"
+            f"the cache is not usable: {error}", "set CUKILN_CACHE to a directory where you may write and run programs"
         ) from None
     return (top / STORE / area).resolve()
 

@@ -79,7 +79,10 @@ def reason(error: Exception) -> str:
     causes = list(_causes(error))
     by_system = next((one for one in causes if isinstance(one, OSError) and one.errno and one.strerror), None)
     if isinstance(by_system, ssl.SSLCertVerificationError):
-        return f"its certificate is not trusted ({by_system.verify_message}); SSL_CERT_FILE names your authorities"
+        return (
+            f"its certificate is not trusted ({by_system.verify_message}); set SSL_CERT_FILE to your certificate "
+            "authorities' file"
+        )
     if isinstance(error, ValueError):
         return "it is not a valid URL"
     if any(isinstance(one, TimeoutError | ReadTimeoutError) for one in causes):

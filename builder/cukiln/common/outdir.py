@@ -46,7 +46,9 @@ class OutDir:
         """Refuse if one of the user's files has one of these names."""
         for name in sorted(set(names) - self.owned):
             if os.path.lexists(path := self.path / name) or not self._inside(name):
-                raise InputError(f"{path} was not written by cukiln, so it stays", "move it, or choose another --out")
+                raise InputError(
+                    f"{path} was not written by cukiln, so it was not overwritten", "move it, or choose another --out"
+                )
 
     def claim(self, names: Iterable[str]) -> None:
         """Take these names before writing to them, so that a killed run leaves no file that looks like the user's."""

@@ -48,7 +48,7 @@ def read_run(path: Path) -> dict[str, BuiltCell]:
     cells: dict[str, BuiltCell] = {}
     for cell in map(BuiltCell, find_run(path).finished):
         if (other := cells.setdefault(cell.id, cell)) is not cell:
-            raise InputError(f"{other.directory} and {cell.directory} both hold {cell.id}", "name one of the two")
+            raise InputError(f"{other.directory} and {cell.directory} both contain {cell.id}", "name one of the two")
     if not cells:
-        raise InputError(f"{path} holds no {RESULT}", "give the --out directory of a build, or one cell in it")
+        raise InputError(f"{path} contains no {RESULT}", "give the --out directory of a build, or one cell in it")
     return cells

@@ -27,7 +27,8 @@ def compare_cells(
         pairs = [Pair(old[name], new[name]) for name in new if name in old]
     if not pairs:
         raise InputError(
-            f"the runs share no cell: {', '.join(old)} against {', '.join(new)}", "name one cell's directory of each"
+            f"the runs share no cell: {', '.join(old)} against {', '.join(new)}",
+            "to compare different cells, give one cell's directory from each run",
         )
     timings = Timings(pairs, min_effect, fdr)
     changes = [*(change for pair in pairs for change in pair.changes()), *timings.changes]
@@ -37,7 +38,9 @@ def compare_cells(
         changes.append(_new_cell(new[name]))
     changes.sort(key=lambda one: (not one.worse, KINDS.index(one.kind), -one.weight, one.cell, one.kernel or ""))
     unaudited = [
-        f"{pair.name}: kernels not compared, as a side built no packages" for pair in pairs if not pair.audited
+        f"{pair.name}: kernels not compared, because one of the two builds made no packages"
+        for pair in pairs
+        if not pair.audited
     ]
     return Comparison(
         min_effect=min_effect,

@@ -33,7 +33,7 @@ def timing_summary(comparison: Comparison) -> list[str]:
         f"at a false discovery rate of {comparison.fdr * 100:g}%."
     ]
     if counts["unsure"]:
-        lines.append(f"{counts['unsure']:,} moved that far but within their noise; more rounds would tell.")
+        lines.append(f"{counts['unsure']:,} changed by as much, but are too noisy to be sure; more rounds would tell.")
     return lines
 
 

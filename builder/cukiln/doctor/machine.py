@@ -56,5 +56,5 @@ def _check_local() -> str:
             return choose(tools).name
     except OSError as error:
         raise MachineError(
-            f"the cache is not usable: {error}", "export CUKILN_CACHE=DIR, where you may write and run programs"
+            f"the cache is not usable: {error}", "set CUKILN_CACHE to a directory where you may write and run programs"
         ) from None

@@ -136,7 +136,7 @@ def check_image(image: str) -> None:
         if reply.status_code in (401, 403, 404):
             raise InputError(
                 f"{host} has no image {image}, or will not show it (HTTP {reply.status_code})",
-                "check the name and `docker login`; container.registry in the matrix names a mirror",
+                "check the name and `docker login`; to use a mirror, set container.registry in the matrix",
             )
         reply.raise_for_status()
     except requests.RequestException as error:

@@ -19,7 +19,7 @@ _GIT_FORMS = tuple({"git", *revision, *more} for revision in _REVISIONS for more
 _PLACE_FORMS = ({"into"}, {"fetch"}, {"file"}, {"download"}, {"fetch", "file"})
 _WRITTEN_IN_A_SPEC = {"requires", "devel_requires", "epoch", "provides", "conflicts", "obsoletes", "files"}
 _WRITTEN_IN_A_SPEC |= {"subpackages", "prefix", "carry"}
-_GIVE_A_SOURCE = "give pypi, url with sha256, git with commit or tag, or path"
+_GIVE_A_SOURCE = "give `pypi`, `url` with `sha256`, `git` with `commit` or `tag`, or `path`"
 
 
 def load_matrix(path: Path | str = "matrix.yaml", *, allow_outside: bool = False) -> Matrix:
@@ -65,14 +65,17 @@ def _check_further_sources(package: Package, problems: Converter) -> None:
 def _problem_with(entry: FurtherSource, package: Package) -> str | None:
     origin = set(msgspec.to_builtins(entry.origin))
     if {key for key in ("into", "fetch", "file", "download") if getattr(entry, key)} not in _PLACE_FORMS:
-        return "say where it goes with one of into, fetch, file and download"
+        return "say where it goes, with one of the keys `into`, `fetch`, `file` and `download`"
     # As with PyPI, TLS vouches for the first download, and the lock for all later ones.
     if origin == {"url"} and str(entry.origin.url).startswith("http:"):
-        return "anyone on the way can change what an http:// URL gives; add its sha256"
+        return "an http:// download can be altered in transit; add its sha256"
     if origin not in (*_SOURCE_FORMS, *_GIT_FORMS, {"url"}):
         return _GIVE_A_SOURCE
     if not entry.is_tree and (entry.git or entry.subdirectory):
-        return f"{'file' if entry.file else 'download'} takes one file as it is, so not git or subdirectory"
+        return (
+            f"{'file' if entry.file else 'download'} takes one file as it is, so it cannot be combined with git "
+            "or subdirectory"
+        )
     if (entry.fetch or entry.download) and package.recipe in ("cutlass", "make", "meson"):
         return f"fetch and download are for CMake; the {package.recipe} recipe takes into and file"
     return None
@@ -120,7 +123,11 @@ def _check_wheels(file: MatrixFile, cells: Sequence[Cell], problems: Converter) 
         if recipe != "python" and (key,) in problems.lines:
             problems.report((key,), f"{key}: belongs to the python recipe, not {recipe}; remove it")
     for distro in {cell.distro for cell in cells if (cell.target.format == "wheel") != (recipe == "python")}:
-        fix = "wheels are for manylinux, like manylinux_2_28" if recipe == "python" else "it takes the python recipe"
+        fix = (
+            "wheels are for manylinux, like manylinux_2_28"
+            if recipe == "python"
+            else "manylinux needs the python recipe"
+        )
         problems.report(("distros",), f"distros: the {recipe} recipe does not build for {distro}; {fix}")
     for cell in cells:  # an entry of `include` may bring any release
         try:

@@ -85,7 +85,7 @@ class FurtherSource(Source, frozen=True, omit_defaults=True):
 
 
 class ExtraDependency(Struct, frozen=True):
-    conda: Annotated[v.CondaSpec | None, doc("conda-forge's package, for the local back end")] = None
+    conda: Annotated[v.CondaSpec | None, doc("The conda-forge package, for the local back end")] = None
     rpm: Annotated[v.DistroPackage | None, doc("The package on RPM distros")] = None
     deb: Annotated[v.DistroPackage | None, doc("The package on Debian and Ubuntu")] = None
 
@@ -93,7 +93,7 @@ class ExtraDependency(Struct, frozen=True):
 class Waiver(Struct, frozen=True):
     finding: Annotated[Waivable, doc("The kind of finding, as the audit prints it in brackets")]
     file: Annotated[v.OneLine, doc("The file's path in the package, or the end of that path")]
-    reason: Annotated[v.OneLine, doc("Why the package is right all the same; the report shows it")]
+    reason: Annotated[v.OneLine, doc("Why the finding is acceptable; the report shows it")]
 
 
 class Change(Struct, frozen=True):
@@ -105,30 +105,40 @@ class Change(Struct, frozen=True):
 
 
 class Package(Struct, frozen=True):
-    name: Annotated[v.Name, doc("The stem of every package name")]
+    name: Annotated[v.Name, doc("The start of every package's name")]
     version: Annotated[v.VersionText, doc("The upstream version")]
     source: Annotated[Source, doc("Where the source comes from")]
     recipe: Annotated[RecipeName, doc("How the source is built")]
     release: Annotated[v.VersionText, doc("The package release, before the distro's tag")] = "1"
-    epoch: Annotated[p.Epoch | None, doc("Sorts before the version; raise it if versions went back"), NATIVE] = None
-    summary: Annotated[v.OneLine | None, doc("One line on the package")] = None
-    description: Annotated[str | None, doc("A paragraph on the package")] = None
+    epoch: Annotated[
+        p.Epoch | None, doc("The package's epoch; raise it if the version ever has to go down"), NATIVE
+    ] = None
+    summary: Annotated[v.OneLine | None, doc("A one-line summary of the package")] = None
+    description: Annotated[str | None, doc("A paragraph that describes the package")] = None
     license: Annotated[v.OneLine | None, doc("An SPDX expression")] = None
     url: Annotated[v.Url | None, doc("The project's home page")] = None
     packager: Annotated[v.OneLine, doc("Name <email>, for the changelog")] = "cukiln <cukiln@localhost>"
     changelog: Annotated[tuple[Change, ...], doc("The entries of the spec's changelog"), NATIVE] = ()
-    sources: Annotated[tuple[FurtherSource, ...], doc("Vendored trees, and what the build would download")] = ()
+    sources: Annotated[
+        tuple[FurtherSource, ...], doc("Further sources: vendored trees, and what the build would download")
+    ] = ()
     patches: Annotated[tuple[v.OneLine, ...], doc("Patch files, applied in order with -p1 and no fuzz")] = ()
     spec: Annotated[v.OneLine | None, doc("Your own spec, as the template in place of cukiln's"), NATIVE] = None
     dependencies: Annotated[v.Dependencies, doc("What the build needs beyond nvcc, such as cublas")] = ()
-    extra_dependencies: Annotated[tuple[ExtraDependency, ...], doc("Others, by each back end's name for them")] = ()
+    extra_dependencies: Annotated[
+        tuple[ExtraDependency, ...], doc("Other build dependencies, each with its conda, rpm and deb name")
+    ] = ()
     waivers: Annotated[tuple[Waiver, ...], doc("Findings of the audit to accept, each for one file")] = ()
     subdirectory: Annotated[v.Subdirectory | None, doc("Where in the source the top build file is"), FOREIGN] = None
     targets: Annotated[v.Targets, doc("The targets to build; omitted, the project's default"), PROJECTS] = ()
-    install: Annotated[dict[p.PackagePath, v.Globs], doc("Files to package, by their directory"), PROJECTS] = {}
+    install: Annotated[
+        dict[p.PackagePath, v.Globs],
+        doc("Files to package that the project does not install, by destination"),
+        PROJECTS,
+    ] = {}
     files: Annotated[tuple[p.FileRule, ...], doc("Rules for the installed files, applied in order"), NATIVE] = ()
     subpackages: Annotated[dict[p.Component, p.Subpackage], doc("Summaries and relations of subpackages"), NATIVE] = {}
-    provides: Annotated[p.Provides | None, doc("Other names that the runtime package answers to"), NATIVE] = None
+    provides: Annotated[p.Provides | None, doc("Other names that the runtime package provides"), NATIVE] = None
     conflicts: Annotated[p.Relations | None, doc("Packages that cannot be installed beside it"), NATIVE] = None
     obsoletes: Annotated[p.Relations | None, doc("Packages that it replaces"), NATIVE] = None
     sonames: Annotated[v.Sonames, doc("The libraries that %files names, like libx.so.1"), PROJECTS] = ()
@@ -167,22 +177,30 @@ class Options(Struct, frozen=True):
     cmake: Annotated[dict[v.CMakeName, v.Setting] | None, doc("CMake variables; overrides add to them"), CMAKE] = None
     tests: Annotated[bool | None, doc("Build the project's tests and run them"), PROJECTS] = None
     skip_tests: Annotated[v.OneLine | None, doc("A regular expression of the tests to leave out"), CMAKE] = None
-    replace_archs: Annotated[bool | None, doc("Put the cell's archs in place of the project's flags"), TOLD] = None
+    replace_archs: Annotated[bool | None, doc("Replace the project's own arch flags with the cell's archs"), TOLD] = (
+        None
+    )
     make: Annotated[dict[v.MakeName, v.Setting] | None, doc("Variables for make's command line"), MAKE] = None
     configure: Annotated[tuple[v.OneLine, ...] | None, doc("Arguments for the configure script"), MAKE] = None
     meson: Annotated[dict[v.MesonName, v.Setting] | None, doc("Meson options"), MESON] = None
-    config_settings: Annotated[dict[v.MesonName, v.Setting] | None, doc("For the PEP 517 back end"), PYTHON] = None
+    config_settings: Annotated[
+        dict[v.MesonName, v.Setting] | None,
+        doc("Settings for the Python build back end, as pip's -C gives them"),
+        PYTHON,
+    ] = None
     env: Annotated[dict[v.Variable, v.Setting] | None, doc("Environment variables of the build"), FOREIGN] = None
     rpm_define: Annotated[dict[MacroName, MacroBody] | None, doc("rpmbuild's --define, for your spec"), NATIVE] = None
     rpm_with: Annotated[Bconds | None, doc("Switches of your own spec to turn on, as --with"), NATIVE] = None
     rpm_without: Annotated[Bconds | None, doc("Switches of your own spec to turn off, as --without"), NATIVE] = None
-    requires: Annotated[v.Requires | None, DefaultKey("all"), doc("More that the runtime package requires")] = None
+    requires: Annotated[v.Requires | None, DefaultKey("all"), doc("Extra requirements of the runtime package")] = None
     devel_requires: Annotated[v.Requires | None, DefaultKey("all"), doc("More that -devel requires"), NATIVE] = None
     provides: Annotated[p.Provides | None, doc("Replaces package.provides"), NATIVE] = None
     conflicts: Annotated[p.Relations | None, doc("Replaces package.conflicts"), NATIVE] = None
     obsoletes: Annotated[p.Relations | None, doc("Replaces package.obsoletes"), NATIVE] = None
     prefix: Annotated[p.Prefix | None, doc("Where to install, like /opt/{name}; default /usr"), NATIVE] = None
-    carry: Annotated[p.Carried | None, doc("conda-forge's libraries to ship privately, like libfmt"), PROJECTS] = None
+    carry: Annotated[
+        p.Carried | None, doc("Libraries from conda-forge to bundle with the package, like libfmt"), PROJECTS
+    ] = None
 
 
 def key_owners() -> dict[str, tuple[str, ...]]:

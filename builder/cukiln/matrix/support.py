@@ -54,7 +54,7 @@ def _refusal(cuda: str, distro: Distro, shared_cudart: bool, gcc: int | None, ba
     if backend == "local":
         return None if toolkit.conda else f"conda-forge has no nvcc {cuda}; use CUDA 12.0 or later"
     if distro.format == "wheel":
-        return "it builds with a distro's packages, and a wheel must depend on none; use the local back end"
+        return "it builds against a distro's packages, which a wheel must not depend on; use the local back end"
     if backend != "container" and not (distro.mock if backend == "mock" else distro.copr):
         return f"{backend} has no chroot for {distro.id}; use the local or container back end"
     if toolkit.max_glibc and Version(distro.glibc) > Version(toolkit.max_glibc):
@@ -66,5 +66,5 @@ def _refusal(cuda: str, distro: Distro, shared_cudart: bool, gcc: int | None, ba
     if not distro.gcc_for(toolkit):
         return f"CUDA {cuda} needs GCC {toolkit.max_gcc} or older, which {distro.id} lacks; use the local back end"
     if not distro.gcc_for(toolkit, gcc):
-        return f"{distro.id} has no GCC from {gcc} on that suits CUDA {cuda}; use the local back end"
+        return f"{distro.id} has no GCC {gcc} or later that CUDA {cuda} supports; use the local back end"
     return None if in_repository else f"{repository}; use one of those, or the local back end"

@@ -169,4 +169,4 @@ def write_front_page(out: Path, ledgers: Mapping[str, Ledger], url: str) -> None
         try:
             directory.write({name: text.encode()})
         except InputError:
-            logging.getLogger(__name__).warning("%s is not cukiln's, so it stays as it is", path)
+            logging.getLogger(__name__).warning("%s was not written by cukiln, so it was not overwritten", path)

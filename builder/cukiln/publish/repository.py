@@ -30,7 +30,9 @@ class Repository:
             state, fix = ("unsigned", "leave --key out")
             if self.ledger.key:
                 state, fix = f"signed with {self.ledger.key}", "pass that as --key"
-            raise InputError(f"{path} is {state}, and one repository has one key", f"{fix}, or choose another --out")
+            raise InputError(
+                f"{path} is {state}, and a repository's key cannot change", f"{fix}, or choose another --out"
+            )
         self.clashes: list[Identity] = []
         self.new: dict[str, Path] = {}
         self._files: Files = {}

@@ -141,7 +141,7 @@ def _stored_ledgers(out: Path) -> dict[str, Ledger]:
 def _refuse_left_behind(cells: Sequence[CellDirectory]) -> None:
     if old := [str(c.path) for c in cells if c.is_finished and (origin := origin_of(c)) and origin.left_behind]:
         raise BuildError(
-            "\n  ".join(["a later build of their matrix left these cells behind, so nothing was published", *old]),
+            "\n  ".join(["these cells are out of date with their matrix, so nothing was published", *old]),
             "build them again, or delete those that the matrix no longer has",
         )
 
@@ -150,7 +150,9 @@ def _refuse_clashes(repositories: Iterable[Repository], ledgers: dict[str, Ledge
     if clashes := {identity for repository in repositories for identity in repository.clashes}:
         names = sorted(Path(identity.place).stem for identity in clashes)
         raise BuildError(
-            "\n  ".join(["other bytes already have these names, so nothing was published", *names]),
+            "\n  ".join(
+                ["these packages are already published with different contents, so nothing was published", *names]
+            ),
             _next_release({identity.version for identity in clashes}, ledgers),
         )
 

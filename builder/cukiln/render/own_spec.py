@@ -17,7 +17,7 @@ def own_spec(matrix: Matrix) -> str:
     text = read_spec(matrix)
     if odd := [name for name in matrix.package.patches if not re.fullmatch(r"(.*/)?\w[\w.+-]*\.(patch|diff)", name)]:
         raise InputError(
-            f"{matrix.path}: beside your own spec a patch keeps its name, and {odd[0]!r} cannot",
+            f"{matrix.path}: with your own spec, patches keep their file names, and rpm cannot take {odd[0]!r}",
             "name it with letters, digits and . _ + -, ending in .patch or .diff",
         )
     variants = {(cell.cuda, cell.arch_set) for cell in matrix.cells}

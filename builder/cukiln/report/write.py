@@ -34,7 +34,9 @@ def write_report(
     path = Path(file) if file else Path(run) / REPORT
     path = path / REPORT if path.is_dir() else path
     if (path.exists() or path.is_symlink()) and not _is_report(path):
-        raise InputError(f"{path} was not written by cukiln, so it stays", "move it, or choose another --out")
+        raise InputError(
+            f"{path} was not written by cukiln, so it was not overwritten", "move it, or choose another --out"
+        )
     unfinished = [cell.path.name for cell in find_run(Path(run)).unfinished]
     page = _render(cells, unfinished, read_run(Path(baseline)) if baseline else None)
     path.parent.mkdir(parents=True, exist_ok=True)

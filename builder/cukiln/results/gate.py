@@ -20,7 +20,7 @@ def require_tested(cells: Iterable[CellDirectory]) -> list[str]:
     if refusals:
         raise BuildError(
             "\n  ".join(["not every cell has passed its tests, so nothing was published", *refusals]),
-            "run `cukiln test` on those; a step that failed must pass again in the place that is named",
+            "run `cukiln test` on those; a failed step must pass in the same environment, which is shown in brackets",
         )
     return [f"{', '.join(names)}: {gap}" for gap, names in gaps.items()]
 

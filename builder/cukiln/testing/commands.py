@@ -57,7 +57,10 @@ def _run_step(subject: Subject, root: Root, step: StepName, has_requirements: bo
         if done.seconds >= suite.timeout:
             text, hint = f"`{shown}` ran for more than {duration(suite.timeout)}", "raise `test.timeout`"
         elif suite.requires and not has_requirements:
-            hint = f"if it lacked one of {', '.join(suite.requires)}, install that on this machine; cukiln cannot here"
+            hint = (
+                f"if it needs one of {', '.join(suite.requires)}, install that on this machine; cukiln installs "
+                "them only in a container"
+            )
             if done.code == _NOT_FOUND and last_line(done.output).endswith("not found"):
                 subject.record(step, "left out", f"`{shown}` cannot start: {last_line(done.output)}", hint)
                 return

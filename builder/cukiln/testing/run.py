@@ -143,7 +143,7 @@ def _refresh_suite(
         if edited := _edited_since(matrix, directory):
             note(f"{edited} has changed since {cell.id} was built; `cukiln build` takes the new one")
     else:
-        note(f"{lock.path} does not pin the source of {cell.id}, so its tests are those that its build stored")
+        note(f"{lock.path} does not pin the source of {cell.id}, so the tests that were stored with its build are used")
 
 
 def _edited_since(matrix: Matrix, directory: CellDirectory) -> Path | None:

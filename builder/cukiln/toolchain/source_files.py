@@ -94,7 +94,7 @@ def _refuse_keys(untracked: list[Path], top: Path) -> None:
     if keys := sorted(path for path in untracked if _is_file(path) and holds_private_key(path)):
         raise InputError(
             f"the source package would hold a private key: {_listed(keys, top)}",
-            "move it away, or have git ignore it; a key that is meant to be public must be tracked by git",
+            "move it away, or add it to .gitignore; if it is meant to be public, track it with git",
         )
 
 

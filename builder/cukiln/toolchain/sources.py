@@ -22,7 +22,7 @@ from cukiln.toolchain.git_sources import Checkout, commit_of
 from cukiln.toolchain.package_index import project_files, pypi
 from cukiln.toolchain.source_files import check_single_file, source_files
 
-KEPT = "the lock keeps the former, until `cukiln lock --update`"
+KEPT = "the lock keeps the old commit until you run `cukiln lock --update`"
 _SUFFIX = re.compile(r"\.(whl|zip|tar(\.(gz|bz2|xz|zst))?|tgz|tbz2|txz)$")
 
 

@@ -88,12 +88,15 @@ def further_files(matrix: Matrix) -> dict[str, Path]:
         if (path := matrix.locate(spec.with_name(name) if name.strip(".") else spec.parent)).is_file():
             found[str(spec.with_name(name))] = path
         elif not tag.is_conditional:
-            hint = "cukiln does not download it: put it there" if "://" in tag.value else "put it there"
+            hint = (
+                "cukiln does not download a spec's sources: put the file there"
+                if "://" in tag.value
+                else "put it there"
+            )
             raise InputError(
-                f"{matrix.locate(spec)}: line {tag.line}: {tag.name.capitalize()}: no file {name} lies beside the spec",
-                "write its name with no macros but those that the spec or options.rpm_define defines"
-                if "%" in name
-                else hint,
+                f"{matrix.locate(spec)}: line {tag.line}: {tag.name.capitalize()}: no file {name} is in the "
+                "spec's directory",
+                "in its name, use only macros that the spec or options.rpm_define defines" if "%" in name else hint,
             )
     return found
 

@@ -41,7 +41,7 @@ class Tree:
             if file.suffix in SUFFIXES and file.is_file():
                 self.files[file.name].append(file)
         if not self.files:
-            raise InputError(f"{path} holds no package and no {RESULT}")
+            raise InputError(f"{path} contains no package and no {RESULT}")
 
     def result(self, cell: str) -> None:
         return None

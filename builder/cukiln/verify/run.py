@@ -48,7 +48,9 @@ def verify_cells(
         _refuse_other_backend(originals, ids, backend)
         if isinstance(originals, Results) and (unbuilt := [name for name in ids if not originals.result(name)]):
             if against:
-                raise InputError(f"{against} holds no good build of {', '.join(unbuilt)}", "name the cells to verify")
+                raise InputError(
+                    f"{against} contains no successful build of {', '.join(unbuilt)}", "name the cells to verify"
+                )
             other_jobs = jobs - 1 if jobs > 1 else 2  # the two builds must differ in this too
             first = build_cells(
                 matrix, unbuilt, out=out, backend=backend, jobs=other_jobs, locked=locked, progress=progress

@@ -27,7 +27,7 @@ def verification_lines(verification: Verification) -> list[str]:
         if any("__" in cause for cause in causes):
             lines += ["", "The source reads the clock at:", *_first(uses)]
         elif not verification.exit_code:
-            lines += ["", "The source names the clock here; pinned or not compiled, it changed nothing:", *_first(uses)]
+            lines += ["", "The source uses the date or time here, but that did not change the packages:", *_first(uses)]
     lines.append("")
     if verification.varied:
         lines.append("Rebuilt with " + "; ".join(f"{name}: {value}" for name, value in verification.varied.items()))

@@ -114,7 +114,7 @@ def test_a_new_builds_packages_are_waited_for_but_never_taken_unproven(cukiln, c
     for name, path in copr.packages.items():
         copr.packages[name] = tmp_path / name
         copr.packages[name].write_bytes(path.read_bytes().replace(b"Copr packager", b"Mine packager"))
-    assert cukiln(*gemm("copr"), "--no-cache").exit_code == 1 and "nothing shows" in result().error
+    assert cukiln(*gemm("copr"), "--no-cache").exit_code == 1 and "cannot confirm" in result().error
     copr.project_fields["storage"] = "backend"
     assert cukiln(*gemm("copr")).exit_code == 0
 

@@ -71,7 +71,7 @@ def test_recorded_success(cukiln, gemm, replay, built, shared_logs, tmp_path):
     [
         ({"install": (30, "  - nothing provides libmpi.so.40")}, 1, "do not install on el9: - nothing provides libmpi"),
         ({"chroot": (0, "\tlibmpi.so.40 => not found")}, 1, "needs libmpi.so.40, which the loader does not find"),
-        ({"install": (60, "ERROR: Build root is locked")}, 3, "could not be tried"),
+        ({"install": (60, "ERROR: Build root is locked")}, 3, "could not be checked"),
     ],
 )
 def test_packages_that_do_not_install_or_load_are_not_ok(cukiln, gemm, replay, built, tmp_path, answers, code, error):

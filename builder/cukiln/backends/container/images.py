@@ -16,7 +16,7 @@ from cukiln.render.files import CONTAINERFILE
 from cukiln.render.root import BY_ID, pinned_reference, repository_of
 from cukiln.toolchain.lockfile import Lock
 
-_PULL_FIX = "check the name, the network and `docker login`; container.registry in the matrix names a mirror"
+_PULL_FIX = "check the name, the network and `docker login`; to use a mirror, set container.registry in the matrix"
 _COLOUR = re.compile(r"\x1b\[\d*m")
 
 
@@ -69,7 +69,7 @@ def resolve(client: DockerClient, name: str, note: Callable[[str], None]) -> str
     try:
         return _pin_of(_pull(client, name), name)
     except MachineError as error:
-        note(f"{error.message}; pinning the engine's own copy")
+        note(f"{error.message}; pinning the copy that the container engine already has")
         return pin
 
 

@@ -26,7 +26,10 @@ _LIFELINE, _LOG, _REPORT = "/run/cukiln/lifeline", "/run/cukiln/log", "/run/cuki
 _ENVIRONMENT = {"HOME": "/tmp", "LC_ALL": "C.UTF-8", "TZ": "UTC"}
 _CPU_PERIOD = 100_000
 _LEAST_MEMORY = 32  # MiB, to start the supervisor in
-_START_FIX = "the engine must run on this machine and see cukiln's cache and --out, and the image needs its Python"
+_START_FIX = (
+    "the container engine must run on this machine and be able to mount cukiln's cache and --out, and "
+    "the image must have Python"
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Runner:
 
     def __init__(self, client: DockerClient, directory: Path) -> None:
         self.client, self.directory = client, directory
-        with doing("ask the engine about itself"):
+        with doing("query the container engine"):
             self.info = client.info()
         modes = " ".join(self.info.get("SecurityOptions") or ())
         self.rootless = "name=rootless" in modes or bool(self.info.get("Rootless"))  # Docker's word, or Podman's
@@ -93,7 +96,8 @@ class Runner:
                 facts = msgspec.json.decode(file.read(1000), type=_Report)
         except msgspec.DecodeError:
             raise BuildError(
-                "the container was stopped from outside", "see the engine's log, and the kernel's for a lack of memory"
+                "the container was stopped from outside",
+                "see the container engine's log, and check the kernel's log for out-of-memory kills",
             ) from None
         if facts.code and facts.out_of_memory:
             with log.open("a") as output:

@@ -29,7 +29,7 @@ _OUTPUT = "/run/cukiln-output"
 _PROXIES = "http_proxy https_proxy ftp_proxy all_proxy"
 _NOBODY = "65534:65534"
 _GPU = ("nvidia.com/gpu=all", DeviceRequest(count=-1, capabilities=[["gpu"]]))  # for Podman, and for Docker
-_MIRROR_FIX = "check the container's network; the matrix's `container` section names mirrors"
+_MIRROR_FIX = "check the container's network; to use mirrors, set them in the matrix's `container` section"
 _APT = "DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends --no-remove"
 
 
@@ -56,7 +56,9 @@ class ContainerSystem(System):
         for file in (lifeline, self._output):
             file.chmod(0o666)  # for any user of the container; the scratch directory above keeps this machine's out
         self._stack.callback(os.close, os.open(lifeline, os.O_RDWR))
-        with doing("start a container", "the engine must run on this machine, and see cukiln's cache"):
+        with doing(
+            "start a container", "the container engine must run on this machine, and be able to mount cukiln's cache"
+        ):
             self._container = self._create(image, lifeline, gpu)
             self._stack.callback(_remove, self._container)
             self._container.start()

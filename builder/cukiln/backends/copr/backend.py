@@ -90,7 +90,9 @@ class Copr:
         except KeyboardInterrupt:
             if builds:
                 ids = " ".join(str(build.id) for build in builds)
-                session.progress.note(f"Copr goes on with {ids}: run again to re-attach, or `copr-cli cancel` each")
+                session.progress.note(
+                    f"Copr is still building {ids}: run again to re-attach, or `copr-cli cancel` each"
+                )
             raise
 
     def _start(self, source: srpm.SourcePackage, submission: Submission, *, reuse: bool) -> Build:
@@ -116,7 +118,7 @@ class Copr:
         build.seen_going |= state in GOING
         build.unknown = 0 if state in GOING else build.unknown + 1
         if build.unknown >= UNKNOWN_POLLS or time.time() > build.since + build.submission.timeout + QUEUE_LIMIT:
-            fix = f"run again to go on waiting, or run `copr-cli cancel {build.id}`"
+            fix = f"run again to keep waiting, or run `copr-cli cancel {build.id}`"
             return Done(task, MachineError(f"Copr build {build.id} is stuck in the state {state}", fix))
         return None
 

@@ -44,7 +44,7 @@ def fetch_packages(server: Server, project: Project, build: int, chroot: str, ur
         try:
             server.download(f"{url.rstrip('/')}/{name}", task.packages / name)
         except Missing:
-            raise Gone(f"Copr no longer has {name} of build {build}", "run again, to build it anew") from None
+            raise Gone(f"Copr no longer has {name} of build {build}", "run the command again to rebuild it") from None
         _prove_origin(task.packages / name, build, project)
 
 
@@ -61,10 +61,10 @@ def _prove_origin(package: Path, build: int, project: Project) -> None:
     if stamp and int(stamp[1]) != build:
         raise Gone(
             f"Copr serves {package.name} of build {int(stamp[1])} in place of that of build {build}",
-            "run again to build it anew, or raise package.release",
+            "run the command again to rebuild it, or raise package.release",
         )
     if not stamp and project.pulp:
         raise Gone(
-            f"nothing shows that the {package.name} that Copr serves comes from build {build}",
+            f"cannot confirm that the {package.name} that Copr serves comes from build {build}",
             "run again; a spec of your own must include cukiln/macros.j2, and set no Distribution",
         )

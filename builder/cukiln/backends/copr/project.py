@@ -30,7 +30,7 @@ def refuse_unusable(settings: Copr) -> None:
             raise InputError(f"Copr's builders cannot read {url}", "serve it over https, or use the mock back end")
         if not url.startswith("copr://") and url != public_url(url):
             raise InputError(
-                f"Copr would show everyone the matrix's password for {public_url(url)}",
+                f"the matrix has a password for {public_url(url)}, which Copr would show to everyone",
                 "let the builders read it without one, or use the mock back end",
             )
 

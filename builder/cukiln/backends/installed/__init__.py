@@ -36,7 +36,7 @@ def install_failure(distro: Distro, output: str) -> Finding:
         kind="install-failed",
         severity="error",
         text=f"the packages do not install on {distro.id}: {refusal(output)}",
-        hint="require only what the distro's repositories have, and keep off the files of its packages",
+        hint="require only what the distro's repositories have, and install no file that one of its packages owns",
     )
 
 

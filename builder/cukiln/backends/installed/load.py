@@ -72,7 +72,7 @@ def _trace_findings(root: Root, loader: Loader, binary: Binary, trace: str) -> I
                 severity="error",
                 file=user.file,
                 text=f"{user.file} needs {name}, which the loader does not find",
-                hint="require the distro's package that holds it, under `options.requires`, or link it statically",
+                hint="add the distro's package for that library to `options.requires`, or link it statically",
                 sources=(name,),
             )
     if refusal := _REFUSAL.search(trace):

@@ -29,7 +29,9 @@ from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.venv import Venv, python_specs
 
 _TOOLS, _TOOLS_MOUNT = ("auditwheel>=6.4", "patchelf", "python-build"), "/opt/wheel-tools"
-_FIT = "list another torch or CUDA release, or name an index with a torch for this one as `wheels.torch_index`"
+_FIT = (
+    "choose another torch or CUDA release, or set `wheels.torch_index` to an index that has torch for this CUDA release"
+)
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "CMakeLists.txt", "meson.build")
 _SIGNS_OF_SHARING = re.compile(r"(?i)limited.api|abi3|py[-_]api|stable.abi|sabi\b|TORCH_TARGET_VERSION|py3-none")
 _SECONDS = 900  # for the back end to say what it requires; a setup.py can do anything while it is read
@@ -188,7 +190,10 @@ def _check_torch(cell: Cell, versions: dict[str, Version]) -> None:
     if not (torch := versions.get("torch")):
         return
     if not cell.torch:
-        raise InputError(f"{cell.id}: the project builds against torch", "list its releases, as in `torch: [2.11]`")
+        raise InputError(
+            f"{cell.id}: the project builds against torch, but the matrix has no `torch` key",
+            "list its releases, as in `torch: [2.11]`",
+        )
     runtime = next((version for name, version in versions.items() if name.startswith("nvidia-cuda-runtime")), None)
     if not runtime:
         raise InputError(f"{cell.id}: torch {torch} is not built for CUDA", _FIT)

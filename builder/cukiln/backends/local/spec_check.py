@@ -23,18 +23,20 @@ def check_spec(session: Session, task: Task, sandbox: Sandbox, macros: dict[str,
         lines = read_spec(session.matrix).split("\n")
         names = ", ".join(_with_line(name, lines) for name in missing)
         raise InputError(
-            f"{package.spec} needs {names}, which `local` does not define",
+            f"{package.spec} needs {names}, which the local back end does not define",
             "give a value under options.rpm_define, or build on `mock` or `container`; "
             "for a percent sign in text, write %%",
         )
     needs, warnings = needs_of(session.lock, cell), []
     if lacking := left_out(session.lock, cell):
         warnings.append(
-            f"`local` has not installed {', '.join(lacking)}; "
-            "if the build needs one, give its conda and rpm names under package.extra_dependencies"
+            f"`local` has not installed {', '.join(lacking)}; if the build needs one of these, list its conda "
+            "and rpm names under package.extra_dependencies"
         )
     if others := [f"/usr/local/{name}" for name in needs.toolkits if name != f"cuda-{cell.cuda.partition('.')[0]}"]:
-        warnings.append(f"the spec names {', '.join(others)}, which on `local` is the cell's CUDA {cell.cuda}")
+        warnings.append(
+            f"the spec names {', '.join(others)}; on the local back end that leads to the cell's CUDA {cell.cuda}"
+        )
     return ". Also, ".join(warnings)
 
 

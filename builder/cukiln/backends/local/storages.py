@@ -146,7 +146,7 @@ class _Http:
         except (OSError, ValueError) as error:
             raise StorageError(reason(error)) from None
         if response.request.method != method:  # as a redirect to a login page does
-            raise StorageError("it redirects uploads to a page")
+            raise StorageError("the server redirects uploads instead of storing them")
         return response.content
 
 

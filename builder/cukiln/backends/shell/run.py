@@ -44,9 +44,14 @@ def open_shell(
         with builder.enter(task, top, {steps.PROGRAM: program, terminal.MOUNT: mounted}) as root:
             program.write_text(steps.program(root.build), encoding="utf-8")
             if tree:
-                progress.note(f"This is the tree of the failed build. `{steps.PROGRAM} {tree.step}` repeats its step.")
+                progress.note(
+                    f"This is the tree of the failed build. `{steps.PROGRAM} {tree.step}` repeats the step that failed."
+                )
             else:
-                progress.note(f"No failed build of {cell.id} is kept on {backend}. Changes go when the shell ends.")
+                progress.note(
+                    f"No failed build of {cell.id} is kept on {backend}. Your changes are discarded when the "
+                    "shell ends."
+                )
             starts_afresh = list(command) in ([steps.PROGRAM, steps.PREP], [steps.PROGRAM, steps.ALL])
             if not (starts_afresh or _has_source(top)):
                 _unpack(root, progress)
@@ -64,4 +69,4 @@ def _unpack(root: OpenRoot, progress: Progress) -> None:
     if outcome.code:
         for line in outcome.output.splitlines()[-20:]:
             progress.note(inert(line))
-        progress.note("warning: the source is not wholly unpacked and patched")
+        progress.note("warning: the source could not be fully unpacked and patched")

@@ -54,7 +54,9 @@ def link_failure(file: str, output: str, severity: Severity = "error") -> Findin
         severity=severity,
         file=file,
         text=f"a program cannot link against {file}: {why[:500]}",
-        hint=next((fix for sign, fix in _FIXES.items() if re.search(sign, why)), "correct the installed file"),
+        hint=next(
+            (fix for sign, fix in _FIXES.items() if re.search(sign, why)), "fix the installed CMake or pkg-config file"
+        ),
     )
 
 
@@ -89,7 +91,7 @@ def _try_cmake(root: Root, file: str, name: str) -> Iterator[Finding]:
             cmake = environments.once_per_run(root.session.scratch, conda.tool_prefix, "cmake", "ninja")
             sandbox = sandbox.plus(read={_CMAKE_MOUNT: cmake})
         except MachineError as error:
-            text = f"{file} was not tried, because there is no CMake: {error.message}"
+            text = f"linking against {file} was not checked, because there is no CMake: {error.message}"
             yield Finding(kind="not-tried", severity="warning", file=file, text=text, hint=error.hint)
             return
     own = [f"{PACKAGES}{root.layout.prefix}", f"{PACKAGES}/usr"]

@@ -58,7 +58,7 @@ def _python_findings(root: Root) -> Iterator[Finding]:
         tag = re.search(r"\.cpython-(\d)(\d+)\w*-", file)
         python = tag and f"bin/python{tag[1]}.{tag[2]}"
         if python and (root.sandbox.tools / python).exists() and not (root.compilers / python).exists():
-            text = f"{file} is a module for the build tools' {python[4:]}, not for that of {root.cell.distro}"
+            text = f"{file} is a module for the build tools' {python[4:]}, not for the Python of {root.cell.distro}"
             yield Finding(kind="python-module", severity="error", file=file, text=text, hint=PYTHON_FIX)
 
 
@@ -70,7 +70,7 @@ def _outside_findings(root: Root, name: str, user: Binary) -> Iterator[Finding]:
         yield missing_library(user, name)
     elif not any(one.startswith(f"{name}(") for one in found.requires or ()) and not named_requirements(found):
         text = f"{user.file} needs {name}, which its package does not require"
-        hint = "require the package that holds it, or leave rpm's automatic requirements on"
+        hint = "require the package that provides it, or leave rpm's automatic requirements on"
         yield Finding(kind="missing-library", severity="error", file=user.file, text=text, hint=hint)
     elif not is_from_elsewhere(name):
         yield from _foreign_findings(root, name, user)
@@ -82,12 +82,15 @@ def _foreign_findings(root: Root, name: str, user: Binary) -> Iterator[Finding]:
     has, instead = presence(distro, name)
     if has or (mpi and name in mpi.sonames):
         return
-    ways = [f"ship it privately, with `options: {{carry: [{name.partition('.so')[0]}]}}`", "link it statically"]
+    ways = [f"bundle it, with `options: {{carry: [{name.partition('.so')[0]}]}}`", "link it statically"]
     if instead:
         ways.append(f"pin conda-forge's package to the version of {instead[-1]} under `extra_dependencies`")
     hint = f"{'; '.join(ways)}; or build on {'`mock` or ' * (distro.format == 'rpm')}`container`, with the distro's own"
     if has is None:
-        problem, hint = f"and it is not known whether {distro.id} has it", f"`cukiln test` shows that. If not, {hint}"
+        problem, hint = (
+            f"and it is not known whether {distro.id} has it",
+            f"run `cukiln test` to find out. If the distro lacks it, {hint}",
+        )
     else:
         problem = f"which {distro.id} lacks" + (f": it has {', '.join(instead)}" if instead else "")
     yield Finding(

@@ -66,7 +66,7 @@ class Attempt(NamedTuple):
         if not self.code and self.report and self.report[-1].module is None:
             return None
         if (number := self.code - 128) == signal.SIGKILL:
-            return "Python is killed (SIGKILL), for its time or its memory"
+            return "Python is killed (SIGKILL), because it took too long or used too much memory"
         if number in list(signal.Signals):
             return f"Python dies of {signal.Signals(number).name} ({signal.strsignal(number)})"
         return f"Python exits with status {self.code}"
@@ -86,7 +86,9 @@ class Attempt(NamedTuple):
                 text = clip(" ".join(line.text.replace(f"{VENV_MOUNT}/{SITE}/", "").split()), 500)
                 why = f"{line.error}: {text}".removesuffix(": ")
                 if line.wants_gpu:
-                    problem = f"`import {line.module}` fails without a GPU, so it was not tried to its end: {why}"
+                    problem = (
+                        f"`import {line.module}` fails without a GPU, so the rest of the import was not checked: {why}"
+                    )
                     yield finding(line.module, "warning", problem, "keep CUDA calls out of the import")
                 else:
                     problem = f"`import {line.module}` fails in a clean environment: {why}"

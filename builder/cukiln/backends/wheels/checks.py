@@ -34,8 +34,8 @@ def wheel_findings(wheel: Path, cell: Cell, loader: Loader) -> Iterator[Finding]
             severity="error",
             file=wheel.name,
             text=f"{wheel.name} has no kernels, and nothing in it calls CUDA",
-            hint="turn the project's switch for CUDA on under options.config_settings or options.env; "
-            "if it compiles its kernels at run time, set `wheels.needs_toolkit: true`",
+            hint="turn on the project's CUDA option under options.config_settings or options.env; if it compiles "
+            "its kernels at run time, set `wheels.needs_toolkit: true`",
         )
     if not settings(cell).local_version:
         for problem, hint in pypi_problems(wheel):
@@ -90,7 +90,7 @@ def _copy_findings(loader: Loader) -> Iterator[Finding]:
                 severity="warning",
                 file=files[0],
                 count=len(files),
-                text=f"the wheel holds {posixpath.basename(soname)} {len(files)} times: {', '.join(files[:5])}",
+                text=f"the wheel contains {posixpath.basename(soname)} {len(files)} times: {', '.join(files[:5])}",
                 hint="patch the project to install it once",
             )
 
@@ -124,9 +124,7 @@ def _metadata_problems(text: bytes, licences: set[str]) -> Iterator[str]:
     if len(metadata.summary or "") > _MAX_SUMMARY:
         yield f"its summary is longer than {_MAX_SUMMARY} characters"
     yield from (f"it requires {one.name} from a URL" for one in metadata.requires_dist or () if one.url)
-    yield from (
-        f"{one!r} is not a classifier that it takes" for one in metadata.classifiers or () if one not in classifiers
-    )
+    yield from (f"{one!r} is not a known classifier" for one in metadata.classifiers or () if one not in classifiers)
     yield from (
         f"its License-File {one} is not in the wheel" for one in metadata.license_files or () if one not in licences
     )

@@ -134,7 +134,10 @@ class SharedWheels:
                 own.unlink()
             shutil.copyfile(built.wheel, task.packages / built.wheel.name)
             with task.log.open("a", encoding="utf-8") as log:
-                log.write(f"The wheel of {built.done.task.cell.id} serves this cell too\nWrote: {built.wheel.name}\n")
+                log.write(
+                    f"Reusing the wheel of {built.done.task.cell.id}, which also works for this cell\nWrote: "
+                    f"{built.wheel.name}\n"
+                )
             if task.cell.id not in self._built:
                 timing = Timing(f"PACKAGE {task.cell.id}", time.time(), 0, 0, 0)
                 self._built[task.cell.id] = built._replace(done=Done(task, timings=(timing,)))

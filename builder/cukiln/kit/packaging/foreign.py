@@ -55,8 +55,8 @@ def carry(root: Path, description: Description, layout: Layout) -> None:
     outside = sorted(filter(can_carry, needed))
     if unused := [glob for glob in globs if not any(_is_among(name, [glob]) for name in outside)]:
         raise KitError(
-            f"options.carry: no installed binary needs a library like {unused[0]}; "
-            f"those that can be carried are: {', '.join(outside) or 'none'}"
+            f"options.carry: no installed binary needs a library like {unused[0]}; those that can be bundled "
+            f"are: {', '.join(outside) or 'none'}"
         )
     home, left_out = root / layout.libdir / description.name, settings(description).get("never_carried", ())
     home.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,7 @@ def carry(root: Path, description: Description, layout: Layout) -> None:
             place = root / LICENCES / description.name / f"{owner.name}-{owner.version}"
             shutil.copytree(texts, place, copy_function=shutil.copyfile)
         elif owner:
-            text = f"the package carries {owner.name}, whose licence text conda-forge does not have"
+            text = f"the package bundles {owner.name}, but conda-forge does not have its licence text"
             hint = "add it with `install: {license: FILE}` under `package`"
             findings.report("missing-licence", "warning", owner.name, text, hint)
     print(f"-- Carried in /{home.relative_to(root)}: {', '.join(sorted(carried))}", flush=True)

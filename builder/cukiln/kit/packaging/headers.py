@@ -107,7 +107,7 @@ def _report(
             severity = "error" if is_main(header) or is_mostly_broken else "warning"
             problem, hint = "which the project has but does not install", _install_hint(header, lacking[0], own)
         elif lacking := [name for name in names if name in unprovided and name not in told]:
-            severity, problem = "warning", "which neither the packages nor what they require hold"
+            severity, problem = "warning", "which is in neither the packages nor their dependencies"
             hint = "name its package under `dependencies`, `extra_dependencies` or `devel_requires`"
         else:
             continue

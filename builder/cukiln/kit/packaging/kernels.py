@@ -109,6 +109,6 @@ def report_unpackaged(installed: Iterable[Path], start: int, stem: str) -> None:
     if left:
         left.sort(key=lambda path: path in programs)
         severity = "warning" if left[0] in programs else "error"  # a program may be a test by any name
-        text = f"the build compiled kernels into {findings.first_of(left)}, but the packages hold no kernel"
+        text = f"the build compiled kernels into {findings.first_of(left)}, but the packages contain no kernel"
         hint = "turn on the project's install rule for it, or list it under package.install"
         findings.report("kernels-not-packaged", severity, left[0], text, hint, left)

@@ -51,6 +51,6 @@ def normalise_modes(marks: Marks) -> None:
         else:
             marks.modes[str(path)] = mode & 0o750
     if widened:
-        text = f"{findings.first_of(widened)} was installed for its owner alone, but is packaged for all to read"
+        text = f"{findings.first_of(widened)} was installed readable only by its owner, but is packaged readable by all"
         hint = "to keep it private, give it a `mode` under package.files"
         findings.report("file-mode", "warning", widened[0], text, hint, widened)

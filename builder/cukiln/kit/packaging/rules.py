@@ -81,7 +81,10 @@ def _apply(rule: Rule, found: _Entries, layout: Layout, static: bool) -> _Entrie
         return result
     destination, tops = rule.get("move"), sorted(set(covered.values()))
     if destination and not destination.endswith("/") and len(tops) > 1:
-        raise KitError(f"package.files: /{tops[0]} and /{tops[1]} cannot both become {destination}; end it with a /")
+        raise KitError(
+            f"package.files: /{tops[0]} and /{tops[1]} cannot both become {destination}; to move them into a "
+            "directory, end it with a /"
+        )
     new_paths = {path: _moved(path, top, destination, layout) for path, top in covered.items()}
     for path, new in new_paths.items():
         entry = found[path]
@@ -97,7 +100,10 @@ def _apply(rule: Rule, found: _Entries, layout: Layout, static: bool) -> _Entrie
         if "mode" in rule and is_meant:
             entry = entry._replace(mode=rule["mode"])
         if new in result and not (entry.is_directory and result[new].is_directory):
-            raise KitError(f"package.files: /{path} cannot move to /{new}, which is taken; end a directory with a /")
+            raise KitError(
+                f"package.files: /{path} cannot move to /{new}, which is taken; to move it into a directory, end "
+                "that with a /"
+            )
         result[new] = entry._replace(mark=rule.get("mark", entry.mark))
     return result
 

@@ -118,7 +118,7 @@ def _check_prefix(description: Description, layout: Layout) -> None:
         return
     own = (f"/{layout.prefix}/", f"/{description.name}/")
     if shared := [path for path in staged_files() if not any(part in f"/{path}" for part in own)]:
-        text = f"{findings.first_of(shared)} is outside /{layout.prefix}, so another variant may hold it too"
+        text = f"{findings.first_of(shared)} is outside /{layout.prefix}, so it may conflict with another variant"
         hint = "move it under the prefix, or leave it out, with a rule under package.files"
         findings.report("outside-prefix", "warning", shared[0], text, hint, shared)
 
@@ -156,7 +156,7 @@ def devel_requires(description: Description) -> list[str]:
 def _listed(path: Path) -> str:
     """A path as `%files` reads it. Each rpm release escapes in its own way, but to all of them `?` is any character."""
     if re.search(r"[\x00-\x1f\x7f\udc80-\udcff]", str(path)):
-        raise KitError(f"cannot package {str(path)!r}: rpm takes no name with a control character, or not in UTF-8")
+        raise KitError(f"cannot package {str(path)!r}: rpm needs names in UTF-8, without control characters")
     if re.search(r'[%"\\*?\[\]{}]', str(path)):
         return re.sub(r"""[%"'\\*?\[\]{} ]""", "?", f"/{path}")
     return f'"/{path}"'

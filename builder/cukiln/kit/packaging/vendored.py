@@ -101,8 +101,14 @@ def leave_out_unused(description: Description) -> None:
         for path in files:
             remove(staged[path], STAGE / staged[path].relative_to(STAGE).parts[0])
         owner = getattr(LIBRARIES[name], options["format"])
-        text = f"the vendored {name} is left out, since nothing uses it and {owner} holds {findings.first_of(files)}"
-        hint = f"turn off its install rules, or exclude it under package.files; to keep it, conflict with {owner}"
+        text = (
+            f"the vendored {name} is left out, because nothing uses it and the distro's {owner} has "
+            f"{findings.first_of(files)}"
+        )
+        hint = (
+            f"turn off its install rules, or exclude it under package.files; to keep it, add {owner} to "
+            "package.conflicts"
+        )
         findings.report("vendored-files", "warning", files[0], text, hint, files)
 
 

@@ -17,5 +17,5 @@ def _release(version: str) -> list[int]:
 def check(description: Description, own: str | None) -> None:
     """`own` is the project's version. One that is missing, 0 or no number is not compared."""
     if own and _release(own) not in ([], [0], _release(description.version)):
-        text = f"the matrix gives the version {description.version}, but the project calls itself {own}"
+        text = f"the matrix gives the version {description.version}, but the project's build files say {own}"
         findings.report("version-mismatch", "warning", description.name, text, f"set package.version to {own}")

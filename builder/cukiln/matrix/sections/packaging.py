@@ -88,8 +88,8 @@ class FileRule(Struct, frozen=True, omit_defaults=True):
 
 
 class Subpackage(Struct, frozen=True):
-    summary: Annotated[OneLine | None, doc("One line on the subpackage")] = None
-    requires: Annotated[Relations | None, doc("More that it requires")] = None
-    provides: Annotated[Provides | None, doc("Other names that it answers to")] = None
+    summary: Annotated[OneLine | None, doc("A one-line summary of the subpackage")] = None
+    requires: Annotated[Relations | None, doc("Extra requirements of the subpackage")] = None
+    provides: Annotated[Provides | None, doc("Other names that it provides")] = None
     conflicts: Annotated[Relations | None, doc("Packages that cannot be installed beside it")] = None
     obsoletes: Annotated[Relations | None, doc("Packages that it replaces")] = None

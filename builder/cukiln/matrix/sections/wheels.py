@@ -23,6 +23,8 @@ class Wheels(Struct, frozen=True):
     )
     local_version: Annotated[bool, doc("Whether the version names the variant, as in +cu130; PyPI refuses that")] = True
     stable_abi: Annotated[bool, doc("Promise that only torch's stable ABI is used; the build checks it")] = False
-    needs_toolkit: Annotated[bool, doc("The package compiles at run time, so its import is tried with nvcc")] = False
+    needs_toolkit: Annotated[
+        bool, doc("The package compiles at run time, so its import is checked with nvcc installed")
+    ] = False
     build_requires: Annotated[v.Requirements, doc("What the build needs and its pyproject.toml leaves out")] = ()
     torch_index: Annotated[v.Url | None, doc("An index to ask before PyPI; {cuda} stands for 130")] = None

@@ -64,7 +64,7 @@ def release_cells(
     url = (url or service.pages_url()).rstrip("/")
     with job_signer() as signer, scratch_dir() as scratch:
         if not (signer or wheels):
-            raise InputError(f"{KEY} is not set, and a release's RPMs and debs are signed", MAKE_SECRET)
+            raise InputError(f"{KEY} is not set, but a release's RPMs and debs must be signed", MAKE_SECRET)
         former, staged = newest_snapshot(service, signer, scratch), scratch / "site"
         kept = restore(former, service, staged)
         key = signer.fingerprint if signer and not wheels else None
@@ -116,7 +116,7 @@ def _refuse_to_replace(url: str, repositories: Iterable[str]) -> None:
             ) from None
         if is_served:
             raise InputError(
-                f"{url}{page} exists, and no release holds a snapshot of that site, so a deployment would remove it",
+                f"{url}{page} exists, and no release has a snapshot of that site, so a deployment would remove it",
                 f"move that site elsewhere, and then {_REPLACE}",
             )
 

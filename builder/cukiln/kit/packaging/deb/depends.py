@@ -90,8 +90,8 @@ def _owner(soname: str, known: Mapping[str, str], listed: Mapping[str, str]) -> 
     if soname in listed:
         return listed[soname]
     raise KitError(
-        f"no Debian package is known to hold {soname}; add it to the `libraries` block of control.j2, "
-        "or, if the project builds it, give it an install() rule"
+        f"no Debian package is known to provide {soname}; add it to the `libraries` block of control.j2, or, "
+        "if the project builds it, give it an install() rule"
     )
 
 

@@ -109,7 +109,7 @@ def _run_cmake(command: list[str], description: Description, env: dict[str, str]
         sys.stdout.buffer.write(trace.without_notices(first.stdout))
         sys.stdout.flush()
     if helpers:
-        print(f"-- Not installed, and so static: {', '.join(helpers)}", flush=True)
+        print(f"-- Built as static libraries, because they are not installed: {', '.join(helpers)}", flush=True)
         hooks.write(description, helpers)
         check(command, env=env)
     elif first.returncode:

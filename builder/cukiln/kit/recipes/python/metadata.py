@@ -19,7 +19,7 @@ _NAME = re.compile(r"[\w.-]+")  # at the start of a requirement
 def complete(wheel: Unpacked, description: Description, providers: Iterable[Provider], torch: TorchUse | None) -> None:
     options, is_stable = options_of(description), bool(torch and torch.is_stable)
     if torch and options["stable_abi"] and not is_stable:
-        found = f"use {torch.unstable[0]}, which is not in it" if torch.unstable else "call no function of it"
+        found = f"use {torch.unstable[0]}, which is not in it" if torch.unstable else "call none of its functions"
         raise KitError(f"wheels.stable_abi promises torch's stable ABI, but the binaries {found}; remove the key")
     project = wheel.values("METADATA", "Name")[0]
     name = options["wheel_name"] or project
@@ -90,5 +90,8 @@ def full_version(upstream: str, release: str, local: str) -> str:
     elif release != "1" and local:
         local += f".release.{release}"
     elif release != "1":
-        raise KitError(f"no version without a local part comes right after {upstream}; raise the project's own version")
+        raise KitError(
+            f"package.release cannot be added to the version {upstream} without a local part; raise the project's "
+            "own version"
+        )
     return f"{upstream}+{local}" if local else upstream
