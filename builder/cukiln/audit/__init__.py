@@ -1,4 +1,4 @@
-"""Packages in, findings out. The audit reads finished files and never runs them."""
+"""Check finished packages and report findings. The audit only reads files, and never runs them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -20,7 +20,7 @@ from cukiln.results.model import ArchTotals, Audit
 
 __all__ = ["ArchTotals", "Audit", "Kernel", "audit"]
 
-# Given the unpacked packages and what the audit has found in them, it finds more.
+# An extra check. It gets the unpacked packages and the findings so far, and returns further findings.
 Further = Callable[[Loader, Sequence[Finding]], Iterable[Finding]]
 
 
@@ -36,12 +36,12 @@ def audit(
     further: Further | None = None,
     own_spec: bool = False,
 ) -> Audit:
-    """Check packages, binaries or directories of them as one product.
+    """Check packages, binaries or directories of them together, as one product.
 
-    `archs` ("sm_90a", "86-virtual") must be present, `distro` bounds the system libraries' versions, and
-    `cuda` ("12.9") is the release that a shared CUDA runtime must belong to. `whole` says that these are all the
-    packages of one build, so that what is missing from them is an error. With `own_spec`, the hints are for a
-    packager's own spec.
+    `archs` ("sm_90a", "86-virtual") must be present. `distro` limits the versions of the system libraries, and `cuda`
+    ("12.9") is the release that a shared CUDA runtime must belong to. `whole` means that these are all the packages of
+    one build, so a file or symbol that they lack is an error. With `own_spec`, the hints are worded for a packager's
+    own spec.
     """
     try:
         requested = [Arch.of(arch) for arch in archs]

@@ -1,4 +1,4 @@
-"""Findings about a package's files, links and metadata: does anything point at the build, or at nothing?"""
+"""Check a package's files, links and metadata for paths that lead into the build or do not exist."""
 
 import posixpath
 import re
@@ -14,7 +14,7 @@ from cukiln.kit.recipes.python.libraries import PROVIDED_DIRECTORY
 
 _NOT_ON_TARGET = re.compile(rf"({SURROUNDINGS}|/(tmp|var/tmp|root|home))(/|$)")
 _INSTALLED = re.compile(r"\$\{?ORIGIN|/(usr|opt|lib|lib64)(/|$)")
-# What a package may link to without holding it: the machine's own state, and the toolkit.
+# Where a symbolic link may point although no package has the target: the machine's own state, and the toolkit.
 _ALWAYS_THERE = re.compile(r"(dev|proc|sys|run|var|etc|usr/local/cuda[\d.-]*|usr/share/common-licenses)(/|$)")
 _RUNTIME_PACKAGES = ("libc6", "libstdc++6", "libgcc-s1", "libgomp1", "libatomic1")
 PYTHON_FIX = (
@@ -24,7 +24,7 @@ PYTHON_FIX = (
 
 
 def named_requirements(found: Inventory) -> set[str]:
-    """The other packages that these require by name, beyond the C and C++ runtimes."""
+    """The other packages that these require by name, not counting the C and C++ runtimes."""
     own = {package.headers.get("name") for package in found.packages}
     return {name for name in found.requires or () if not re.search(r"[(/]", name)} - own - {*_RUNTIME_PACKAGES}
 
@@ -48,7 +48,10 @@ def misplaced_findings(found: Inventory, severity: Severity) -> Iterator[Finding
 
 
 def link_findings(found: Inventory, whole: bool) -> Iterator[Finding]:
-    """Without `whole`, the target of a link may be in a package that was not given."""
+    """Report symbolic links that are broken or lead into the build.
+
+    Without `whole`, the target of a link may be in a package that was not given.
+    """
     for link, written in found.links.items():
         target = found.follow(link)
         if found.holds(link):
@@ -62,7 +65,7 @@ def link_findings(found: Inventory, whole: bool) -> Iterator[Finding]:
             problem = "which is in none of these packages"
             beside = posixpath.dirname(target) == posixpath.dirname(link)
             if not beside and (named_requirements(found) or re.match(r"(usr/)?s?bin/", target)):
-                severity = "warning"  # the distro or a required package may
+                severity = "warning"  # the distro or a required package may provide the target
         yield Finding(
             kind="dangling-link",
             severity=severity,
@@ -86,7 +89,7 @@ def mention_findings(found: Inventory, whole: bool) -> Iterator[Finding]:
 
 
 def export_findings(found: Inventory) -> Iterator[Finding]:
-    """CMake refuses to load an export if a file that it lists is missing."""
+    """Report files that a CMake export lists and no package contains. CMake refuses to load such an export."""
     for export, files in found.exported_files.items():
         paths = [*found.files, *found.links]
         if missing := [file for file in files if not any(f"/{path}".endswith(f"/{file}") for path in paths)]:

@@ -1,4 +1,4 @@
-"""Which GPUs each binary runs on, held against the requested archs."""
+"""Work out which GPUs each binary runs on, and compare that with the requested archs."""
 
 import posixpath
 import re
@@ -15,11 +15,11 @@ from cukiln.matrix.facts import capabilities
 _PROBE = re.compile(r"_ZN\w*3cub\w*11EmptyKernelI")
 _OWN_ARCHS = "check that the project does not override the requested archs with its own"
 
-_Form = tuple[Arch, str]  # with "sass" or "ptx"
+_Form = tuple[Arch, str]  # an arch, and "sass" or "ptx"
 
 
 class Coverage(NamedTuple):
-    """Where the kernels of one binary work. GPUs are compute capabilities."""
+    """The GPUs on which one binary's kernels work, as compute capabilities."""
 
     file: str
     forms: frozenset[_Form]
@@ -41,14 +41,14 @@ def _coverage(modules: Sequence[Module], gpus: Collection[int]) -> Coverage | No
     for module in modules:
         form = Arch.of(module.arch), module.code
         if not module.readable:
-            kernels[""][form] = True  # it gets the benefit of the doubt
+            kernels[""][form] = True  # assume that it works
         for kernel in module.kernels:
             if not _PROBE.match(kernel.name):
                 kernels[kernel.name][form] = kernels[kernel.name].get(form) or not kernel.dead
     runs: dict[str, set[int]] = {"sass": set(), "ptx": set()}
     for forms in {frozenset(forms.items()) for forms in kernels.values()}:
         for gpu in gpus:
-            # The driver takes SASS over PTX, and the nearest arch, whether or not that one is live.
+            # The driver prefers SASS to PTX, and takes the nearest arch even if that kernel is dead.
             choices = [(code == "sass", arch, code, live) for (arch, code), live in forms if fits((arch, code), gpu)]
             if choices and (chosen := max(choices))[3]:
                 runs[chosen[2]].add(gpu)
@@ -62,7 +62,10 @@ def _coverage(modules: Sequence[Module], gpus: Collection[int]) -> Coverage | No
 
 
 def coverages(modules: Sequence[Module], requested: Sequence[Arch]) -> list[Coverage]:
-    """One for each binary that has kernels. A directory's cubins and PTX files, often one per arch, count as one."""
+    """The coverage of each binary that has kernels.
+
+    A directory's cubins and PTX files, often one per arch, count as one binary.
+    """
     grouped = defaultdict(list)
     for module in modules:
         grouped[posixpath.dirname(module.file) if module.is_whole_file else module.file].append(module)
@@ -73,8 +76,9 @@ def coverages(modules: Sequence[Module], requested: Sequence[Arch]) -> list[Cove
 def supported_gpus(binaries: Sequence[Coverage], requested: Sequence[Arch]) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The GPUs that the package runs on from SASS, and the further ones that need PTX.
 
-    It runs where all its binaries do. Those that serve only some requested archs may be one library per GPU generation,
-    so one of them is enough. Without a request, nothing tells the two kinds apart, and any binary is enough.
+    A package runs where all its binaries do. Binaries that cover only some of the requested archs may be one library
+    per GPU generation, so one of them is enough. If no archs were requested, the two kinds cannot be told apart, and
+    any binary is enough.
     """
     partial = [one for one in binaries if not requested or 0 < len(one.missed(requested)) < len(requested)]
     needed = [[one] for one in binaries if one not in partial] + [partial] * bool(partial)
@@ -90,7 +94,7 @@ def _names(archs: Iterable[Arch]) -> str:
 
 
 def binary_findings(binaries: Sequence[Coverage], requested: Sequence[Arch]) -> Iterator[Finding]:
-    """With a single binary, the findings on the whole package say it all."""
+    """Report binaries that miss requested archs. A single binary is skipped: the package's findings cover it."""
     for one in binaries if len(binaries) > 1 else ():
         missed, has = one.missed(requested), _names(arch for arch, _ in one.forms)
         from_ptx = [arch for arch in requested if arch.has_sass and arch.capability in one.any_form - one.sass]

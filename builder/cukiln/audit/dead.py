@@ -1,4 +1,4 @@
-"""The rules that call a kernel dead: it loads and launches, but cannot do what it was written for."""
+"""Decide whether a kernel is dead: it loads and launches, but cannot do what it was written for."""
 
 import re
 from bisect import bisect_left
@@ -13,11 +13,11 @@ _TENSOR_OPERATION = re.compile(r"^\d+cutlass\w{0,24}tensorop_|\d(?:Sparse)?Mma[A
 _TENSOR_ATOM = re.compile(r"8MMA_AtomI.{0,40}?\dSM\d+(?:_MMA|_\d+x\d+x(?!1_)|GMMA|BLOCKSCALED)")  # k = 1 is SIMT
 
 
-_MAX_LOOP_WORK = 5_000_000  # loops times steps; real kernels stay far below
+_MAX_LOOP_WORK = 5_000_000  # loops times instructions; real kernels stay far below this
 
 
 class Flow:
-    """The graph of a kernel's steps. Where a jump's target is uncertain it has too many edges, never too few."""
+    """A kernel's control-flow graph. Where a jump's target is uncertain, every possible edge is included."""
 
     def __init__(self, steps: Sequence[Instruction]) -> None:
         self.steps = steps
@@ -50,12 +50,12 @@ class Flow:
         return seen
 
     def always_fails(self) -> bool:
-        """Whether a trap lies before every write or, in a kernel that writes nothing, before every exit."""
+        """Whether every path traps before its first write or, in a kernel that writes nothing, before it exits."""
         goals = self._nodes(EFFECTS) or self._nodes({Op.EXIT})
         return goals.isdisjoint(self._reach([0], self._nodes(FAILURES, always=True)))
 
     def has_trapping_loop(self) -> bool:
-        """Whether some loop that is meant to end cannot go round once without a trap, and has no clean twin."""
+        """Whether a loop that is meant to end traps on every pass, and has no counterpart without the trap."""
         traps = self._nodes({Op.TRAP}, always=True)
         if not traps or len(self.back_edges) * len(self.steps) > _MAX_LOOP_WORK:
             return False
@@ -74,7 +74,7 @@ class Flow:
 
 
 class Verdict(NamedTuple):
-    """What a kernel's own code says, and what a comparison with its other architectures needs."""
+    """What one kernel's code shows by itself, and the facts needed to compare it with its builds for other archs."""
 
     reason: str | None = None
     writes: bool = False
@@ -94,7 +94,7 @@ def judge(name: str, body: Body | None) -> Verdict:
         reason = "traps before it can do any work"
     elif is_stub and Op.PRINT in body.ops:
         reason = "ignores its parameters and only prints a message"
-    elif is_stub and _CUTLASS_LAUNCHER.match(name):  # elsewhere, an empty kernel may be meant to be so
+    elif is_stub and _CUTLASS_LAUNCHER.match(name):  # outside CUTLASS, an empty kernel may be deliberate
         reason = "is a CUTLASS operation with an empty body"
     elif no_tensor and flow.has_trapping_loop():
         reason = "traps on every pass through a loop"
@@ -116,7 +116,10 @@ def _is_tensor_operation(name: str) -> bool:
 
 
 def why_dead(verdict: Verdict, others: Sequence[Verdict]) -> str | None:
-    """`others` are the verdicts on the same kernel, from the same source file, for every architecture."""
+    """The reason why a kernel is dead, if it is.
+
+    `others` are the verdicts on the same kernel, from the same source file, for every architecture.
+    """
     if verdict.reason:
         return verdict.reason
     live = [other for other in others if not other.reason]

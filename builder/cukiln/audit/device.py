@@ -30,15 +30,15 @@ class Module(NamedTuple):
     readable: bool = True
     file: str = ""
     is_whole_file: bool = False  # it is a cubin, a fat binary or a PTX file, not part of a host binary
-    for_driver: bool = False  # the program hands it to the driver itself, and nvcc's archs need not reach it
-    version: tuple[int, int] = (0, 0)  # of PTX, its ISA; of SASS, the oldest CUDA release whose driver can read it
+    for_driver: bool = False  # the program loads it through the driver API, so nvcc's arch flags may not apply to it
+    version: tuple[int, int] = (0, 0)  # PTX: its ISA version. SASS: the oldest CUDA release whose driver can read it
 
 
 Seen = dict[bytes, list[Module]]  # the sources that were read already, by their hashes
 
 
 def find_fatbins(data: memoryview) -> Iterator[list[Image]]:
-    """The images of each source file in `data`. An archive's members are opened; archives among them are not."""
+    """Find the fat binaries in `data`, one per source file. Archives are opened, but not archives inside them."""
     for member in _members(data):
         yield from _find_in_file(member)
 
@@ -58,7 +58,7 @@ def _find_in_file(data: memoryview) -> Iterator[list[Image]]:
         elf = Elf(data)
         linked, relocatable = elf.named(".nv_fatbin"), elf.named("__nv_relfatbin")
         yield from fatbin.read_fatbins(linked or relocatable)
-        # The device link makes only SASS. For a newer GPU the driver links the objects' PTX, if every one has some.
+        # The device link makes only SASS. For a newer GPU the driver links the objects' PTX, if every object has PTX.
         objects = fatbin.read_fatbins(relocatable) if linked else ()
         if all(ptx := [[image for image in images if image.code == "ptx"] for images in objects]):
             yield from ptx
@@ -74,7 +74,7 @@ def _find_loose(data: memoryview) -> Iterator[list[Image]]:
 
 
 def read_modules(data: memoryview, file: str, seen: Seen) -> Iterator[Module]:
-    """A source that is in `seen` is not judged again, and its kernels keep the name of their first file."""
+    """Read a file's GPU modules. A source in `seen` is not analysed again, and keeps the name of its first file."""
     budget, is_ptx = Budget(len(data)), file.endswith(".ptx")
     hosts = list(filter(_is_host_code, _members(data)))
 
@@ -87,12 +87,15 @@ def read_modules(data: memoryview, file: str, seen: Seen) -> Iterator[Module]:
 
     yield from read(_find_loose(data) if is_ptx else find_fatbins(data), is_ptx)
     for code in (code for host in hosts for code in embedded_code(Elf(host))):
-        with suppress(InputError), reading(file):  # plain data may only look like code
+        with suppress(InputError), reading(file):  # plain data can look like GPU code by chance
             yield from [module for module in read(_find_loose(code), True) if module.kernels]
 
 
 def _read_image(image: Image, data: memoryview, file: str) -> tuple[str, Iterator[tuple[Kernel, Body | None]] | None]:
-    """Older toolkits leave the `a` of sm_90a out of the fat binary's header, so the image's own word counts too."""
+    """Read one cubin or PTX image.
+
+    Older toolkits leave the `a` of sm_90a out of the fat binary's header, so the arch in the image is also read.
+    """
     if image.code == "sass" and is_elf(data):
         elf = Elf(data)
         arch = image.arch if image.suffix else image.arch + cubin_target(elf)[1]
@@ -104,7 +107,10 @@ def _read_image(image: Image, data: memoryview, file: str) -> tuple[str, Iterato
 
 
 def _version(image: Image, data: memoryview) -> tuple[int, int]:
-    """SASS loads on every driver of its toolkit's major release, but only those from 12.4 on can unpack zstd."""
+    """The version that a driver must know to read an image: a PTX ISA or, for SASS, a CUDA release.
+
+    SASS loads on every driver of its toolkit's major release, but only those from 12.4 on can unpack zstd.
+    """
     if image.code == "ptx":
         return image.version
     return max((cubin_toolkit(Elf(data)) if is_elf(data) else 0, 0), (12, 4) if image.is_zstd else (0, 0))
@@ -121,7 +127,7 @@ def _read_source(images: list[Image], file: str, budget: Budget) -> Iterator[Mod
             continue
         arch, found = _read_image(image, data := image.load(budget), file)
         versions[arch, image.code] = _version(image, data)
-        Arch.of(arch)  # refuses a damaged number
+        Arch.of(arch)  # raises an error if the number is damaged
         if found is None:
             yield Module(arch, image.code, (), readable=False)
             continue
@@ -135,7 +141,7 @@ def _read_source(images: list[Image], file: str, budget: Budget) -> Iterator[Mod
         source = judged.get((arch, "sass"), kernels)
         reasons = [why_dead(verdict, verdicts[kernel.name]) for kernel, verdict in source]
         marked = (replace(k, dead=bool(why), dead_reason=why) for (k, _), why in zip(source, reasons, strict=True))
-        # `-arch=sm_90a` adds plain compute_90 PTX unasked. Stubs in it say nothing against the build.
+        # `-arch=sm_90a` also adds plain compute_90 PTX by itself. Stubs in that PTX are not a fault of the build.
         unasked = code == "ptx" and arch not in compiled and not compiled.isdisjoint({f"{arch}a", f"{arch}f"})
         kept = tuple(kernel for kernel in marked if not (unasked and kernel.dead))
         yield Module(arch, code, kept, version=versions[arch, code])

@@ -44,14 +44,14 @@ class Difference(msgspec.Struct, frozen=True, kw_only=True):
 
     cause: str
     file: str | None = None  # None for the package's own headers
-    member: str | None = None  # of a static library
+    member: str | None = None  # the object file, in a static library
     section: str | None = None
     arch: str | None = None
     kernel: str | None = None
     field: str | None = None  # a header, or an attribute of the file
     before: str = ""
     after: str = ""
-    count: int = 1  # the files whose `field` differs, of which `file` is the first
+    count: int = 1  # how many files differ in `field`; `file` is the first of them
 
     def __str__(self) -> str:
         place = " > ".join(filter(None, (self.file, self.member, self.section, self.arch, self.kernel, self.field)))
@@ -128,7 +128,7 @@ def _diff_files(a: Path, b: Path, name: str) -> Iterator[Difference]:
 
 
 def _numbered(parts: Iterator[tuple[str, memoryview]]) -> dict[str, memoryview]:
-    """Members and sections may share a name."""
+    """Give repeated names a number, because archive members and sections may share a name."""
     seen: Counter[str] = Counter()
     numbered = {}
     for name, data in parts:

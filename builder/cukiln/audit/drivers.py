@@ -22,7 +22,7 @@ def _first_release(target: str) -> _Release:
 
 
 def _release_of(arch: Arch, code: str, version: _Release) -> _Release:
-    """Minor-version compatibility does not cover PTX: the driver must know its ISA."""
+    """The oldest CUDA release whose driver runs this code. For PTX, the driver must know its ISA version."""
     if code == "ptx":
         version = next((one.cuda for one in drivers() if one.ptx >= version), (*drivers()[-1].cuda, 1))
     return max(version, _first_release(arch.target))
@@ -35,7 +35,10 @@ def _driver(release: _Release) -> str:
 def driver_needs(
     modules: Sequence[Module], sass_gpus: Iterable[int], jit_gpus: Iterable[int], cuda: str | None
 ) -> tuple[DriverNeed, ...]:
-    """`cuda` is the release of the packages' CUDA runtime, which needs a driver of its major release or a later one."""
+    """The oldest driver for each GPU.
+
+    `cuda` is the release of the packages' CUDA runtime, which needs a driver of that major release or a later one.
+    """
     forms = {(Arch.of(one.arch), one.code, one.version) for one in modules if one.kernels}
     releases = {(arch, code, _release_of(arch, code, version)) for arch, code, version in forms}
     runtime = (int(cuda.partition(".")[0]), 0) if cuda else (0, 0)

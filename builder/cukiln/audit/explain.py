@@ -1,4 +1,4 @@
-"""Guess why two builds of the same bytes differ, from the text around the differences."""
+"""Guess why two builds of one file differ, from the text around the differences."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class Explanation(NamedTuple):
 
 
 def _differing(a: memoryview, b: memoryview) -> Iterator[slice]:
-    """The first stretches that differ, with enough on each side to hold a whole string."""
+    """The first byte ranges that differ, with enough context on each side to contain a whole string."""
     starts = (
         at for at in range(0, max(len(a), len(b)), _CHUNK) if bytes(a[at : at + _CHUNK]) != bytes(b[at : at + _CHUNK])
     )
@@ -36,7 +36,7 @@ def _differing(a: memoryview, b: memoryview) -> Iterator[slice]:
 
 
 def same_bytes(a: memoryview, b: memoryview) -> bool:
-    """Many times faster than comparing the views, and copies neither whole."""
+    """Compare two buffers. This is many times faster than `==` on memory views, and copies neither in full."""
     return len(a) == len(b) and not any(_differing(a, b))
 
 

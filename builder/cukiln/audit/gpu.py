@@ -1,4 +1,4 @@
-"""From modules of GPU code to totals and findings."""
+"""Sum up the modules of GPU code per arch, and report dead kernels."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,7 @@ from cukiln.results.model import ArchTotals
 
 
 def distinct_kernels(modules: Sequence[Module]) -> tuple[Kernel, ...]:
-    """A template instantiated in several source files, or shipped in several forms, counts once."""
+    """List each kernel once, even if it is instantiated in several source files or shipped in several forms."""
     kernels: dict[tuple[str, str, str], Kernel] = {}
     for module in modules:
         for kernel in module.kernels:
@@ -24,7 +24,7 @@ def distinct_kernels(modules: Sequence[Module]) -> tuple[Kernel, ...]:
 
 
 def _forms(modules: Sequence[Module]) -> set[tuple[str, str]]:
-    """The (arch, "sass" or "ptx") pairs present. Source files without kernels count only if none has any."""
+    """The (arch, "sass" or "ptx") pairs present. Source files without kernels count only if no file has kernels."""
     return {(m.arch, m.code) for m in modules if m.kernels or not m.readable} or {(m.arch, m.code) for m in modules}
 
 
@@ -52,7 +52,7 @@ def arch_totals(modules: Sequence[Module], kernels: Sequence[Kernel]) -> tuple[A
 def dead_kernel_findings(
     kernels: Sequence[Kernel], severity: Severity, is_apart: Callable[[str], bool]
 ) -> Iterator[Finding]:
-    """One finding for each arch, and one more for each file that `is_apart`."""
+    """Report dead kernels: one finding per arch, and a separate one for each file that `is_apart` selects."""
     totals = Counter(kernel.arch for kernel in kernels)
     dead: dict[tuple[str, str], list[Kernel]] = defaultdict(list)
     for kernel in kernels:

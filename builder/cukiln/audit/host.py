@@ -1,4 +1,4 @@
-"""Findings about host code: will it load on the target, and does it carry traces of the build machine?"""
+"""Check host code: whether it will load on the target distro, and whether it contains the build machine's paths."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -40,7 +40,10 @@ def version_findings(binaries: Sequence[Binary], distro: Distro) -> Iterator[Fin
 
 
 def fortran_findings(binaries: Sequence[Binary], distro: Distro) -> Iterator[Finding]:
-    """libgfortran names its symbol versions after GCC's releases, and a distro builds it along with its libstdc++."""
+    """Report binaries that need a newer libgfortran than the distro has.
+
+    Its symbol versions are named after GCC releases, and a distro builds it with the same GCC as its libstdc++.
+    """
     newest = max(gcc for gcc in range(8, distro.gcc + 20) if gcc == 8 or distro.has_libstdcxx_of(gcc))
     for binary in binaries if all(one.soname != "libgfortran.so.5" for one in binaries) else ():
         needs = (name.removeprefix("GFORTRAN_") for library, name in binary.versions if library == "libgfortran.so.5")
@@ -55,7 +58,7 @@ def fortran_findings(binaries: Sequence[Binary], distro: Distro) -> Iterator[Fin
 
 
 def runtime_findings(binaries: Sequence[Binary], requires: Collection[str], cuda: str | None) -> Iterator[Finding]:
-    """For binaries meant for a distro, none of which ships the CUDA runtime."""
+    """Check the shared CUDA runtime that binaries need, where they are meant for a distro and do not ship it."""
     shipped = {binary.soname for binary in binaries}
     declared = any(re.search(r"cudart|^nvidia-cuda-runtime|^torch(?![\w.-])", name) for name in requires)
     users = [(name, binary.file) for binary in binaries for name in binary.needed if name not in shipped]

@@ -1,4 +1,4 @@
-"""The paths of the build machine that a text file names."""
+"""Find the build machine's paths in a text file."""
 
 import re
 from typing import NamedTuple
@@ -11,7 +11,7 @@ _IN_EXPORTED_TARGET = re.compile(rf"(?m)^\s*(INTERFACE|IMPORTED)_\w+ .*[\";:]{SU
 
 class Mention(NamedTuple):
     paths: list[str]
-    is_followed: bool  # a program will go there. Elsewhere, such a path may only be a record of the build
+    is_followed: bool  # a program will use the path. In other files it may only be a record of the build
 
 
 def find_mention(name: str, data: memoryview) -> Mention | None:

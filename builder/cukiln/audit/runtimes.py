@@ -1,4 +1,4 @@
-"""Findings about how binaries reach CUDA: whose runtime launches a kernel, device links, and dlopen."""
+"""Check how binaries use CUDA: kernels shared between runtimes, missing device links, and dlopen."""
 
 import itertools
 import posixpath
@@ -19,7 +19,10 @@ def _has_own_runtime(binary: Binary) -> bool:
 
 
 def shared_kernel_findings(loader: Loader) -> Iterator[Finding]:
-    """A launch leaves its configuration in the caller's runtime, and the kernel's host function looks in its own."""
+    """Report kernels that one binary launches through another, when each has its own static CUDA runtime.
+
+    The launch stores its configuration in the caller's runtime, but the kernel's host function reads it from its own.
+    """
     kernels: dict[str, set[str]] = defaultdict(set)
     for module in loader.found.modules:
         kernels[module.file] |= {kernel.name for kernel in module.kernels if not module.for_driver}

@@ -1,4 +1,4 @@
-"""Hints for a packager's own spec, in place of those that name keys which the matrix does not take beside it."""
+"""Hints for a packager's own spec. They replace those that name matrix keys which do not apply with such a spec."""
 
 from msgspec.structs import replace
 

@@ -1,4 +1,4 @@
-"""Accept the findings that a matrix waives."""
+"""Apply the matrix's waivers: turn the findings that they accept into notes."""
 
 from collections.abc import Iterable, Sequence
 from typing import cast
@@ -10,7 +10,7 @@ from cukiln.matrix.model import Waiver
 
 
 def covers(waiver: Waiver, kind: str, file: str | None) -> bool:
-    """`libx.so` stands for usr/lib64/libx.so.1.2 too, so a waiver outlasts a version and fits every distro."""
+    """Whether a waiver applies. `libx.so` also matches usr/lib64/libx.so.1.2, so it fits every version and distro."""
     path, named = f"/{file}", f"/{waiver.file.lstrip('/')}"
     unversioned = path.partition(".so.")[0] + ".so" if ".so." in path else path
     return kind == waiver.finding and (path.endswith(named) or unversioned.endswith(named))

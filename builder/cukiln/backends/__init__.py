@@ -1,4 +1,4 @@
-"""Where packages are built. Each back end is the package of its name, with a `create` function."""
+"""The back ends, where packages are built. Each is a subpackage of that name with a `create` function."""
 
 import importlib
 import inspect
@@ -10,7 +10,7 @@ from cukiln.matrix.support import BackendName
 
 
 def open_backend(name: BackendName, session: Session, options: Mapping[str, object] | None = None) -> Backend:
-    """`options` are the back end's own. Those that are not set are ignored."""
+    """Create the back end of this name. `options` are its own; those that are not set are ignored."""
     create = importlib.import_module(f"cukiln.backends.{name}").create
     given = {option: value for option, value in (options or {}).items() if value}
     if unknown := given.keys() - inspect.signature(create).parameters.keys():

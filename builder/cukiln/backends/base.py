@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Progress:
-    """What a run reports as it goes. This class ignores it all; the command line shows it."""
+    """Receives a run's progress events. This base class ignores them; the command line's subclass shows them."""
 
     def note(self, text: str) -> None:
         """A new phase has begun."""
@@ -29,7 +29,7 @@ class Progress:
         """A job has ended."""
 
     def count(self, jobs: int, seconds_left: float) -> None:
-        """Some jobs have ended that were reported in parts. The estimate is for those that are expected so far."""
+        """Count finished jobs whose parts went to `report`. The estimate covers the jobs that are expected so far."""
 
     def report(self, timing: Timing) -> None:
         """A part of a job has ended, such as one arch of one file."""
@@ -49,7 +49,7 @@ class Session:
     memory: int  # MiB
     cache: bool = True  # whether compiles may come from, and go to, the shared compile cache
     progress: Progress = field(default_factory=Progress)
-    processes: Processes = field(default_factory=Processes)  # start programs through this, and Ctrl-C ends them
+    processes: Processes = field(default_factory=Processes)  # start programs through this, so that Ctrl-C ends them
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Task:
     cell: Cell
     inputs: Path  # its rendered files, patches and source archive
     packages: Path  # an empty directory for the packages, source package included
-    log: Path  # an empty build.log; people may be following it
+    log: Path  # an empty build.log; a user may be watching it grow
 
 
 @dataclass(frozen=True)
@@ -74,14 +74,14 @@ class Done:
 
 
 class Backend(Protocol):
-    """Made by `create(session, ...)`, whose keyword arguments are the back end's own options. It refuses bad ones."""
+    """Builds cells. `create(session, ...)` makes one; its keyword arguments are its options, which it validates."""
 
     @property
     def reuses_results(self) -> bool:
-        """Whether a cell that is up to date can be left alone."""
+        """Whether a cell that is up to date can be skipped."""
 
     def pin(self, cell: Cell) -> object:
-        """Lock what the cell needs from this back end. The result, as JSON, is part of the build's identity."""
+        """Pin what the cell needs from this back end. If the result changes, the cell is no longer up to date."""
 
     def run(self, tasks: Sequence[Task]) -> Generator[Done, None, None]:
         """Build, and yield each task as it ends. A failed cell is a Done with an error; raising stops the run."""

@@ -1,4 +1,4 @@
-"""Turn what a back end left into a cell's directory: packages, logs per arch, audit, attestations and result.json."""
+"""Write a cell's result directory from a back end's output: packages, logs, audit, attestations and result.json."""
 
 import shutil
 import stat
@@ -59,13 +59,17 @@ def collect(done: Done, pending: Result, directory: CellDirectory, session: Sess
     if packages:
         requires = [name for one in built for name in one.requires]
         files |= attestations(result, task.cell, task.inputs, session.lock, requires)
-    directory.finish(result, files, keep=[path.name for path in task.inputs.iterdir()])  # `render` may have put those
+    # `render` may have written these.
+    directory.finish(result, files, keep=[path.name for path in task.inputs.iterdir()])
     shutil.rmtree(task.packages, ignore_errors=True)
     return result
 
 
 def _stray_output(directory: Path) -> BuildError | None:
-    """The build wrote this directory. A link there could lead to any of the user's files, and a FIFO never ends."""
+    """Find anything but plain packages in the build's output.
+
+    The build is untrusted: a link there could lead to any of the user's files, and reading a FIFO would never end.
+    """
     for path in sorted(directory.iterdir()):
         if not stat.S_ISREG(path.lstat().st_mode):
             return BuildError(f"the build left {path.name!r} among its packages, which is not a plain file")
@@ -84,11 +88,11 @@ def _installable(packages: list[Path]) -> list[Contents]:
 
 
 def _as_built(pending: Result, built: list[Mapping[str, str]]) -> Result:
-    """Take the name, version and release from the main package, since an own spec or template decides them."""
+    """Take the name, version and release from the main package, because a user's spec or template may change them."""
     main = min(built, key=lambda headers: (headers["name"] != pending.name, len(headers["name"])))
     version, release = main.get("version", ""), main.get("release")
     if release is None:  # a deb has both in one field
-        version = version.rpartition(":")[2]  # less its epoch
+        version = version.rpartition(":")[2]  # drop the epoch
         version, _, release = version.rpartition("-") if "-" in version else (version, "", "")
     return replace(pending, name=main["name"], version=version, release=release)
 
@@ -121,7 +125,7 @@ def _audit(
 
 
 def _try(session: Session, done: Done, pending: Result, loader: Loader, known: Sequence[Finding]) -> list[Finding]:
-    """What the trial finds and, where the back end has a real root, what fails once the packages are installed."""
+    """Load and link the packages, and install them where the back end has a real root. Return the findings."""
     task = done.task
     found = list(try_packages(session, task, pending.backend, loader, known))
     waivers = session.matrix.package.waivers

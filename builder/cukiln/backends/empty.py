@@ -1,4 +1,4 @@
-"""Drop the RPMs that hold no file. A spec names its subpackages before the build shows which of them get any."""
+"""Drop the RPMs that contain no file. A spec must declare its subpackages before it is known which get files."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +8,7 @@ from cukiln.formats.packages import open_package
 
 
 def drop_empty_packages(directory: Path) -> None:
-    """One that another package requires stays, as the runtime package does. Do not use it on a packager's own spec."""
+    """Delete empty RPMs, unless another package requires them. Do not use this on a packager's own spec."""
     names: dict[Path, str] = {}
     required: set[str] = set()
     empty = []

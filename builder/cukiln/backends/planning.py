@@ -1,4 +1,4 @@
-"""Questions put to a source's generator outside a build. It runs in the sandbox, and each answer is kept."""
+"""Ask the kit about a source outside a build, such as for its kernels. It runs sandboxed, and answers are cached."""
 
 import gzip
 import hashlib
@@ -24,7 +24,7 @@ _T = TypeVar("_T")
 
 
 class Answer(Generic[_T]):
-    """The place in the cache for what the kit says about one cell's rendered files."""
+    """The cache entry for one answer of the kit. Its key is a hash of the cell's rendered files."""
 
     def __init__(self, question: str, kind: type[_T], lock: Lock, files: Files) -> None:
         inputs = [files[name] for name in (KIT, DESCRIPTION, *patch_files(lock))]
@@ -33,7 +33,7 @@ class Answer(Generic[_T]):
         self.path = cache_dir("downloads/plans") / f"{digest(question, lock.source(), hashes)}.json.gz"
 
     def read(self) -> _T | None:
-        """A missing or damaged answer is no answer."""
+        """The cached answer, or None if it is missing or damaged."""
         try:
             return msgspec.json.decode(gzip.decompress(self.path.read_bytes()), type=self.kind)
         except (OSError, EOFError, zlib.error, msgspec.DecodeError):
@@ -47,7 +47,7 @@ class Answer(Generic[_T]):
 
 @contextmanager
 def planning(lock: Lock, files: Mapping[str, Files]) -> Iterator[tuple[Session, Path, dict[str, Path]]]:
-    """A session that compiles nothing, its tools, and by cell id a directory of the rendered files."""
+    """Yield a session that compiles nothing, its tools, and each cell's directory of rendered files."""
     with scratch_dir() as scratch:
         tools = environments.install_tools(lock.environment(environments.TOOLS))
         Sandbox(tools).check()

@@ -31,7 +31,7 @@ def pin(session: Session) -> conda.Pins:
 
 
 def prepare(session: Session, tasks: Sequence[Task]) -> Generator[Done, None, list[SourcePackage]]:
-    """Yield the tasks that fail already here, and return the source packages of the others."""
+    """Make the source packages. Yield the tasks that fail at this stage, and return the packages of the others."""
     session.progress.note("Making the source packages")
     base = Sandbox(environments.install_tools(pin(session)), env={"SOURCE_DATE_EPOCH": str(session.lock.epoch)})
     base.check()
@@ -61,5 +61,5 @@ def _pack(session: Session, task: Task, sandbox: Sandbox) -> Path | None:
     if outcome.code:
         task.log.write_text(outcome.output, encoding="utf-8")
         return None
-    # A spec's macros can write here too, and a link of theirs would lead to the user's files.
+    # A spec's macros can write here too, and could create a link to one of the user's files.
     return next((path for path in out.glob("*.src.rpm") if not path.is_symlink()), None)

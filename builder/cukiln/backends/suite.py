@@ -29,16 +29,19 @@ class Suites:
         self.lock, self.scratch, self.section = lock, scratch, lock.matrix.file.test
 
     def check(self, directory: CellDirectory) -> None:
-        """Refuse now, before any build starts, if the source lacks a file or one of the user's is in the way."""
+        """Before any build starts, raise an error if the source lacks a test file or a user's file is in the way."""
         if self.section.run or self.section.gpu:
             OutDir(directory.path).check([SUITE, SUITE_FILES] if self.files else [SUITE])
 
     def store(self, cell: Cell, directory: CellDirectory) -> None:
-        """For a cell that has just been built."""
+        """Write the suite into the directory of a cell that has just been built."""
         self._write(cell, directory, self.files)
 
     def refresh(self, cell: Cell, directory: CellDirectory) -> None:
-        """For a cell that was built from the lock's source. A change to the section needs no new build."""
+        """Update the suite of a cell that was built from the lock's source.
+
+        A changed `test` section needs no new build.
+        """
         try:
             stored = read_suite(directory.path)
             files = suite_files(directory.path, stored)
@@ -92,7 +95,7 @@ def pack_files(source: Path, names: tuple[str, ...], archive: Path) -> None:
 
 
 def _walk(path: Path, source: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    """A link is packed as what it leads to, which may be a part of the source that is not packed."""
+    """List the files to pack. Links are followed, because their targets may not be among the packed files."""
     real = Path(os.path.realpath(path))
     if not real.is_relative_to(source):
         raise InputError(f"test.files: {path.relative_to(source)} links to a place outside the source")

@@ -1,4 +1,4 @@
-"""Unpack, patch and plan the source ahead of the build, so that a request which it cannot meet is bad input."""
+"""Unpack, patch and plan the source before the build, so that an impossible request is reported as bad input."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

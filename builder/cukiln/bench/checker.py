@@ -1,4 +1,4 @@
-"""Run cutlass_checker, whose source is in kit/recipes/cutlass/checker, and read what it says of each kernel."""
+"""Run cutlass_checker, and parse its result for each kernel. Its source is in kit/recipes/cutlass/checker."""
 
 import re
 from collections.abc import Sequence

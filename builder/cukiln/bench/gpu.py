@@ -19,7 +19,10 @@ _FIX = "run cukiln bench on a machine with an NVIDIA GPU and its driver"
 
 
 def _first_gpu() -> Gpu:
-    """Asked of CUDA and not of NVML, so that CUDA_VISIBLE_DEVICES counts as it does for the kernels."""
+    """The first visible GPU.
+
+    CUDA is asked, not NVML, so that CUDA_VISIBLE_DEVICES applies as it does to the kernels.
+    """
     cuda = ctypes.CDLL("libcuda.so.1")
 
     def call(function: str, *arguments: object) -> None:
@@ -77,7 +80,7 @@ class Device:
                 while not done.wait(0.1):
                     readings.append(self._reading())
             except pynvml.NVMLError:
-                return  # virtual GPUs keep their clocks to themselves
+                return  # virtual GPUs do not report their clocks
 
         thread = threading.Thread(target=poll)
         thread.start()

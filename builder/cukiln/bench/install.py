@@ -13,7 +13,7 @@ from cukiln.results.directory import CellDirectory
 from cukiln.results.model import PackageFile, Result
 
 ENABLE = "build it with `options: {checker: true}`"
-_PROGRAMS: dict[str, type[Checker | Profiler]] = {"checker": Checker, "profiler": Profiler}  # the surer one first
+_PROGRAMS: dict[str, type[Checker | Profiler]] = {"checker": Checker, "profiler": Profiler}  # the more exact one first
 
 
 def packages_to_run(result: Result) -> dict[str, PackageFile]:
@@ -53,7 +53,7 @@ def install(cell: CellDirectory, root: Path) -> list[Program]:
 
 
 class Reach:
-    """What a cell's build says of its kernels on one GPU."""
+    """Which of a cell's kernels can run on one GPU, according to its build."""
 
     def __init__(self, result: Result, capability: int) -> None:
         self._capability, self._requested = capability, result.cell.archs
@@ -70,7 +70,7 @@ class Reach:
         return [Arch.of(arch) for arch in self._archs.get(kernel, self._requested)]
 
     def is_native(self, kernel: str) -> bool:
-        """It was compiled for this very GPU, so the library must offer it here."""
+        """Whether a kernel was compiled for exactly this GPU, in which case the library must offer it here."""
         return any(arch.capability == self._capability for arch in self._targets(kernel))
 
     def obstacle(self, kernel: str) -> str | None:
@@ -79,7 +79,7 @@ class Reach:
         generation = re.match(r"cutlass3x_sm(\d+)\d_", kernel)
         if not generation or int(generation[1]) == self._capability // 10:
             for arch in self._targets(kernel):
-                # Only an arch that says -real is sure to lack PTX, where there is no plan to tell.
+                # Without a plan, only an arch with -real is sure to have no PTX.
                 ptx = arch.has_ptx or (kernel not in self._archs and not arch.embed)
                 if arch.runs_on(self._capability) or (ptx and not arch.suffix and arch.capability < self._capability):
                     return None

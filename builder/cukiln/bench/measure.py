@@ -12,7 +12,7 @@ from cukiln.bench.program import NO_MEMORY, Program, Row
 
 
 class Measurer:
-    """A kernel goes to the first of the programs that can check it."""
+    """Checks and times a cell's kernels. Each goes to the first program that can check it."""
 
     def __init__(
         self, programs: Sequence[Program], kernels: Sequence[str], reach: Reach, problems: Sequence[str]

@@ -19,7 +19,7 @@ Verdict = Literal[
 
 
 class Gpu(Struct, frozen=True):
-    name: str  # the model; timings compare only within one
+    name: str  # the model; timings of different models are not compared
     capability: int  # 90 for sm_90
     uuid: str = ""
     memory: int = 0  # MiB
@@ -41,8 +41,8 @@ class Measurement(Struct, frozen=True):
     kernel: str  # CUTLASS's name, as in the plan of result.json
     problem: str  # "m=4096 n=4096 k=4096"; empty if the kernel ran on none
     verdict: Verdict
-    # Milliseconds per launch, one sample a round. A round starts a new process and visits every kernel and
-    # problem, so that drift spreads over all of them. Only passed and unchecked kernels are timed.
+    # Milliseconds per launch, one sample per round. Each round starts a new process and runs every kernel and problem,
+    # so that drift affects them all alike. Only passed and unchecked kernels are timed.
     samples: tuple[Annotated[float, Meta(gt=0)], ...] = ()
     flops: int = 0  # of one launch
     reason: str = ""  # for any verdict but passed
@@ -68,7 +68,7 @@ class BenchRun(Struct, frozen=True, kw_only=True):
 
     @property
     def passed(self) -> bool:
-        """Some kernel ran, and every kernel that this GPU can run was checked and right."""
+        """Whether at least one kernel ran, and every kernel that this GPU can run was checked and correct."""
         return set(self.verdicts().values()) - {"unsupported"} == {"passed"}
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from cukiln.matrix.sections.bench import default_problem, parse_problem
 
-# These have partial tiles and unequal channels, and are checked but never timed.
-# Of each row, a kernel gets the first that it accepts.
+# These have partial tiles and unequal channels, and are checked but never timed. From each row, a kernel gets the first
+# problem that it accepts.
 _EDGES = {
     "gemm": [["m=544 n=288 k=416", "m=544 n=288 k=1536", "m=768 n=512 k=1536"]],
     "conv2d": [
@@ -18,7 +18,7 @@ _EDGES = {
         ["conv3d n=3 d=6 h=9 w=10 c=128 k=192 t=3 r=3 s=3 stride_d=2 stride_h=2 stride_w=2"],
     ],
 }
-# What a convolution's name says of the problems that it is made for.
+# Words in a convolution's name, and the sizes that such a kernel requires.
 _FITS = {
     r"fixed_channels.*_align(\d+)": r"c=\1",
     r"single_group": "c=128 k=512 g=2",
@@ -46,7 +46,7 @@ def _fitted(problem: str, kernel: str) -> str:
 
 
 def edge_problems(kernel: str) -> list[list[str]]:
-    """Lists of problems, of each of which the kernel should take one. Those that read C come first."""
+    """Groups of awkward problems; the kernel is checked on one from each group. Those that read C come first."""
     return [
         [_fitted(problem, kernel) + beta for problem in row for beta in (" beta=1", "")]
         for row in _EDGES[family_of_kernel(kernel)]

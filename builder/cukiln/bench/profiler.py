@@ -1,4 +1,4 @@
-"""Run upstream's cutlass_profiler, and read what it says of each kernel."""
+"""Run upstream's cutlass_profiler, and parse its result for each kernel."""
 
 import csv
 import math
@@ -31,7 +31,7 @@ class Profiler(Program):
         return self._rows(kernels, problem, ["--verification-enabled=false", f"--profiling-iterations={iterations}"])
 
     def _run(self, batch: Sequence[str], options: list[str]) -> tuple[dict[str, Row], str]:
-        # The filters match substrings, so longer names that hold one of these are kept out where that is possible.
+        # The filters match substrings, so exclude longer names that contain one of these, where that is possible.
         longer = [name for name in self.kernels if any(wanted in name for wanted in batch)]
         ignored = [name for name in longer if not any(name in wanted for wanted in batch)][: 8 * BATCH]
         options = [*options, f"--kernels={','.join(batch)}", "--providers=cutlass", "--verbose=false", "--output=rows"]

@@ -1,4 +1,4 @@
-"""What the two programs that run kernels share: their environment, their batches and the blame for a failure."""
+"""What the checker and the profiler share: their environment, batching, and finding which kernel failed."""
 
 import os
 import subprocess
@@ -13,7 +13,7 @@ from cukiln.errors import MachineError
 from cukiln.matrix.sections.bench import arguments
 
 BATCH = 64  # kernels in one process
-SECONDS_TO_START, SECONDS_PER_KERNEL = 120.0, 20.0  # past these, it hangs
+SECONDS_TO_START, SECONDS_PER_KERNEL = 120.0, 20.0  # a program that takes longer counts as hung
 
 
 class Row(NamedTuple):
@@ -30,11 +30,11 @@ DECLINED = Row("unsupported", "it does not support this problem size")
 class Program(ABC):
     """An unpacked program that checks and times the kernels of an unpacked library."""
 
-    idle_options: Sequence[str] = ()  # with these it only looks for the GPU
+    idle_options: Sequence[str] = ()  # with these options it only looks for the GPU
 
     def __init__(self, path: Path, libraries: Path, kernels: Sequence[str], scratch: Path) -> None:
         self.path, self.kernels, self.scratch = path, kernels, scratch
-        # The packages' code gets the driver's settings, and none of the user's tokens.
+        # Pass on the driver's settings only, so that the packages' code sees none of the user's tokens.
         self.env = {name: value for name, value in os.environ.items() if name.startswith(("CUDA_", "NVIDIA_"))}
         self.env["LD_LIBRARY_PATH"] = ":".join(filter(None, [str(libraries), os.environ.get("LD_LIBRARY_PATH")]))
         self.env["HOME"] = str(scratch)
@@ -59,9 +59,10 @@ class Program(ABC):
             )
 
     def _rows(self, kernels: Sequence[str], problem: str, options: list[str]) -> dict[str, Row]:
-        """Give each kernel a row.
+        """Run the kernels, and return a result row for each.
 
-        A failure stops the program, or spoils its CUDA context, so the blame goes only to a kernel that fails alone.
+        A failure stops the program or corrupts its CUDA context, so a kernel is blamed only if it also fails on its
+        own.
         """
         rows = dict.fromkeys(kernels, DECLINED)
         batches = [kernels[start : start + BATCH] for start in range(0, len(kernels), BATCH)]

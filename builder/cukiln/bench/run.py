@@ -58,7 +58,7 @@ def bench_cells(
                 measurers[directory] = _check(directory, scratch / str(index), device, kernels, problems)
             except CukilnError as error:
                 done[directory] = Benched(result.cell.id, error=str(error), exit_code=error.exit_code)
-        # Cells take turns too, so that a comparison between two of them does not measure drift.
+        # The cells alternate too, so that a comparison between two of them does not measure drift.
         timed = [measurer for measurer in measurers.values() if measurer.has_timings]
         for number in range(settings.rounds if timed else 0):
             note(f"Timing, round {number + 1} of {settings.rounds}")
@@ -125,7 +125,7 @@ def _save(cell: CellDirectory, device: Device, measurer: Measurer, settings: Ben
 
 
 def traced_problems(path: Path) -> list[str]:
-    """Those on which the traced program spent the most arithmetic come first."""
+    """The matmul shapes in a trace, those with the most arithmetic first."""
     from cukiln.logs import analyze  # slow to import, and only a trace needs it
 
     work: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""A bench run for the terminal."""
+"""Format a bench run for the terminal."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator

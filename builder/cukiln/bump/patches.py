@@ -26,7 +26,7 @@ class Patch(Struct, frozen=True):
 
 
 def try_patches(lock: Lock) -> list[Patch]:
-    """Each is tried on top of the earlier ones that apply."""
+    """Apply each patch on top of the earlier ones that applied, and return the outcomes."""
     matrix = lock.matrix
     paths = dict(zip(matrix.package.patches, lock.patches(), strict=False))
     paths |= {name: path for name, path in further_files(matrix).items() if path.suffix in (".patch", ".diff")}
@@ -44,7 +44,10 @@ def try_patches(lock: Lock) -> list[Patch]:
             raise failure.error from None
 
         def complaint(*options: str) -> str | None:
-            """Patch a fresh copy of the tree. `patch` replaces a file whole, so hard links make a safe copy."""
+            """Patch a fresh copy of the tree, and return any error.
+
+            `patch` replaces whole files, so hard links are safe.
+            """
             remove_tree(trial.directory)
             shutil.copytree(tree.directory, trial.directory, symlinks=True, copy_function=os.link)
             try:

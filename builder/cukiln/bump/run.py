@@ -1,4 +1,4 @@
-"""Find the release, edit the matrix, pin the new source, and try the patches. A refusal puts every file back."""
+"""Find the release, edit the matrix, pin the new source, and try the patches. An error restores every file."""
 
 import datetime
 import re
@@ -69,7 +69,10 @@ def bump_matrix(matrix: Matrix, version: str | None = None, *, backend: BackendN
 
 
 def _moved(package: Package, move: Move) -> Package:
-    """A package whose version is not that of its source, such as a library inside bindings, gets a new release."""
+    """The package after the move.
+
+    If its version is not the source's, as for a library inside its bindings, only its release goes up.
+    """
     if not is_same_version(package.version, move.old):
         release = int(re.split(r"\D", package.release)[0]) + 1
         return replace(package, source=move.source, release=str(release))

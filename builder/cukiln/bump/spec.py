@@ -8,7 +8,7 @@ from cukiln.render.changelog import rpm_date
 
 
 def bumped_spec(text: str, old: str, new: str, packager: str, date: datetime.date) -> str | None:
-    """None if the spec does not state the old version, in `Version:` or in the one macro that this names."""
+    """The spec's new text. None if neither `Version:` nor the one macro that it names has the old version."""
     spelled = "|".join(map(re.escape, {old, package_version(old)}))
     macro = re.search(r"(?im)^version\s*:[ \t]*%\{?\??(\w+)\}?\s*$", text)
     lead = rf"[ \t]*%(?:global|define)[ \t]+{macro[1]}[ \t]+" if macro else r"(?i:version)\s*:[ \t]*"

@@ -31,7 +31,7 @@ _NAME_ONE = "name the version, as in `cukiln bump 1.2.0`"
 
 
 class Move(NamedTuple):
-    """From one release to another, each with the version that upstream gives it."""
+    """A move from one release to another, with upstream's version numbers."""
 
     old: str
     new: str
@@ -39,7 +39,7 @@ class Move(NamedTuple):
 
 
 def find_move(matrix: Matrix, wanted: str | None) -> Move:
-    """To the wanted version or tag; without one, to the newest release."""
+    """Find the move to the wanted version or tag or, without one, to the newest release."""
     source, version = matrix.package.source, matrix.package.version
     if source.pypi:
         project, old = source.pypi.split("==")
@@ -58,7 +58,8 @@ def find_move(matrix: Matrix, wanted: str | None) -> Move:
         return Move(version, new, replace(source, path=_with_version(str(source.path), version, new)))
     if wanted:
         return Move(version, _named(wanted, ""), source)
-    tags = run_git(path, "tag", "--merged", "HEAD").stdout.split()  # a later tag would name other code than this
+    # A tag outside HEAD's history would describe other code.
+    tags = run_git(path, "tag", "--merged", "HEAD").stdout.split()
     releases = _releases(tags, _naming(tags, version, matrix.package.name))
     return Move(version, _choose(releases, version, None, f"the git history of {path}"), source)
 
@@ -132,7 +133,7 @@ def _tags(repository: str) -> dict[str, str]:
 
 
 def _naming(tags: list[str], version: str, project: str) -> Naming:
-    """That of the current version's tag or, if it has none, the usual one that most tags follow."""
+    """How the project names its tags: like the current version's tag or, if it has none, like most of its tags."""
     usual = [Naming(prefix + v) for prefix in ("", f"{project}-", "release-") for v in ("v", "")]
     own = [naming for tag in sorted(tags, key=len) if (naming := naming_of(tag, version))]
     return own[0] if own else max(usual, key=lambda naming: len(_releases(tags, naming)))

@@ -18,7 +18,7 @@ ServiceName = Literal["github", "gitlab"]
 class Service(NamedTuple):
     max_jobs: int  # in one job matrix
     workflow: str  # its place in a repository
-    backends: tuple[str, ...]  # that its stock runners can use
+    backends: tuple[str, ...]  # the back ends that its stock runners can use
 
 
 SERVICES: dict[ServiceName, Service] = {
@@ -55,7 +55,7 @@ def job_matrix(jobs: Sequence[Job], service: ServiceName) -> dict[str, object]:
 
 
 def check_merged(matrix: Matrix, cells: Sequence[str], out: Path) -> list[CellDirectory]:
-    """Make sure that the shards' results, copied into `out`, are one whole run: every cell, from one source."""
+    """Check that the shards' results in `out` form one complete run: every cell is there, built from one source."""
     finished = [CellDirectory(out / cell.id) for cell in select_cells(matrix, cells)]
     require_intact(finished)
     origins = {(r.version, r.source.sha256, r.date, r.cukiln): cell.path for cell in finished for r in [cell.result]}

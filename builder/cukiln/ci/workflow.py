@@ -29,7 +29,7 @@ def repository_root(matrix: Matrix) -> Path:
 
 
 def own_requirement(root: Path) -> str:
-    """What `pip install` needs on a runner to get this cukiln. pip recorded where it came from (PEP 610)."""
+    """What a runner must pass to `pip install` to get this cukiln. pip recorded where it came from (PEP 610)."""
     origin = json.loads(distribution("cukiln").read_text("direct_url.json") or "{}")
     url = urlsplit(origin.get("url", ""))
     if url.scheme == "file" and (path := Path(unquote(url.path)).resolve()).is_relative_to(root):
@@ -54,7 +54,7 @@ def render_workflow(
     install: str | None = None,
     release: bool = False,
 ) -> str:
-    """With `release`, a tag's run is also tested, signed and published."""
+    """Render the workflow. With `release`, the build of a tag is also tested, signed and published."""
     if backend not in (able := SERVICES[service].backends):
         raise InputError(
             f"a {service} workflow builds with {' or '.join(able)}",
@@ -66,7 +66,7 @@ def render_workflow(
     file = (matrix.root.resolve() / matrix.path.name).relative_to(root)
     install = install or own_requirement(root)
     for text in (str(file), install, *cells):
-        # Both services expand their own expressions before any quoting counts.
+        # Both services expand their own expressions before the shell sees any quotes.
         if not text.isprintable() or re.search(r"\$\{\{|\}\}|\$\[\[", text):
             raise InputError(f"{text!r} cannot go into a workflow, where it would not be read as plain text")
     if release and _is_in_checkout(install):
@@ -104,7 +104,7 @@ def render_workflow(
 
 
 def _is_in_checkout(requirement: str) -> bool:
-    """Whether pip would take it for a relative path."""
+    """Whether pip would read a requirement as a relative path."""
     is_path = requirement.startswith((".", "file:.")) or "/" in requirement or requirement.endswith((".whl", ".tar.gz"))
     return is_path and "://" not in requirement and not requirement.startswith("/")
 

@@ -55,7 +55,8 @@ def command(
             cuda=built.cuda,
             whole=True,
             waivers=recorded(earlier),
-            further=lambda *_: [one for one in earlier if TRIAL in one.phases],  # only a build runs the trial
+            # Only a build runs the trial, so its findings are reused.
+            further=lambda *_: [one for one in earlier if TRIAL in one.phases],
         )
 
     runs = {path: run for path in paths if (run := find_run(path)).finished}
@@ -85,7 +86,7 @@ def _combined(audits: dict[str, Audit]) -> object:
 
 
 def audit_lines(title: str, audit: Audit, list_kernels: bool = False) -> list[str]:
-    """Names come from the package, so control characters in them are not passed on."""
+    """Format an audit for the terminal. Names come from the package, so their control characters are replaced."""
     return [inert(line) for line in (title, *_lines(audit, list_kernels))]
 
 
@@ -135,7 +136,7 @@ def _lines(audit: Audit, list_kernels: bool) -> Iterator[str]:
 
 
 def _driver_lines(audit: Audit) -> Iterator[str]:
-    """GPUs that need the same drivers share a row."""
+    """Format the table of oldest drivers. GPUs that need the same drivers share a row."""
     rows: dict[tuple[str | None, str | None], list[int]] = {}
     for need in audit.drivers:
         rows.setdefault((need.sass, need.ptx), []).append(need.gpu)

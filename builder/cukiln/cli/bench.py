@@ -17,7 +17,7 @@ from cukiln.matrix.sections.bench import Bench, parse_problem
 
 
 def _settings(file: Path | None, allow_outside: bool) -> Bench:
-    """The GPU machine needs only the built cells, so the matrix may be absent."""
+    """Read the `bench` section, if there is a matrix. The GPU machine needs only the built cells."""
     if not file and not Path("matrix.yaml").exists():
         return Bench()
     matrix = load_matrix(file or "matrix.yaml", allow_outside=allow_outside)

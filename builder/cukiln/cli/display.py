@@ -86,7 +86,7 @@ def live_progress() -> Iterator[Progress]:
 
 
 def repeat_command(matrix: Matrix, result: Result) -> str | None:
-    """The command that repeats the step at which a build failed. An audit that fails is no such step."""
+    """The command that repeats the step at which a build failed. There is none for a failed audit."""
     if result.backend not in BACKENDS or result.exit_code != BuildError.exit_code or result.packages:
         return None
     tree = kept.find(matrix, result.cell.id)
@@ -100,7 +100,10 @@ def repeat_command(matrix: Matrix, result: Result) -> str | None:
 def build_summary(
     results: Sequence[Result], out: Path, repeat: Callable[[Result], str | None], remedies: Mapping[str, "Remedy"] = {}
 ) -> list[str]:
-    """`repeat` gives the command that repeats a cell's failure, and `remedies` the edit that mends it."""
+    """Summarise a build.
+
+    `repeat` gives the command that repeats a cell's failure, and `remedies` the edit that fixes it.
+    """
     width = max((len(result.cell.id) for result in results), default=0)
     lines = [f"{result.cell.id:{width}}  {_outcome(result)}" for result in results]
     explained: dict[str, str] = {}
@@ -117,7 +120,8 @@ def build_summary(
 
                 lines += summary_lines(analyze(log, failed=True))
             remedy = remedies.get(result.cell.id)
-            if remedy and "sources" not in remedy.edit.get("package", {}):  # the log's summary has given those
+            # The log's summary has already printed the missing sources.
+            if remedy and "sources" not in remedy.edit.get("package", {}):
                 lines += ["", *remedy.advice(), ""]
             if command := repeat(result):
                 lines += ["To repeat the failed step in the build root:", f"  {command}"]

@@ -1,4 +1,4 @@
-"""Make one Ctrl-C or SIGTERM enough."""
+"""Make sure that a single Ctrl-C or SIGTERM stops cukiln."""
 
 import signal
 import sys
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 
 def _interrupt(number: int, _frame: object) -> None:
-    """Python drops an exception that lands in a finaliser, so it is raised again until it is seen unwinding."""
+    """Raise KeyboardInterrupt repeatedly until it propagates. Python drops an exception that lands in a finaliser."""
     signal.setitimer(signal.ITIMER_REAL, 0.5)
     error = sys.exception()
     while error and not isinstance(error, KeyboardInterrupt):

@@ -1,4 +1,4 @@
-"""cukiln logs"""
+"""`cukiln logs`: find why a build failed."""
 
 import sys
 from pathlib import Path

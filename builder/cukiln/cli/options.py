@@ -13,7 +13,7 @@ from cukiln.matrix.support import BACKENDS
 
 
 def _cell_ids(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
-    """For the shell's completion, where a broken matrix must not print an error into the command line."""
+    """Complete cell ids for the shell. A broken matrix must not print an error into the command line."""
     try:
         cells = load_matrix(context.params.get("file") or "matrix.yaml").cells
     except CukilnError:
@@ -42,7 +42,7 @@ def _allow_unconfined(context: click.Context, _parameter: click.Parameter, is_gi
 
 
 def matrix_option(command: Callable[..., None]) -> Callable[..., None]:
-    """Take `-f` and the flags that say how far the matrix is trusted, and pass the loaded `matrix`."""
+    """Add `-f` and the `--allow-*` flags to a command, and pass it the loaded `matrix`."""
 
     @click.option("-f", "--file", type=click.Path(path_type=Path), default="matrix.yaml", show_default=True)
     @click.option("--allow-outside", is_flag=True, help="Let the matrix name paths outside its own directory.")

@@ -63,4 +63,4 @@ def command(
     else:
         click.echo("\n".join(inert(line) for cell in tested for line in tested_lines(cell)))
     codes = {cell.exit_code for cell in tested} - {0}
-    sys.exit(min(codes, default=0))  # a failure outweighs what this machine lacks
+    sys.exit(min(codes, default=0))  # a failed test (1) takes precedence over a missing tool (3)

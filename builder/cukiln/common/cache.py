@@ -15,12 +15,12 @@ from filelock import FileLock, Timeout
 from cukiln.common.files import replacing
 from cukiln.errors import InputError, MachineError
 
-# Everything sits under one directory of cukiln's own, so the variable may point at a directory with other files in it.
+# Everything is in one subdirectory, so CUKILN_CACHE may name a directory that has other files in it.
 STORE = "cukiln-store-1"
 SOURCES = "downloads/sources"
 FAILED = "failed"
 DEFAULT_SIZE = "20G"
-_SIZE = "size"  # a file in each kept tree, so that a trim need not walk it
+_SIZE = "size"  # a file in each kept tree with its size, so that trimming need not walk the tree
 
 
 def cache_dir(area: str) -> Path:
@@ -35,7 +35,7 @@ def cache_dir(area: str) -> Path:
 
 
 def size_limit() -> int:
-    """The bytes that compiles, source copies and kept trees may take; 0 for any number. It is spelled as in ccache."""
+    """The size limit for compiles, source copies and kept trees, in bytes; 0 for none. It is written as in ccache."""
     text = os.environ.get("CUKILN_CACHE_SIZE") or DEFAULT_SIZE
     size = re.fullmatch(r"(\d{1,20}(?:\.\d*)?|\.\d+) *(?:([KMGT])(I?)B?)?", text.strip().upper(), re.ASCII)
     if not size:
@@ -45,12 +45,12 @@ def size_limit() -> int:
 
 
 def sources_lock() -> FileLock:
-    """Whoever adds, holds or removes a source copy does so under this lock."""
+    """The lock to take while adding, opening or removing a cached source."""
     return FileLock(cache_dir(SOURCES) / "sources.lock")
 
 
 def hold(path: Path, until: ExitStack) -> None:
-    """Mark a source copy or a kept tree as just used, and keep every run from removing it until the stack closes."""
+    """Mark a cached source or a kept tree as just used, and stop every run from removing it until the stack closes."""
     until.enter_context(_locked(path, fcntl.LOCK_SH))
     os.utime(path)
 
@@ -81,7 +81,7 @@ def remove_tree_unless_held(tree: Path) -> bool:
 
 
 def remove_tree(top: Path) -> None:
-    """Remove a directory in which a build has worked, and may have closed directories to their owner."""
+    """Remove a build's directory, even if the build took away the permissions on some subdirectories."""
     shutil.rmtree(top, ignore_errors=True)
     if top.exists():
         _open_up(top)
@@ -97,13 +97,13 @@ def _open_up(top: Path) -> None:
 
 
 def measure_tree(tree: Path) -> None:
-    """Record the size of a kept tree, which is whole from then on."""
+    """Record the size of a kept tree. This also marks it as complete."""
     with replacing(tree / _SIZE) as partial:
         partial.write_text(str(sum(size for _, size, _ in _files_in(tree))), encoding="ascii")
 
 
 def is_whole_tree(tree: Path) -> bool:
-    """A run may have been killed while it kept the tree, or removed it."""
+    """Whether a kept tree is complete. A run may have been killed while it was storing or removing the tree."""
     return (tree / _SIZE).exists()
 
 
@@ -119,12 +119,12 @@ def _trees() -> Iterator[tuple[int, int, str]]:
 
 
 def trim(limit: int) -> None:
-    """Remove the compiles, source copies and kept trees that were used longest ago, until the rest fits the limit."""
+    """Remove the least recently used compiles, source copies and kept trees, until the rest fits the limit."""
     if not limit:
         return
     sources = cache_dir(SOURCES)
     files = [file for top in (cache_dir("compiles"), sources) for file in _files_in(top)]
-    # A tree that cannot fit must not push all else out first.
+    # Remove a tree that exceeds the limit by itself first, so that it does not evict everything else.
     files += [(time * (size <= limit), size, name) for time, size, name in _trees()]
     removers = {sources: remove_unless_held, cache_dir(FAILED): remove_tree_unless_held}
     excess = sum(size for _, size, _ in files) - limit
@@ -152,7 +152,7 @@ def _files_in(top: Path | str) -> Iterator[tuple[int, int, str]]:
 
 
 def _sweep(root: Path) -> int:
-    """Remove the directories of dead runs, and count the live ones."""
+    """Remove the scratch directories of runs that were killed, and count the runs that are alive."""
     live = 0
     for left in root.glob("run-*"):
         try:
@@ -166,7 +166,7 @@ def _sweep(root: Path) -> int:
 
 @contextmanager
 def no_new_runs() -> Iterator[int]:
-    """Hold back runs that are about to start, and yield how many are going. A run is whatever has a scratch_dir."""
+    """Block new runs from starting, and yield how many are running. A run is any process that has a scratch_dir."""
     root = cache_dir("scratch")
     with FileLock(root / ".lock"):
         yield _sweep(root)

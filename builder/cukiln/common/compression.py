@@ -16,7 +16,7 @@ _XZ = (b"\xfd7zXZ\0", b"\x5d\x00\x00")  # and its predecessor, lzma
 
 
 class ChunkReader(io.RawIOBase):
-    """Chunks as a file. A read returns no more than the rest of one chunk."""
+    """A file object over an iterator of chunks. One read returns at most the rest of one chunk."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks, self._current = filter(None, chunks), io.BytesIO()
@@ -57,7 +57,7 @@ def decompressed(head: bytes, chunks: Iterator[bytes], window: int) -> Iterator[
 
 
 def _unxz(raw: IO[bytes], window: int) -> Iterator[bytes]:
-    """Decompress as lzma.open does, which cannot limit its memory."""
+    """Decompress xz data with a memory limit, which lzma.open does not offer."""
     data = raw.read(CHUNK)
     while data.strip(b"\0"):
         stream = lzma.LZMADecompressor(memlimit=window)

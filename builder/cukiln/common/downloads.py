@@ -14,9 +14,9 @@ def is_url(name: str) -> bool:
 
 
 def public_url(url: str) -> str:
-    """The URL less its user name, password, token and query, any of which may be a secret."""
+    """The URL without its user name, password, token and query, any of which may be a secret."""
     if "://" not in url:
-        return re.sub(r"^[^/:@\s]+:[^/@]+@(?!sha256:)", "", url)  # its scheme was forgotten
+        return re.sub(r"^[^/:@\s]+:[^/@]+@(?!sha256:)", "", url)  # a URL written without its scheme
     return re.sub(r"\?[^#]*", "", without_logins(re.sub(r"(?<=://)[^/?#]*@", "", url)))  # a password may hold a space
 
 
@@ -37,7 +37,7 @@ def http_chunks(url: str, offset: int = 0, timeout: float | None = None, retry: 
 
 
 def url_chunks(url: str, offset: int = 0) -> Iterator[bytes]:
-    """The body from `offset` on. A busy server is asked again."""
+    """The body from `offset` on. The request is retried if the server is busy."""
     import requests
 
     try:
@@ -47,7 +47,7 @@ def url_chunks(url: str, offset: int = 0) -> Iterator[bytes]:
 
 
 def _download_error(url: str, error: Exception) -> CukilnError:
-    """A wrong address is bad input; any other failure is the machine's."""
+    """Turn a failed download into an error: InputError for a wrong address, and MachineError for anything else."""
     from cukiln.common import http
 
     status = http.status_of(error)

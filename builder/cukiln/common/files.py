@@ -30,7 +30,7 @@ def file_sha256(path: Path) -> str:
 
 
 def digest(*values: object) -> str:
-    """The identity of some values: a hash of their canonical JSON."""
+    """A hash of some values, computed from their canonical JSON."""
     return hashlib.sha256(msgspec.json.encode(values, order="sorted")).hexdigest()
 
 

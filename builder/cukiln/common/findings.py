@@ -63,7 +63,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...] = ()  # the source files or kernels it concerns
     phases: tuple[str, ...] = ()  # the build phases it occurred in
     cells: tuple[str, ...] = ()  # the cells it occurred in, when several were read
-    only: str | None = None  # what sets those cells apart: "only sm_120 under CUDA 12.8"
+    only: str | None = None  # what distinguishes those cells, as in "only sm_120 under CUDA 12.8"
     waived: str | None = None  # the reason that the matrix gives for accepting it
 
 
@@ -76,17 +76,17 @@ class Cause(msgspec.Struct, frozen=True, kw_only=True):
     arch: str | None = None
     hint: str | None = None
     file: str | None = None  # the log that holds the line
-    guess: bool = False  # no rule knew the failure
+    guess: bool = False  # no rule matched, so the line was chosen by a heuristic
     source: str | None = None  # file:line in the user's own code
     phase: str | None = None
     context: tuple[tuple[int, str], ...] = ()  # the numbered lines around it
 
 
 def and_more(names: Sized) -> str:
-    """What follows the first of several names in a finding's text."""
+    """The text that follows the first of several names in a finding, such as " and 2 more"."""
     return f" (and {len(names) - 1} more)" if len(names) > 1 else ""
 
 
 def arch_order(arch: str | None) -> tuple[bool, int, str]:
-    """Oldest first, unknown last."""
+    """A sort key for archs: oldest first, unknown last."""
     return arch is None, len((arch or "").rstrip("af")), arch or ""

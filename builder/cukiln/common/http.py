@@ -1,4 +1,4 @@
-"""The HTTP client of all downloads: requests, with urllib3's retries and a limit on silence.
+"""The HTTP client for all downloads: requests, with urllib3's retries and a read time-out.
 
 requests itself reads netrc and the proxy variables. Import this module late, because requests is slow to import.
 """
@@ -30,7 +30,7 @@ class _Retry(Retry):
             return 0  # the usual pause applies
 
 
-# urllib3 logs each retry with the URL's token and query.
+# Silence urllib3, which logs each retry with the URL's token and query.
 logging.getLogger("urllib3.connectionpool").addFilter(
     lambda record: not any(isinstance(value, _Retry) for value in record.args or ())
 )
@@ -55,7 +55,7 @@ class Session(requests.Session):
         self.verify = ssl.get_default_verify_paths().cafile or True
 
     def prepare_request(self, request: requests.Request) -> requests.PreparedRequest:
-        """A login in the URL or in a header comes before netrc, which requests would prefer."""
+        """Prefer a login in the URL or in a header to one in netrc. By default, requests does the opposite."""
         if not request.auth and "Authorization" in requests.structures.CaseInsensitiveDict(request.headers):
             request.auth = lambda prepared: prepared
         elif not request.auth and any(login := requests.utils.get_auth_from_url(str(request.url))):

@@ -16,11 +16,11 @@ from cukiln.errors import CukilnError, InputError
 
 MANIFEST = ".cukiln-files"
 LOCK = ".cukiln-lock"
-_NAME = re.compile(r"(?:[^/\x00-\x1f\ufffd]{1,255}(?:/|\Z)){1,8}")  # any other line of a manifest is damage
+_NAME = re.compile(r"(?:[^/\x00-\x1f\ufffd]{1,255}(?:/|\Z)){1,8}")  # a manifest line of any other form is damaged
 
 
 class OutDir:
-    """Nothing is created until a name is claimed."""
+    """An output directory and its manifest. Nothing is created until a name is claimed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -43,7 +43,7 @@ class OutDir:
         return ".." not in Path(name).parts and parent.is_relative_to(os.path.realpath(self.path))
 
     def check(self, names: Iterable[str]) -> None:
-        """Refuse if one of the user's files has one of these names."""
+        """Raise an error if one of the user's files has one of these names."""
         for name in sorted(set(names) - self.owned):
             if os.path.lexists(path := self.path / name) or not self._inside(name):
                 raise InputError(
@@ -51,7 +51,9 @@ class OutDir:
                 )
 
     def claim(self, names: Iterable[str]) -> None:
-        """Take these names before writing to them, so that a killed run leaves no file that looks like the user's."""
+        """Add names to the manifest before writing them, so that a killed run leaves no file that looks like the
+        user's.
+        """
         names = set(names)
         self.check(names)
         for parent in {(self.path / name).parent for name in names}:
@@ -61,16 +63,16 @@ class OutDir:
             self._save()
 
     def recognise(self, names: Iterable[str]) -> None:
-        """Count these as cukiln's, on other evidence than the manifest. The next write records that."""
+        """Treat these files as cukiln's although the manifest lacks them. The next write adds them to it."""
         self.owned.update(filter(self._inside, names))
 
     def adopt(self, name: str) -> None:
-        """Take a file that cukiln wrote elsewhere, and the user copied here."""
+        """Add to the manifest a file that cukiln wrote elsewhere and the user copied here."""
         self.owned.add(name)
         self._save()
 
     def write(self, files: dict[str, bytes | Path]) -> None:
-        """Write each file whole, from its bytes or as a copy of another."""
+        """Write each file atomically, from bytes or as a copy of another file."""
         self.claim(files)
         for name, content in files.items():
             with replacing(self.path / name) as partial:
@@ -87,7 +89,7 @@ class OutDir:
             self._save()
 
     def sweep(self) -> None:
-        """Remove the partial files of a killed run. Only for the run that holds this directory."""
+        """Remove the partial files of a killed run. Call it only while holding this directory's lock."""
         for partial in self.path.rglob(PARTIAL.format("[0-9a-f]" * 32)):
             partial.unlink()
 
@@ -99,12 +101,12 @@ class OutDir:
 
 @contextmanager
 def holding(root: Path, names: Iterable[str]) -> Iterator[None]:
-    """Keep other runs out of these subdirectories of `root`; wait for those that are in.
+    """Lock these subdirectories of `root` against other runs, waiting for any run that has one.
 
-    `root` gets a manifest at once, which keeps it out of any local source that is packed from then on.
-    If the block is refused, what was made only for this purpose goes again.
+    `root` gets a manifest at once, so that it is left out of any local source that is packed from then on. If the block
+    raises a cukiln error, whatever was created only for the lock is removed again.
     """
-    OutDir(root)  # refuses a root that cannot be a directory
+    OutDir(root)  # raises an error if the root cannot be a directory
     offsets = sorted(zlib.crc32(name.encode()) for name in names)  # one byte of the lock file per name
     while True:
         made = list(takewhile(lambda path: not path.exists(), (root / LOCK, root, *root.parents)))
@@ -113,7 +115,7 @@ def holding(root: Path, names: Iterable[str]) -> Iterator[None]:
         with (root / LOCK).open("a") as file:
             for offset in offsets:
                 fcntl.lockf(file, fcntl.LOCK_EX, 1, offset)
-            if not os.fstat(file.fileno()).st_nlink:  # a refused run has removed it meanwhile
+            if not os.fstat(file.fileno()).st_nlink:  # another run removed the lock file while this one waited
                 continue
             if not (root / MANIFEST).exists():
                 (root / MANIFEST).touch()

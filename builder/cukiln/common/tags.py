@@ -37,7 +37,7 @@ class Naming(NamedTuple):
 
 
 def naming_of(name: str, version: str) -> Naming | None:
-    """How the name holds this version, if it does. A part of a longer version does not count."""
+    """How the name spells this version, or None. A match inside a longer version does not count."""
     for start in re.finditer(r"(?<!\d)(?<!\d\.)\d", name):
         for separator in "._-":
             pattern = _VERSION.replace("[._-]", re.escape(separator), 1)
@@ -52,7 +52,7 @@ def naming_of(name: str, version: str) -> Naming | None:
 
 
 def likely_naming(name: str) -> Naming | None:
-    """How the name holds some version: the one with the most parts, or the last of those."""
+    """Guess where a name has its version: the candidate with the most parts, or the last of those."""
     found = list(re.finditer(_VERSION, name, re.I | re.A))
     if not found:
         return None

@@ -1,4 +1,4 @@
-"""Text for people: made harmless, shortened, counted and laid out."""
+"""Text for people: escaping, shortening, plurals and tables."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,12 +13,12 @@ def printable(text: str) -> str:
 
 
 def inert(line: str) -> str:
-    """A printable line that no CI runner takes for a command: `::name::` at its start, `##[name]` anywhere."""
+    """Make a line printable, and stop CI runners from reading `::name::` or `##[name]` in it as a command."""
     return _CI_COMMAND.sub(r"\g<0> ", printable(line))
 
 
 def clip(text: str, width: int) -> str:
-    """Shorten in the middle: a diagnostic has its place at the start and its point at the end."""
+    """Shorten in the middle, because a diagnostic has its location at the start and its message at the end."""
     if len(text) <= width:
         return text
     head = width * 2 // 5

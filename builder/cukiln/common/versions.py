@@ -1,4 +1,4 @@
-"""An upstream version in the spelling that rpm and dpkg sort rightly."""
+"""Spell an upstream version so that rpm and dpkg sort it correctly."""
 
 import re
 

@@ -12,7 +12,7 @@ from cukiln.compare.model import ArchComparison, ArchFigures, Change, Kind, Verd
 from cukiln.formats.kernels import Kernel
 from cukiln.formats.symbols import short_name
 
-MIN_GROWTH = 0.05  # of a size
+MIN_GROWTH = 0.05  # the smallest growth in size that is reported
 _FIGURES: dict[str, tuple[Kind, str]] = {"stack": ("spills", "stack bytes"), "registers": ("registers", "registers")}
 
 
@@ -31,7 +31,7 @@ class Pair:
         elif old.status == "failed":
             yield Change(kind="fixed", worse=False, cell=self.name, text="builds again")
         yield from self._test_changes()
-        if self.audited:  # a build that stopped early has not lost its kernels, nor mended its warnings
+        if self.audited:  # a build that stopped early has neither lost its kernels nor fixed its warnings
             yield from self._finding_changes()
             yield from self._kernel_changes()
             sizes = (sum(file.size for file in result.packages if ".src." not in file.name) for result in (old, new))
@@ -65,7 +65,7 @@ class Pair:
         return None if old.status == new.status == "untested" else Verdicts(self.name, old.summary, new.summary)
 
     def _test_changes(self) -> Iterator[Change]:
-        """A step that was left out has neither broken nor been mended."""
+        """Report test steps that broke or were fixed. A step that did not run counts as neither."""
         for step in self.after.verdict.steps:
             had_failed = self.before.verdict.status_of(step.name) == "failed"
             if step.status == "failed":
@@ -108,7 +108,7 @@ class Pair:
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:
-    """Line numbers, counts and hashes move from build to build."""
+    """A key that pairs a finding across builds. It ignores line numbers, counts and hashes, which change."""
     return finding.kind, finding.severity, finding.arch, re.sub(r"[\da-f]{8,}|\d[\d,.]*", "", finding.text)
 
 

@@ -1,4 +1,4 @@
-"""A run as the views read it: the cell directories under one path."""
+"""Load a run for `compare` and `report`: the cell directories under one path."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -24,12 +24,12 @@ class BuiltCell:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """The audit's, then the log's."""
+        """The audit's findings, then the log's."""
         return (*(self.result.audit.findings if self.result.audit else ()), *self.result.findings)
 
     @cached_property
     def kernels(self) -> dict[tuple[str, str], list[Kernel]]:
-        """By arch and signature. Static kernels of several sources may share both."""
+        """The kernels, by arch and signature. Static kernels from several sources may share both."""
         listed = self.result.audit.kernels if self.result.audit else ()
         names = signatures(kernel.name for kernel in listed)
         found = defaultdict(list)

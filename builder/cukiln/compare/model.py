@@ -21,7 +21,7 @@ Kind = Literal[
     "fixed",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-GATES = KINDS[: KINDS.index("faster")]  # those that can be for the worse
+GATES = KINDS[: KINDS.index("faster")]  # the kinds that --fail-on accepts
 
 TimingVerdict = Literal["slower", "faster", "unsure", "same"]
 

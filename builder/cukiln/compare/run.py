@@ -14,7 +14,7 @@ from cukiln.errors import InputError
 def compare_runs(
     before: Path | str, after: Path | str, *, min_effect: float = MIN_EFFECT, fdr: float = FDR
 ) -> Comparison:
-    """Each path is an output directory or one cell in it. Cells pair by id; two single cells pair whatever theirs."""
+    """Compare two output directories, or two cells in them. Cells pair by id; two single cells always pair."""
     return compare_cells(read_run(Path(before)), read_run(Path(after)), min_effect, fdr)
 
 

@@ -15,8 +15,8 @@ MIN_EFFECT = 0.02
 FDR = 0.01
 MIN_ROUNDS = 3
 _TRIM_EVERY = 7  # of this many rounds, the fastest and the slowest are set aside
-_NOISE_FLOOR = 5e-4  # equal samples come from the timer's steps, not from perfect knowledge
-_LAUNCH_DRIFT = 1e-4  # milliseconds; the cost of a launch wanders between runs, which no run's own rounds show
+_NOISE_FLOOR = 5e-4  # equal samples come from the timer's resolution, and do not mean that there is no noise
+_LAUNCH_DRIFT = 1e-4  # milliseconds; launch overhead drifts between runs, which the rounds of one run do not show
 
 
 class Estimate(NamedTuple):
@@ -56,7 +56,7 @@ def _ratio(logarithm: float) -> float:
 def estimate_all(
     pairs: Sequence[tuple[Sequence[float], Sequence[float]]], min_effect: float = MIN_EFFECT, fdr: float = FDR
 ) -> list[Estimate]:
-    """Judge pairs of samples as one family of tests. Each side has MIN_ROUNDS or more."""
+    """Test pairs of samples, correcting for multiple comparisons. Each side must have MIN_ROUNDS or more."""
     if not pairs:
         return []
     try:

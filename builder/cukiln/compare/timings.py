@@ -23,7 +23,7 @@ class _Match(NamedTuple):
 
 
 class Timings:
-    """All cells' timings are one family of tests, so a larger matrix raises no more false alarms."""
+    """Compares timings. All cells are corrected together, so a larger matrix raises no more false alarms."""
 
     def __init__(self, pairs: Sequence[Pair], min_effect: float, fdr: float) -> None:
         self.notes: list[str] = []
@@ -73,7 +73,7 @@ class Timings:
 
 
 def _model(run: BenchRun) -> str:
-    """A slice of a GPU may bear the whole one's name."""
+    """Describe a GPU by more than its name, because a MIG slice may have the name of the whole GPU."""
     return f"{run.gpu.name} ({run.gpu.multiprocessors} SMs)" if run.gpu.multiprocessors else run.gpu.name
 
 

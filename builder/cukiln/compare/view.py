@@ -1,4 +1,4 @@
-"""A comparison in words: for a terminal, and as one pull-request comment."""
+"""Format a comparison for a terminal, or as one pull-request comment."""
 
 import re
 from collections import Counter
@@ -75,7 +75,7 @@ def comparison_lines(comparison: Comparison) -> list[str]:
 
 
 def _code(text: str | None) -> str:
-    """In a code span, text makes no link, mention, image or tag. A bar would still end a table's cell."""
+    """Put text in a Markdown code span, where it cannot become a link, mention, image or tag. Bars are escaped too."""
     text = re.sub(r"[`|]", lambda mark: "'" if mark[0] == "`" else "¦", printable(clip(text or "", 300))).strip()
     return f"`{text}`" if text else ""
 

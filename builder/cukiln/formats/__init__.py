@@ -1,1 +1,1 @@
-"""File formats, from bytes to values: packages, ELF files and GPU code. Nothing here judges what it reads."""
+"""Parsers for packages, ELF files and GPU code. They only read; the audit decides what is wrong."""

@@ -8,7 +8,7 @@ MAGIC = b"!<arch>\n"
 
 
 def read_ar(data: memoryview) -> Iterator[tuple[str, memoryview]]:
-    """Each member's name and bytes, less the symbol index."""
+    """Each member's name and bytes, except for the symbol index."""
     offset, long_names = len(MAGIC), b""
     while offset < len(data):
         header = bytes(cut(data, offset, 60))

@@ -25,7 +25,8 @@ def cubin_target(elf: Elf) -> tuple[int, str]:
     """The number and suffix of the architecture that a cubin names for itself."""
     if elf.abi_version < 8:
         number = elf.flags & 0xFF
-        return number, "a" if number >= 90 and elf.flags & _ARCH_SPECIFIC else ""  # the bit has another use before
+        # Before sm_90, the bit means something else.
+        return number, "a" if number >= 90 and elf.flags & _ARCH_SPECIFIC else ""
     note = _TARGET_NOTE.search(elf.named(".note.nv.tkinfo"))
     return elf.flags >> 8 & 0xFF, note[1].decode() if note else ""
 
@@ -54,7 +55,7 @@ def _driver_calls(elf: Elf, name: str, info: Mapping[int, Sequence[int]], symbol
     externs = {DRIVER_CALLS.get(symbols[extern].name, Op.OPAQUE) for extern in info.get(_EXTERNS, ())}
     if not externs:
         return {}
-    # From CUDA 12 the calls are listed but not told apart, so the mildest reading holds for them all.
+    # From CUDA 12 the calls are listed without their callee, so assume the most harmless one for all.
     mildest = next(op for op in (Op.OPAQUE, Op.PRINT, Op.ASSERT) if op in externs)
     calls: dict[int, Op] = dict.fromkeys(info.get(_SYSTEM_CALLS, ()), mildest)
     # Before that, and in relocatable code, each has a relocation that names its callee.

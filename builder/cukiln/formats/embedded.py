@@ -1,4 +1,4 @@
-"""GPU code that a program carries as plain data, as bin2c writes it, and hands to the driver itself."""
+"""Find GPU code that a program embeds as plain data, as bin2c writes it, and loads through the driver API."""
 
 import re
 import struct
@@ -23,11 +23,12 @@ def _spans(data: memoryview) -> Iterator[tuple[int, int]]:
 
 
 def embedded_code(elf: Elf) -> Iterator[memoryview]:
-    """Each stretch of a host file's data that looks like a fat binary, a cubin or a PTX module."""
+    """Each byte range of a host file's data that looks like a fat binary, a cubin or a PTX module."""
     for section in elf.sections:
         if section.name.startswith(_DATA_SECTIONS):
             data, taken = elf.read(section), 0
             for start, end in sorted(_spans(data)):
-                if taken <= start < end <= len(data):  # a fat binary's own cubins and PTX are not found again
+                # Skip the cubins and PTX inside a fat binary that was already found.
+                if taken <= start < end <= len(data):
                     taken = end
                     yield data[start:end]

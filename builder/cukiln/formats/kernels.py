@@ -1,4 +1,4 @@
-"""A kernel and its control flow, reduced to what decides whether it can do its job. SASS and PTX both map to it."""
+"""A kernel and its control flow, reduced to what is needed to tell if it is dead. SASS and PTX both map to it."""
 
 from collections.abc import Sequence
 from enum import Enum, auto
@@ -49,7 +49,7 @@ class Body(NamedTuple):
 
     ops: frozenset[Op]
     tensor: bool  # has tensor-core instructions
-    ignores_parameters: bool  # takes some and reads none; worked out only where it has no effect
+    ignores_parameters: bool  # has parameters and reads none; computed only for a kernel with no effect
     steps: Sequence[Instruction]  # filled only where it can trap
 
     @property

@@ -1,4 +1,4 @@
-"""Bounds on untrusted packages, and the one place where a parser's failure becomes an input error."""
+"""Size limits for untrusted packages, and the one place where a parser's failure becomes an InputError."""
 
 import lzma
 import struct

@@ -32,7 +32,7 @@ def package_format(path: Path) -> Format | None:
 
 @contextmanager
 def open_package(path: Path) -> Iterator[Contents]:
-    """Read a package's headers. Its payload is decompressed only as its members are taken."""
+    """Read a package's headers. Its payload is decompressed only as its members are read."""
     kind = package_format(path)
     if kind is None:
         raise InputError(f"{path} is not an RPM, a deb or a wheel")

@@ -1,4 +1,4 @@
-"""What every package format is read into, and the reading of its compressed files within a budget."""
+"""The types that every package format is read into, and decompression within a size limit."""
 
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple, Protocol
@@ -24,7 +24,7 @@ class Member(NamedTuple):
 
 
 class Contents(NamedTuple):
-    """An open package. A file's stream holds its `size` bytes, and is valid until the next member is taken."""
+    """An open package. A file's stream has `size` bytes, and is valid until the next member is read."""
 
     headers: Mapping[str, str]
     requires: tuple[str, ...]

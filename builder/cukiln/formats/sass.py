@@ -1,8 +1,9 @@
-"""Machine code to `Body`, decoding only the few opcodes that matter. NVIDIA publishes no encoding: these values
-were read from nvdisasm's output, and the tests check them against it.
+"""Decode SASS into a `Body`, reading only the few opcodes that matter.
 
-From sm_70 an instruction has 128 bits and its opcode is the low 12. On sm_50 to sm_62 it has 64, its opcode is at
-the top, and every fourth word is scheduling data.
+NVIDIA publishes no encoding. These values were read from nvdisasm's output, and the tests check them against it.
+
+From sm_70 an instruction has 128 bits and its opcode is the low 12. On sm_50 to sm_62 it has 64, its opcode is at the
+top, and every fourth word is scheduling data.
 """
 
 import struct

@@ -1,4 +1,4 @@
-"""Kernel symbols as people read them."""
+"""Demangle and shorten kernel symbols."""
 
 import re
 import subprocess
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 MAX_LENGTH = 1 << 16
 
-# A short symbol can expand without bound, so the demangler runs apart, under limits.
+# A short symbol can expand without bound, so the demangler runs in its own process, with limits.
 _DEMANGLE = f"""
 import resource, sys, pycxxfilt
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 28, 1 << 28))
@@ -37,7 +37,10 @@ def signatures(symbols: Iterable[str]) -> dict[str, str]:
 
 
 def short_name(signature: str) -> str:
-    """Without result, parameters or the arguments' namespaces. CUTLASS's kernels get the names in its profiler."""
+    """A signature without its return type, parameters or argument namespaces.
+
+    CUTLASS's kernels get their profiler names.
+    """
     name, depth = signature.removeprefix("void "), 0
     for at in range(len(name) - 1, 0, -1) if name.endswith(")") else ():
         depth += (name[at] == ")") - (name[at] == "(")

@@ -17,10 +17,10 @@ _RECORDED = "cukiln.json"  # in .dist-info: what the wheel was built for. kit/re
 
 
 def open_wheel(file: io.FileIO) -> Contents:
-    """Its `requires` are other Python packages, as PEP 508 spells them.
+    """Open a wheel. Its `requires` are other Python packages, in PEP 508's syntax.
 
-    The version and the release are the matrix's, which the wheel's own version joins. cukiln 0.2 made a build tag of
-    the release. The other headers of a wheel that cukiln built are those in its record.
+    The version and the release are the matrix's; the wheel's own version combines them. (cukiln 0.2 stored the release
+    as a build tag.) For a wheel that cukiln built, the other headers come from its cukiln.json.
     """
     try:
         archive = zipfile.ZipFile(file)

@@ -71,7 +71,7 @@ class Converter:
             raise InputError(lines[0] if len(lines) == 1 else "\n".join([f"{len(lines)} problems", *lines]))
 
     def convert(self, node: Node, kind: Any, place: Place = ()) -> Any:
-        """The typed value. A bad list item or optional key is left out; a bad required one gives INVALID."""
+        """Convert a node to its type. A bad list item or optional key is left out; a bad required key gives INVALID."""
         self.lines.setdefault(place, node.line)
         try:
             return self._convert(node, kind, place, {})
@@ -81,7 +81,8 @@ class Converter:
 
     def _fail(self, node: Node, place: Place, message: str) -> None:
         self._failed.add(place)
-        if isinstance(node.value, str):  # the message may quote a URL that is too malformed to be found in a text
+        # The message may quote a URL that is too malformed for the usual redaction to find.
+        if isinstance(node.value, str):
             value = node.value.strip()
             message = message.replace(repr(value), repr(public_url(value)))
         name = ".".join(part for part in place if isinstance(part, str))
@@ -156,7 +157,7 @@ class Converter:
                 self._fail(node, place, f"{name!r} is missing; add it")
                 values[name] = INVALID
         values = {key: value for key, value in values.items() if value is not INVALID or fields[key].required}
-        # The root goes on with holes, so that the checks across its keys are reported in the same pass.
+        # Keep the root even if keys are missing, so that the checks across keys are reported in the same pass.
         return INVALID if place and any(value is INVALID for value in values.values()) else kind(**values)
 
 

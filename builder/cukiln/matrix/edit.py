@@ -26,14 +26,14 @@ _NULLS = ("", "~", "null")
 
 
 class _Dumper(yaml.BaseDumper):
-    """A matrix's scalars are all text, so `12.10` and `ON` need no quotes."""
+    """Writes scalars without quotes. The matrix loader reads them all as text, so `12.10` and `ON` need none."""
 
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, False)
 
 
 def _node(value: object, flow: bool, style: str | None = None) -> yaml.Node:
-    """A list of scalars takes one line, and so does each item of any other list."""
+    """Make the YAML node for a value. A list of scalars takes one line, and so does each item of any other list."""
     if isinstance(value, Mapping):
         pairs = [(_node(key, flow), _node(item, flow)) for key, item in value.items()]
         return yaml.MappingNode(_Dumper.DEFAULT_MAPPING_TAG, pairs, flow_style=flow)
@@ -123,7 +123,7 @@ class MatrixText:
             self.set(keys, [item, *items] if first else [*items, item])
 
     def _find(self, keys: Keys) -> tuple[_Span, _Span, Keys]:
-        """The last value on the way that is written out in the text, with its parent and the keys that remain."""
+        """Follow `keys` as far as the text spells them out. Return that value, its parent and the remaining keys."""
         parent = span = self._parse()
         for depth, key in enumerate(keys):
             names = [item.data for item in span.items[::2]]

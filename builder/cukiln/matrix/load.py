@@ -35,7 +35,7 @@ def load_matrix(path: Path | str = "matrix.yaml", *, allow_outside: bool = False
             _check_further_sources(file.package, problems)
             _check_recipe_keys(file.package, problems)
         if not any(axis is INVALID for axis in (file.cuda, file.archs, file.distros)):
-            # A selector that lost a bad value would match too much, and raise false alarms.
+            # A selector with a bad value removed would match too much, and cause false errors.
             broken = {key: () for key in ("exclude", "include", "overrides") if problems.has_problem_in((key,))}
             cells = expand(msgspec.structs.replace(file, **broken), problems)
             if file.package is not INVALID:
@@ -66,7 +66,7 @@ def _problem_with(entry: FurtherSource, package: Package) -> str | None:
     origin = set(msgspec.to_builtins(entry.origin))
     if {key for key in ("into", "fetch", "file", "download") if getattr(entry, key)} not in _PLACE_FORMS:
         return "say where it goes, with one of the keys `into`, `fetch`, `file` and `download`"
-    # As with PyPI, TLS vouches for the first download, and the lock for all later ones.
+    # As with PyPI, TLS protects the first download, and the lock's hash protects all later ones.
     if origin == {"url"} and str(entry.origin.url).startswith("http:"):
         return "an http:// download can be altered in transit; add its sha256"
     if origin not in (*_SOURCE_FORMS, *_GIT_FORMS, {"url"}):
@@ -100,7 +100,7 @@ def _check_recipe_keys(package: Package, problems: Converter) -> None:
 
 
 def _check_spec_options(cells: Sequence[Cell], problems: Converter) -> None:
-    """Refuse switches that contradict each other, and a macro that would run on into the lines after it."""
+    """Report switches that contradict each other, and a macro with an open bracket, which would swallow later lines."""
 
     def report(key: str, message: str) -> None:
         place = next((place for place in problems.lines if place[-2:] == ("options", key)), ())
@@ -115,7 +115,7 @@ def _check_spec_options(cells: Sequence[Cell], problems: Converter) -> None:
 
 
 def _check_wheels(file: MatrixFile, cells: Sequence[Cell], problems: Converter) -> None:
-    """Wheels need the python recipe, a `python` axis and manylinux, and nothing else takes any of the three."""
+    """Check that the python recipe, the `python` axis and manylinux distros are used together or not at all."""
     recipe = file.package.recipe
     if recipe == "python" and not file.python and not problems.has_problem_in(("python",)):
         problems.report(("package", "recipe"), "the python recipe needs releases to build for, like `python: [3.12]`")

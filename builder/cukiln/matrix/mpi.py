@@ -1,7 +1,7 @@
 """Where each distro keeps Open MPI and MPICH.
 
-Debian has them in the loader's own directory. RPM distros keep each apart, for `module load`, and rpm knows their
-sonames only under names of its own. There a package requires its MPI by name and finds it through a run path.
+Debian has them in the loader's own directory. RPM distros keep each in a separate directory, for `module load`, and tag
+their sonames with the MPI's name. So an RPM requires its MPI by package name, and finds it through a run path.
 """
 
 from collections.abc import Collection

@@ -18,12 +18,15 @@ class Provider(NamedTuple):
     rpm: str
     deb: str
     known: str | None = None  # its name for `package.dependencies`; without one it goes under `extra_dependencies`
-    is_tool: bool = False  # a build runs it, and links against nothing of it
-    brings: tuple[str, ...] = ()  # the conda packages of what its RPM requires, and conda-forge's does not
+    is_tool: bool = False  # a program that the build runs, not a library
+    brings: tuple[str, ...] = ()  # conda packages to add, because the RPM depends on them and conda-forge's does not
 
 
 def provider_of(sort: Sort, name: str) -> Provider | None:
-    """An RPM is named without its CUDA release: libcublas-devel. A whole name beats a pattern, and then the first."""
+    """Look up a provider. An RPM is named without its CUDA release, as in libcublas-devel.
+
+    An exact name wins over a pattern; otherwise the first entry wins.
+    """
     names, name = _provided()[sort], name.lower()
     return names.get(name) or next((one for pattern, one in names.items() if fnmatchcase(name, pattern)), None)
 

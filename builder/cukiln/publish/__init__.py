@@ -1,4 +1,4 @@
-"""Built cells to repositories for dnf, zypper, apt and pip."""
+"""Put built cells into repositories for dnf, zypper, apt and pip."""
 
 from cukiln.publish.run import Publication, publish_cells
 

@@ -1,7 +1,7 @@
 """Repositories of debs, for apt.
 
-A signed index holds its own signature, and names its tables by their hashes. So a reader that is between two
-publications still finds all that belongs together.
+A signed index contains its own signature, and refers to its package lists by hash. So a client that reads during a
+publication still gets a consistent set of files.
 """
 
 import gzip
@@ -23,7 +23,7 @@ SUITE, COMPONENT, ARCH = "stable", "main", "amd64"
 PUBLIC_KEY = "key.asc"
 _TOP = f"dists/{SUITE}"
 _TABLES = f"{COMPONENT}/binary-{ARCH}"
-# What the repository says of a package, and the package may not say of itself; "name" is added by the reader.
+# Fields that the repository sets, and that a package may not set for itself. cukiln's deb reader adds "name".
 _NOT_THE_PACKAGES = ("name", "filename", "size", "md5sum", "sha1", "sha256", "sha512")
 
 
@@ -45,12 +45,12 @@ class Apt:
 
     def identify(self, package: Path) -> Identity:
         fields, _ = _read(package)
-        whole = fields["version"].rpartition(":")[2]  # less any epoch
+        whole = fields["version"].rpartition(":")[2]  # drop the epoch
         version, _, release = whole.rpartition("-") if "-" in whole else (whole, "", "")
         return Identity(f"pool/{fields['package']}_{whole}_{fields['architecture']}.deb", version, release)
 
     def sign(self, package: Path, signer: Signer, distro: str) -> None:
-        """apt trusts a package by its hash in the signed index."""
+        """Do nothing: debs are not signed. apt trusts a package by its hash in the signed index."""
 
     def metadata(self, packages: Mapping[str, Path], ledger: Ledger, signer: Signer | None, scratch: Path) -> Metadata:
         stanzas = []

@@ -16,7 +16,7 @@ PUBLIC_KEY = "RPM-GPG-KEY"
 
 
 def is_for_zypper(distro: str) -> bool:
-    # The id of a matrix's own distro is that of a known one, a dot and a word.
+    # A user-defined distro's id is that of a known one, a dot and a word.
     return any(known.family == "suse" and f"{distro}.".startswith(f"{known.id}.") for known in distros().values())
 
 

@@ -1,4 +1,4 @@
-"""Static package indexes of wheels, for pip and uv. Each variant has its own, so that no resolver picks another."""
+"""Static package indexes of wheels, for pip and uv. Each variant has its own, so a resolver cannot pick another."""
 
 import json
 import logging
@@ -27,8 +27,8 @@ from cukiln.render.templates import BUILT_IN, Templates
 from cukiln.results.model import Result
 
 FINDER, FRONT_PAGE = "find-wheel.py", "index.html"
-_SIGN = "`cukiln publish` wrote this file."  # in both
-_WITHOUT_VARIANT = "wheels"  # the index of the wheels that have no local version; their names tell them apart
+_SIGN = "`cukiln publish` wrote this file."  # marks the front page and the finder script as cukiln's
+_WITHOUT_VARIANT = "wheels"  # the index for wheels without a local version, whose names already differ by variant
 
 
 def _page(links: list[str], opening: str = "") -> bytes:
@@ -50,7 +50,7 @@ class _Newest(NamedTuple):
 
 
 def _newest(packages: Packages) -> dict[str, _Newest]:
-    """By each project's normalised name."""
+    """The newest version of each project, by normalised name."""
     found: dict[str, _Newest] = {}
     for place in sorted(packages, key=lambda place: parse_wheel_filename(Path(place).name)[:3]):
         project, version, _, tags = parse_wheel_filename(Path(place).name)
@@ -108,13 +108,13 @@ class Index:
 
 
 class _Offer(msgspec.Struct, kw_only=True):
-    """One project in one variant, as the front page and the finder know it."""
+    """One project in one variant, as the front page and find-wheel.py list it."""
 
     project: str  # the name that its variants share
     name: str
     variant: str
     version: str
-    order: int = 0  # of the version, among all
+    order: int = 0  # the version's rank among all versions
     requirements: str  # a URL
     tags: list[str]
     cuda: str
@@ -122,7 +122,7 @@ class _Offer(msgspec.Struct, kw_only=True):
     stable_abi: bool
     archs: str
     gpus: list[int] | None  # that it has SASS for; None if the wheel does not say
-    ptx: int | None  # the oldest GPU that its PTX serves
+    ptx: int | None  # the oldest GPU that its PTX runs on
 
 
 def _offers(directory: Path, ledger: Ledger, url: str) -> Iterator[_Offer]:

@@ -1,4 +1,4 @@
-"""What differs between kinds of repository. All that they guarantee is in `repository.py`."""
+"""What differs between dnf, apt and pip repositories. What they have in common is in `repository.py`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +14,7 @@ Packages = Mapping[str, Path]  # likewise
 
 
 class Identity(NamedTuple):
-    """A package as its header names it: a client knows it by that, and not by its file's name."""
+    """A package's identity, from its header. Clients go by that, and not by the file name."""
 
     place: str
     version: str
@@ -22,7 +22,7 @@ class Identity(NamedTuple):
 
 
 class Metadata(NamedTuple):
-    tables: Files  # named by their hashes, so that writing them changes nothing for a reader
+    tables: Files  # named by their hashes, so that writing them does not disturb a client
     entry_points: Files  # in the order of writing
 
 
@@ -40,10 +40,10 @@ class Layout(Protocol):
         """Sign in place, if this kind of package holds a signature."""
 
     def metadata(self, packages: Mapping[str, Path], ledger: Ledger, signer: Signer | None, scratch: Path) -> Metadata:
-        """`packages` are by place, and have the hashes that the ledger gives."""
+        """Make the index and its tables. `packages` are keyed by their path in the repository, and match the ledger."""
 
     def client_files(self, name: str, distro: str, url: str, signer: Signer | None, packages: Packages) -> Texts:
         """The files that tell a client about the repository. `name` is that of the first project published in it."""
 
     def entry_points(self) -> list[str]:
-        """Every name that `metadata` may give as one."""
+        """Every file name that `metadata` may return as an entry point."""

@@ -22,13 +22,13 @@ class Entry(msgspec.Struct, frozen=True):
 class MadeFrom(msgspec.Struct, frozen=True):
     project: str
     version: str
-    release: str  # less the distro's tag
+    release: str  # without the distro's tag
     source: str  # a hash
     patches: str | None = None  # a hash, where the build's history gave one
 
 
 class Ledger(msgspec.Struct):
-    """A name stays taken after its file is deleted."""
+    """The record of everything published in a repository. A name stays taken after its file is deleted."""
 
     name: Annotated[str, msgspec.Meta(pattern=r"^[\w.-]+\Z")]
     format: int = FORMAT

@@ -19,7 +19,7 @@ KEPT_GENERATIONS = 10  # a client fetches some of the metadata long after it rea
 
 
 class Repository:
-    """`offer` and `prepare` change nothing; `commit` does."""
+    """A repository being updated. `offer` and `prepare` change nothing on disk; `commit` does."""
 
     def __init__(self, path: Path, name: str, layout: Layout, signer: Signer | None, scratch: Path) -> None:
         self.out, self.layout, self.signer, self.scratch = OutDir(path), layout, signer, scratch
@@ -57,7 +57,10 @@ class Repository:
         return None
 
     def offer(self, path: Path, sha256: str) -> None:
-        """Stage a built package, unless it is here already. Other bytes under a taken name go into `clashes`."""
+        """Stage a built package, unless it is published already.
+
+        One that differs from the published one goes into `clashes`.
+        """
         place, version, release = identity = self.layout.identify(path)
         if not re.fullmatch(r"\w+/\w[\w.+~^-]*", place, re.ASCII):
             raise InputError(f"cannot publish a package as {place!r}")
@@ -74,9 +77,9 @@ class Repository:
         return place in self.out.owned and (self.out.path / place).exists()
 
     def prepare(self, url: str | None) -> None:
-        """Sign, make the metadata, and see that no file of the user's is in the way."""
+        """Sign, make the metadata, and check that no file of the user's is in the way."""
         ledger, layout = self.ledger, self.layout
-        # A package that is neither new nor here was withdrawn by its owner.
+        # A package in the ledger that is neither new nor on disk was withdrawn by its owner.
         places = [place for place in sorted(ledger.packages) if place in self.new or self._is_here(place)]
         packages = {place: self._final_file(place) for place in places}
         ledger.url = public_url(url or ledger.url or "") or None
@@ -101,7 +104,7 @@ class Repository:
         return self.new[place]
 
     def commit(self) -> None:
-        """Each file appears whole, and the index only after all that it names."""
+        """Write each file atomically, and the index only after all the files that it refers to."""
         self.out.claim([*self._files, LEDGER, *self._entry_points])
         self.out.write(self._files)
         write_json(self.out.path / LEDGER, self.ledger)
@@ -116,6 +119,6 @@ class Repository:
 
     @property
     def client_file(self) -> Path:
-        """The project's own where it has one, and else the repository's."""
+        """The file that clients install: the project's own if it has one, and else the repository's."""
         own, shared = (name + self.layout.client_suffix for name in (self.name, self.ledger.name))
         return self.out.path / (own if own in self._entry_points else shared)

@@ -59,7 +59,7 @@ def publish_cells(
         by_distro[distro].append(cell)
 
     signer = None if key is None else Signer(key)
-    # Publications take turns even for different distros, because each reads the ledgers of all.
+    # Publications run one at a time, even for different distros, because each reads all the ledgers.
     with scratch_dir() as scratch, holding(Path(out), [LEDGER]):
         repositories = {
             name: Repository(Path(out, name), _repository_name(members[0]), _layout(members[0]), signer, scratch / name)
@@ -133,7 +133,7 @@ def _repository_name(cell: CellDirectory) -> str:
 def _stored_ledgers(out: Path) -> dict[str, Ledger]:
     ledgers = {}
     for path in sorted(out.glob(f"*/{LEDGER}")):
-        with suppress(InputError):  # not cukiln's, or to be reported when that distro is published
+        with suppress(InputError):  # not cukiln's, or damaged; that is reported when that distro is published
             ledgers[path.parent.name] = read_ledger(path.parent)
     return ledgers
 
@@ -174,7 +174,7 @@ def _made_from(cell: CellDirectory) -> MadeFrom:
 
 
 def _record_sources(cells: Sequence[CellDirectory], ledgers: dict[str, Ledger]) -> None:
-    """One version and release has one source, in every cell and in all that was published before."""
+    """Check that each version and release comes from one source, in every cell and in all earlier publications."""
     seen = {made: f"what {name} already holds" for name, ledger in ledgers.items() for made in ledger.sources}
     for cell in cells:
         made = _made_from(cell)

@@ -50,7 +50,7 @@ class Signer:
         return _run("gpg", "--batch", "--armor", "--export-options", "export-minimal", "--export", self.fingerprint)
 
     def sign_rpm(self, path: Path) -> None:
-        """In place. A signature that the package already has, such as Copr's, is replaced."""
+        """Sign an RPM in place. A signature that it already has, such as Copr's, is replaced."""
         check(["rpmsign"])
         macros = {"_gpg_name": self.fingerprint, "_gpg_digest_algo": "sha256", "__gpg": shutil.which("gpg")}
         _run("rpmsign", "--delsign", path)

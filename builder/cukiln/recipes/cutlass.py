@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 OLDEST, NEWEST = (3, 5), (4, 7)
 # The CUDA major releases that upstream supports, by the first CUTLASS release of each span.
 CUDA_MAJORS = {(3, 5): (11, 12), (4, 2): (11, 12, 13)}
-# A version below that of the first release with a kernel library is the packager's own number for some source tree.
+# A version older than CUTLASS's first kernel library is taken to be the packager's own numbering.
 _FIRST_LIBRARY = (2, 0)
 
 
@@ -92,7 +92,7 @@ class Cutlass:
 
 
 def _extras(cell: Cell) -> Options:
-    """Which of the optional packages a cell has. `bench` prefers the checker, so the profiler brings it along."""
+    """Which of the optional packages a cell has. `bench` prefers the checker, so `profiler` turns it on too."""
     options = cell.options
     return {
         "static": bool(options.static),
@@ -103,7 +103,7 @@ def _extras(cell: Cell) -> Options:
 
 
 def _release(package: Package) -> tuple[int, int] | None:
-    """The major and minor version of the source, if it is a release of CUTLASS. NVIDIA's wheel has the last word."""
+    """The source's CUTLASS release as (major, minor), or None. The version of NVIDIA's wheel overrides the matrix's."""
     wheel = re.fullmatch(r"nvidia[-_.]cutlass==(.*)", package.source.pypi or "", re.IGNORECASE)
     match = re.match(r"(\d+)\.(\d+)", wheel[1] if wheel else package.version)
     release = (int(match[1]), int(match[2])) if match else None

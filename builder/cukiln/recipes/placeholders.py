@@ -1,4 +1,4 @@
-"""The placeholders in a matrix's values that follow from the cell. The kit fills in the directories."""
+"""Fill in the placeholders that depend only on the cell. The kit fills in the directories later."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,7 @@ _ARCHS = re.compile(r"(?<!\$)\{(archs|dotted_archs|sm_archs|lowest_arch|gencode)
 
 
 def filled(value: str, cell: Cell) -> str:
-    """A list takes its separator after a colon, as in `{archs:,}`."""
+    """Fill in a value's placeholders. A list takes its separator after a colon, as in `{archs:,}`."""
     lists = {
         "archs": [arch.target for arch in cell.archs],
         "dotted_archs": [arch.dotted for arch in cell.archs],

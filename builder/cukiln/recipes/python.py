@@ -45,9 +45,10 @@ def _unknown_to_torch(cell: Cell) -> list[Arch]:
 
 
 def torch_arch_list(cell: Cell) -> str:
-    """torch fails on an arch that it does not know, even where the archs reach the build in another way.
+    """The value of TORCH_CUDA_ARCH_LIST.
 
-    So such an arch is given as the plain one, or else left out.
+    torch fails on an arch that it does not know, even if the archs reach the build in another way. So such an arch is
+    given without its suffix, or else left out.
     """
     unknown, known = _unknown_to_torch(cell), _torch_targets(cell.torch)
     plain = [Arch(arch.capability) for arch in unknown if known and str(arch.capability) in known]
@@ -57,7 +58,7 @@ def torch_arch_list(cell: Cell) -> str:
 
 
 def _told_archs(cell: Cell, *less: str) -> bool:
-    """Whether a placeholder hands the project its archs, in any setting but the variables in `less`."""
+    """Whether a placeholder passes the archs to the project, not counting the environment variables in `less`."""
     env = [value for name, value in (cell.options.env or {}).items() if name not in less]
     return name_archs([*(cell.options.config_settings or {}).values(), *env])
 

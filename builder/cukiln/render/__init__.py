@@ -1,4 +1,4 @@
-"""A cell to the files that build it."""
+"""Render the files that build a cell: its spec or control file, build.json, the kit and so on."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext

@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
     @property
     def mail_date(self) -> str:
-        """As a Debian changelog writes it."""
+        """The date as a Debian changelog writes it."""
         return format_datetime(datetime.datetime.combine(self.date, datetime.time(), datetime.UTC))
 
 

@@ -9,9 +9,9 @@ from cukiln.recipes import CUDA_RUNTIME, NVCC, dependencies
 
 
 def header_packages(package: Package, cell: Cell) -> dict[str, list[str]]:
-    """The distro's packages for each of conda-forge's that the cell asks for.
+    """Map each conda-forge package that the cell uses to the distro's packages.
 
-    NVIDIA's are left out where its repository for the distro lacks the release: -devel could not be installed.
+    NVIDIA's are left out if its repository for the distro lacks the release, since -devel could then not be installed.
     """
     offered = cell.cuda in SpecifierSet(cell.target.cuda_releases)
     found = {}

@@ -5,7 +5,7 @@ from cukiln.matrix.model import Options
 
 
 def keeps_native(options: Options) -> bool:
-    """Only `keep_native` says so, or else the flag itself in the matrix. The name of a project's option never does."""
+    """True only with `keep_native`, or with -march=native itself in the matrix. An option's name is never enough."""
     if options.keep_native is not None:
         return options.keep_native
     tables = (options.cmake, options.make, options.meson, options.env, options.config_settings)

@@ -1,6 +1,6 @@
-"""The packages that -devel may come to require, each with the sign that an exported target uses it.
+"""The packages that -devel may require, each with a pattern that shows that an exported target uses it.
 
-Which of them it does require is known only once the project is installed, so the kit looks for the signs.
+Which of them it does require is known only once the project is installed, so the kit searches for the patterns.
 """
 
 import re
@@ -27,7 +27,7 @@ def _stem(name: str) -> str:
 
 
 def export_signs(package: Package, cell: Cell, name: str) -> dict[str, str]:
-    """`name` is the runtime package's."""
+    """Map each package that -devel may require to its pattern. `name` is the runtime package's."""
     signs = {
         NVCC: _TOOLKIT,
         CUDA_RUNTIME: rf"{_TOOLKIT}|/usr/local/cuda|{_sign('cudart')}|_LANGUAGES\w* \S*CUDA",

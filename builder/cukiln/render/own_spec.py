@@ -12,7 +12,7 @@ _NAME_OPTION = re.compile(r"(\s-[qvDTN]*n)\s*((?:%\{[^}]*\}|%\([^)]*\)|[^\s/])+)
 
 
 def own_spec(matrix: Matrix) -> str:
-    """`package.spec` as a template, with the matrix's source and definitions. Every line keeps its place."""
+    """`package.spec` as a template, with the matrix's source and definitions. Line numbers do not change."""
     path = matrix.locate(str(matrix.package.spec))
     text = read_spec(matrix)
     if odd := [name for name in matrix.package.patches if not re.fullmatch(r"(.*/)?\w[\w.+-]*\.(patch|diff)", name)]:
@@ -28,7 +28,7 @@ def own_spec(matrix: Matrix) -> str:
         )
     # The shell's ${#x} and lib{%{name},x}, and rpm's %{#}, would open a Jinja comment or statement.
     text = re.sub(r"(?<=[$%])\{[#%]|\{%(?=[{?_])", lambda match: f"{{{{ '{match[0]}' }}}}", text)
-    # EL's rpm takes %patch1, and the one that makes the source package does not. All take %patch -P 1.
+    # EL's rpm accepts %patch1, but the rpm that makes the source package does not. All accept %patch -P 1.
     text = re.sub(r"(?m)^([ \t]*%patch)(\d+)\b", r"\1 -P \2", text)
     source = matrix.package.source
     if source.git or (source.path and matrix.locate(source.path).is_dir()):
@@ -40,7 +40,7 @@ def own_spec(matrix: Matrix) -> str:
 
 
 def _with_sources_numbered(text: str) -> str:
-    """Put the matrix's source first, and write out the numbers: rpm would count on from those of cukiln's files."""
+    """Put the matrix's source first, and number every Source. rpm would otherwise count on from cukiln's own files."""
     lines = text.split("\n")
     for line, number in source_numbers(text).items():
         if tag := re.fullmatch(r"(?is)(\s*source)\d*(\s*:[ \t]*)(.*)", lines[line - 1]):
@@ -50,7 +50,7 @@ def _with_sources_numbered(text: str) -> str:
 
 
 def _set_up_in_source(text: str) -> str:
-    """A directory or a git commit unpacks into `source`, whatever the archive that the spec was written for holds."""
+    """Point %setup at `source`, which is where a directory or a git commit unpacks, whatever the spec expects."""
     lines = list(_SETUP.finditer(text))
     if not lines or re.search(r"\s-[qvDTN]*c", lines[0][2]):  # the spec makes a directory of its own
         return text
@@ -67,5 +67,5 @@ def _set_up_in_source(text: str) -> str:
 
 
 def _without_dist(text: str) -> str:
-    """Less the macros that are the same for every variant of a distro."""
+    """Remove the macros that are the same for every variant of a distro."""
     return re.sub(r"%\{?\??(dist|autorelease)\}?", "", text)

@@ -18,7 +18,7 @@ class Relations(NamedTuple):
 
     @property
     def breaks(self) -> tuple[str, ...]:
-        """Of a deb's `obsoletes`, those that name a version."""
+        """The `obsoletes` that name a version. A deb lists them under Breaks."""
         return tuple(one for one in self.obsoletes if "(" in one)
 
 
@@ -31,7 +31,7 @@ def full_version(package: Package, cell: Cell) -> str:
 
 
 def spelled(written: Written | None, package: Package, cell: Cell) -> tuple[str, ...]:
-    """A name with brackets, such as pkgconfig(x), means something to rpm alone."""
+    """A relation in this package format's syntax. Names with brackets, such as pkgconfig(x), exist only in rpm."""
     kind, relations = cell.target.format, []
     for text in (text for key, texts in (written or {}).items() if key in ("all", kind) for text in texts):
         name, *bound = re.split(r" *([<>]?=|[<>]) *", text.replace("{cuda}", cell.cuda.replace(".", "-")))
@@ -46,7 +46,7 @@ def spelled(written: Written | None, package: Package, cell: Cell) -> tuple[str,
 
 
 def relations(package: Package, cell: Cell, components: Iterable[str]) -> dict[str, Relations]:
-    """By component."""
+    """The relations of each component: the runtime package and its subpackages."""
 
     def of(*owners: object) -> Relations:
         """For each kind of relation, the first owner that sets it counts."""

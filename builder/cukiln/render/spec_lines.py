@@ -1,4 +1,4 @@
-"""rpm counts the lines of the rendered spec. These functions give its messages the lines of the packager's own."""
+"""Translate the line numbers in rpm's messages from the rendered spec to the one that the packager wrote."""
 
 import re
 from difflib import SequenceMatcher
@@ -18,7 +18,7 @@ _PLACE = re.compile(
 
 def written_lines(written: str, rendered: str) -> dict[int, int]:
     """The line of the written spec that each rendered line came from. cukiln's own lines, at the top, have none."""
-    # Read from the end, where the two agree, so that no line of the preamble is taken for one of the spec.
+    # Match from the end, where the two agree, so that no line of cukiln's preamble is mistaken for one of the spec.
     old, new = (text.rstrip("\n").split("\n")[::-1] for text in (written, rendered))
     lines = {}
     for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():

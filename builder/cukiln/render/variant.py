@@ -50,13 +50,16 @@ class Variant(Struct, frozen=True, kw_only=True):
 
 
 def variant_name(package: Package, cell: Cell) -> str:
-    """CUDA release and arch set are in the name, so no variant is ever an upgrade of another."""
+    """A variant's package name. It contains the CUDA release and arch set, so no variant is an upgrade of another."""
     arch_set = "" if cell.arch_set == "default" else f"-{cell.arch_set}"
     return kind_of(cell).name(f"{package.name}-cuda{cell.cuda}{arch_set}")
 
 
 def _distro_debuginfo(package: Package, cell: Cell, own_template: bool) -> bool:
-    """A template of the user's may replace the blocks that this needs."""
+    """Whether the distro's macros decide on -debuginfo.
+
+    Not with a user's template, which may replace the blocks for it.
+    """
     if cell.target.family not in ("el", "fedora", "amzn") or cell.options.debuginfo is False:
         return False
     return bool(package.spec) or not (cell.options.debuginfo or own_template)
@@ -122,7 +125,7 @@ def make_variant(package: Package, cell: Cell, own_template: bool = False) -> Va
 
 
 def debug_description(package: Package, cell: Cell) -> dict[str, object]:
-    """build-debuginfo.json. Under a packager's own spec it is rpm that splits the binaries, so CMake must not strip."""
+    """build-debuginfo.json. With a packager's own spec, rpm splits the binaries, so CMake must not strip them."""
     cmake = {"CMAKE_STRIP": "/bin/true", **(cell.options.cmake or {})} if package.spec else cell.options.cmake
     return build_description(package, replace(cell, options=replace(cell.options, debuginfo=True, cmake=cmake)))
 
@@ -146,7 +149,7 @@ def _packaging(package: Package, cell: Cell) -> Packaging:
 
 
 def _with_run_paths(options: Options, package: Package, cell: Cell) -> Options:
-    """The matrix's own LDFLAGS replace the distro's, but not those by which the binaries find their libraries."""
+    """Add the run-path flags to the matrix's own LDFLAGS, which replace the distro's and would otherwise drop them."""
     env, flags = options.get("env", {}), make_layout(package, cell, variant_name(package, cell)).link_flags
     if not flags or "LDFLAGS" not in env:
         return options

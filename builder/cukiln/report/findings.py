@@ -1,4 +1,4 @@
-"""A run's findings by arch, each once however many cells have it, with its lines of the log."""
+"""A run's findings by arch, with their log lines. A finding that several cells share is listed once."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -43,7 +43,7 @@ def _window(finding: Finding) -> range:
 
 
 def _lines(log: Path, wanted: set[int]) -> Iterator[tuple[int, str]]:
-    """The results may be a stranger's, so a link is not followed into the page."""
+    """Read a log's lines. The results may be untrusted, so a symbolic link is not followed."""
     if log.is_symlink() or not log.is_file():
         return
     with log.open("rb") as file:

@@ -39,7 +39,7 @@ def kernel_rows(cells: Iterable[BuiltCell]) -> list[Row]:
 
 
 def _compile_shares(cell: BuiltCell) -> dict[tuple[str, str], float]:
-    """Kernels compile in batches, so each is charged an equal part of its batch's CPU time for the arch."""
+    """Each kernel's compile time. Kernels compile in batches, so each gets an equal share of its batch's CPU time."""
     units = {unit.name: unit.kernels for unit in cell.result.plan.units} if cell.result.plan else {}
     shares: dict[tuple[str, str], float] = {}
     for job in cell.result.timings:

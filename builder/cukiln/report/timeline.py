@@ -28,7 +28,7 @@ class Timeline(NamedTuple):
 
 
 def lay_out_jobs(cells: Iterable[BuiltCell]) -> Timeline:
-    """A job that several cells share is drawn once."""
+    """Lay out the jobs in lanes. A job that several cells share is drawn once."""
     jobs = sorted({job for cell in cells for job in cell.result.timings}, key=lambda job: (job.started, job.label))
     bars, busy_until, cpu_seconds = [], list[float](), dict[str, float]()
     origin = end = jobs[0].started if jobs else 0.0

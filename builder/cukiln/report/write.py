@@ -29,7 +29,7 @@ _MARK = b'<meta name="generator" content="cukiln">'
 def write_report(
     run: Path | str = "out", file: Path | str | None = None, *, baseline: Path | str | None = None
 ) -> Path:
-    """Write the page on an output directory or one cell, by default into it. `baseline` adds a comparison."""
+    """Write the report for an output directory or one cell, by default into it. `baseline` adds a comparison."""
     cells = read_run(Path(run))
     path = Path(file) if file else Path(run) / REPORT
     path = path / REPORT if path.is_dir() else path
@@ -53,7 +53,7 @@ def _is_report(path: Path) -> bool:
 
 
 def _grid(cells: Sequence[BuiltCell]) -> dict[tuple[str, str], dict[str, BuiltCell]]:
-    """By CUDA release and arch set, then by distro, Python and torch."""
+    """Arrange the cells by CUDA release and arch set, then by distro, Python and torch."""
     grid: dict[tuple[str, str], dict[str, BuiltCell]] = {}
     for cell in cells:
         info = cell.result.cell
@@ -81,7 +81,7 @@ def _render(run: dict[str, BuiltCell], unfinished: list[str], baseline: dict[str
         findings=findings_by_arch(cells),
         timeline=lay_out_jobs(cells),
         kernels=kernels,
-        # Without "<", nothing in the data can end its element.
+        # With "<" escaped, nothing in the data can close its script element.
         kernel_data=Markup(msgspec.json.encode(kernels).decode().replace("<", "\\u003c")),
         tested=[cell for cell in cells if any(step.place for step in cell.verdict.steps)],
         benches={cell.id: bench_view(cell.bench) for cell in cells if cell.bench},

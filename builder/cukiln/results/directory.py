@@ -32,7 +32,7 @@ def decode_result(data: bytes) -> Result | None:
 
 
 class CellDirectory:
-    """One cell's directory. result.json is written last, so a directory without it holds no result."""
+    """One cell's directory. result.json is written last, so a directory without it has no result."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.log = path, path / LOG
@@ -46,7 +46,7 @@ class CellDirectory:
         return read_result(self.path)
 
     def damage(self, packages: Iterable[PackageFile]) -> list[str]:
-        """How these packages' files differ from their records."""
+        """Describe each package file that is missing or differs from its recorded hash."""
         found = []
         for package in packages:
             path = self.path / package.name
@@ -68,7 +68,7 @@ class CellDirectory:
         return self.damage(self.result.packages)
 
     def is_up_to_date(self, inputs: str) -> bool:
-        """Whether it holds a whole, good build of these inputs."""
+        """Whether it has a complete, successful build of these inputs."""
         try:
             whole = all((self.path / name).exists() for name in OutDir(self.path).owned)
             return whole and not self.problems() and self.result.inputs == inputs
@@ -76,12 +76,12 @@ class CellDirectory:
             return False
 
     def check(self) -> None:
-        """Refuse now, before any build starts, if one of the user's files is in the way."""
+        """Before any build starts, raise an error if one of the user's files is in the way."""
         OutDir(self.path).check([LOG, RESULT])
 
     @contextmanager
     def building(self) -> Iterator[None]:
-        """Withdraw the old result, and begin an empty log. Both come back if the run is refused before it logs."""
+        """Set the old result aside, and start an empty log. Both are restored if the run is refused before it logs."""
         out, is_new = OutDir(self.path), not self.path.exists()
         out.sweep()
         aside = {self.path / name: self.path / PARTIAL.format(digest(name)[:32]) for name in (MANIFEST, LOG, RESULT)}
@@ -119,7 +119,7 @@ class CellDirectory:
         return read_versioned(path, kind, newest, "run cukiln bench again") if path.exists() else None
 
     def write_bench(self, run: object) -> None:
-        """Replace bench.json, which the caller has read, and so knows to be cukiln's wherever it was made."""
+        """Replace bench.json. The caller has read it, and so knows that cukiln wrote it, even if on another machine."""
         with holding(self.path.parent, [self.path.name]):
             out = OutDir(self.path)
             out.adopt(BENCH)
@@ -142,7 +142,7 @@ def find_run(path: Path) -> Run:
 
 
 def choose_cells(cells: Sequence[str], out: Path) -> list[CellDirectory]:
-    """The finished cells that these directories hold, or whose ids in `out` match these globs. No name means all."""
+    """Select finished cells by directory, or by a glob of their ids in `out`. With no name, select all."""
     found = []
     for name in cells or ["*"]:
         if Path(name).is_dir():

@@ -1,4 +1,4 @@
-"""What `publish` asks of a cell's tests."""
+"""The test results that `publish` requires of a cell."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from cukiln.results.verdict import Verdict, read_verdict
 
 
 def require_tested(cells: Iterable[CellDirectory]) -> list[str]:
-    """Raise one BuildError that lists the cells whose tests bar them. Otherwise return the warnings."""
+    """Raise one BuildError that lists the cells whose tests forbid publishing. Otherwise return the warnings."""
     refusals: list[str] = []
     gaps: dict[str, list[str]] = defaultdict(list)
     for cell in cells:

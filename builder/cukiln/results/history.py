@@ -1,4 +1,4 @@
-"""Which matrix made each cell of an output directory, and whether a later build of that matrix left it behind."""
+"""Record which matrix made each cell of an output directory, and whether the cell is now out of date with it."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -43,7 +43,7 @@ def _read(out: Path) -> dict[str, Origin]:
 
 
 def origin_of(cell: CellDirectory) -> Origin | None:
-    """A cell that was copied from elsewhere has none."""
+    """The record of which matrix made a cell. None for a cell that was copied from elsewhere."""
     path = cell.path.resolve()
     origin = _read(path.parent).get(path.name)
     return origin if origin and origin.inputs == cell.result.inputs else None
@@ -71,7 +71,7 @@ def note_build(out: Path, matrix: Path, definitions: Mapping[str, str], patches:
 
 
 def _guess(out: Path, matrix: str, definitions: Mapping[str, str], new: Result) -> dict[str, Origin]:
-    """In a directory without a history, the cells of the same project are taken to be this matrix's."""
+    """Make up a history for a directory that has none: the cells of the same project are taken to be this matrix's."""
     cells = {}
     for cell in find_run(out).finished:
         with suppress(InputError):

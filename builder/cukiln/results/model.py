@@ -27,7 +27,7 @@ class Unit(Struct, frozen=True):
 
 
 class Change(Struct, frozen=True, omit_defaults=True):
-    """Kernels that are not compiled for a requested arch as it was asked."""
+    """Kernels that are not compiled for a requested arch as requested: they are promoted or left out."""
 
     arch: str
     reason: str

@@ -38,7 +38,7 @@ class Suite(Struct, frozen=True, kw_only=True):
 
 
 def read_suite(cell: Path) -> Suite:
-    """A cell without a `test` section has an empty suite."""
+    """Read a cell's suite. It is empty if the matrix has no `test` section."""
     path = cell / SUITE
     if path.exists() or SUITE in OutDir(cell).owned:
         return read_versioned(path, Suite, FORMAT, "run `cukiln build` again")

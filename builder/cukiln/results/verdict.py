@@ -1,6 +1,6 @@
-"""The runs of `cukiln test` on one cell, and the verdict that they add up to.
+"""The runs of `cukiln test` on one cell, and their combined verdict.
 
-Each run is a file with a name of its own, so copying one machine's directory over another's loses no run.
+Each run is a file with a unique name, so copying one machine's directory over another's loses no run.
 """
 
 import uuid
@@ -21,7 +21,7 @@ _RUN_FILES = f"test-{'[0-9a-f]' * 12}.json"
 
 StepName = Literal["files", "install", "load", "variants", "link", "run", "gpu"]
 STEPS: tuple[StepName, ...] = get_args(StepName)
-Status = Literal["failed", "passed", "left out"]  # of two places, the one whose status comes first counts
+Status = Literal["failed", "passed", "left out"]  # in order of precedence, for combining the results of several places
 
 
 class Step(Struct, frozen=True, omit_defaults=True):
@@ -36,7 +36,10 @@ class Step(Struct, frozen=True, omit_defaults=True):
 
     @property
     def further_findings(self) -> tuple[Finding, ...]:
-        """The first finding of a step that failed is its own text."""
+        """The findings to show below a step.
+
+        The first finding of a failed step is skipped: it is the step's own text.
+        """
         return self.findings[1:] if self.status == "failed" else self.findings
 
 

@@ -13,5 +13,5 @@ def check() -> None:
 
 
 def create(session: Session, image: str | None = None, push: bool = False) -> Containers:
-    """`image` names the runtime images to make, and `push` sends them to their registry."""
+    """Create the back end. `image` names the runtime images to make, and `push` sends them to their registry."""
     return Containers(session, image, push)

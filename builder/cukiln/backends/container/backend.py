@@ -29,14 +29,14 @@ from cukiln.render.root import base_image, unpinned_root
 from cukiln.results.directory import read_result
 
 BUILDER = "localhost/cukiln-builder"
-# Cells run side by side only while each still gets this much.
+# Cells run in parallel only if each still gets this much.
 _CORES_PER_CELL, _MEMORY_PER_CELL = 4, 8192
 
 
 class Containers:
     def __init__(self, session: Session, image: str | None, push: bool) -> None:
         self.session, self.image, self.push = session, image, push
-        self.reuses_results = not image  # an image is made only with its cell
+        self.reuses_results = not image  # a runtime image is made only when its cell is built
         if image:
             runtime.check_name(image)
         elif push:
@@ -105,12 +105,12 @@ class Containers:
             yield root
 
     def _tag(self, task: Task) -> str:
-        """With the lock's date in it, `lock --update` also brings the repositories' newer packages."""
+        """The builder image's tag. It depends on the lock's date, so `lock --update` also picks up newer packages."""
         text = (task.inputs / CONTAINERFILE).read_text(encoding="utf-8")
         return f"{BUILDER}:{digest(text, self.pin(task.cell), self.session.lock.epoch)[:24]}"
 
     def _builder_image(self, client: DockerClient, tag: str, task: Task) -> str:
-        """Its id. The log of making it stays in build.log only if that fails."""
+        """Build or find the builder image, and return its id. Its build log stays in build.log only on failure."""
         session, cell = self.session, task.cell
         with FileLock(cache_dir("locks") / digest(tag)):
             if not (image := images.find(client, tag)):
@@ -127,7 +127,7 @@ class Containers:
         return str(image.id)
 
     def _build_cells(self, runner: Runner, ready: dict[Builder, list[Task]]) -> Generator[Done, None, None]:
-        """Cells of one image take turns, so that the later ones find their compiles in the cache."""
+        """Build the cells. Those of one image run one after another, so that later ones hit the compile cache."""
         session = self.session
         slots = max(1, min(len(ready), session.cores // _CORES_PER_CELL, session.memory // _MEMORY_PER_CELL))
         cores, memory = session.cores // slots, session.memory // slots

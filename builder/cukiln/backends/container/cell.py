@@ -18,7 +18,7 @@ from cukiln.render.kinds import INPUTS, PACKAGES, TOP, kind_of, limits
 from cukiln.results.model import Plan, Timing
 from cukiln.toolchain import compile_cache
 
-# Before and since rpm 4.20.
+# The macros that fix file times: the first before rpm 4.20, and the second from 4.20 on.
 _FIXED_TIMES = {"clamp_mtime_to_source_date_epoch": "1", "build_mtime_policy": "clamp_to_source_date_epoch"}
 
 
@@ -41,9 +41,9 @@ def inspect_builder(session: Session, runner: Runner, task: Task, image: str) ->
 
 
 def cell_box(session: Session, task: Task, image: str, top: Path, cores: int, memory: int) -> Box:
-    """A cell's build root, which the build and the shell share."""
+    """Describe the container in which a cell is built. `cukiln shell` uses the same."""
     write, env = {TOP: top, PACKAGES: task.packages}, {"SOURCE_DATE_EPOCH": str(session.lock.epoch)}
-    env |= limits(cores, memory * 9 // 10)  # the rest is for all but the compilers
+    env |= limits(cores, memory * 9 // 10)  # leave a tenth for everything but the compilers
     write[compile_cache.MOUNT] = compile_cache.directory(session.matrix, session.cache, session.scratch)
     env |= compile_cache.environment(image)
     return Box(image, task.cell.target.python_command, cores, memory, {INPUTS: task.inputs}, write, env)
@@ -76,7 +76,7 @@ def _build(session: Session, runner: Runner, task: Task, builder: Builder, box: 
 
 
 def _plan(session: Session, runner: Runner, task: Task, box: Box) -> Plan:
-    """Ahead of the build, so that a request that the source cannot meet is bad input, as it is on `local`."""
+    """Plan before building, so that an impossible request is reported as bad input, as it is on `local`."""
     log, result = session.scratch / f"{task.cell.id}.plan", box.write[TOP] / "plan.json"
     unpack = shlex.join(unpack_command(box.python, session.lock.source().name, patch_files(session.lock)))
     plan = shlex.join(kit_command(box.python, "plan", f"{TOP}/plan.json"))
@@ -93,5 +93,5 @@ def _plan(session: Session, runner: Runner, task: Task, box: Box) -> Plan:
 
 
 def _is_plain(path: Path) -> bool:
-    """A link that the build made could lead to one of the user's files."""
+    """Whether a path is a regular file. A link that the build made could lead to one of the user's files."""
     return path.is_file() and not path.is_symlink()

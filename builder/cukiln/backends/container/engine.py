@@ -1,4 +1,4 @@
-"""The connection to Docker or Podman, and its failures as errors that name a fix."""
+"""Connect to Docker or Podman, and turn their failures into errors with a fix."""
 
 import os
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def _caused_by(error: BaseException | None, kind: type[BaseException]) -> bool:
 
 
 def explain(error: Exception) -> str:
-    """The engine's own words, without the SDK's request line."""
+    """The engine's own error message, without the request line that the SDK adds."""
     return str(error.explanation or error) if isinstance(error, APIError) else str(error)
 
 

@@ -33,7 +33,7 @@ def _error_in(event: dict[str, Any]) -> str | None:
 
 
 def _transfer(events: Iterable[dict[str, Any]]) -> None:
-    """A pull or a push that fails midway still has the status 200."""
+    """Follow a pull or a push to its end. One that fails midway still has the HTTP status 200."""
     for event in events:
         if error := _error_in(event):
             raise DockerException(error)
@@ -60,7 +60,7 @@ def _pin_of(image: Image, name: str) -> str:
 
 
 def resolve(client: DockerClient, name: str, note: Callable[[str], None]) -> str:
-    """The pin of an image as its registry has it now. The engine's copy serves if no registry has it, or answers."""
+    """An image's current digest in its registry. Falls back on the local copy if the registry lacks it or is down."""
     if not (copy := find(client, name)):
         return _pin_of(_pull(client, name), name)
     pin = _pin_of(copy, name)

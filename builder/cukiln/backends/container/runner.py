@@ -1,4 +1,4 @@
-"""Run commands in containers: offline, as the calling user, within limits, and never past cukiln's own end."""
+"""Run commands in containers: offline, as the calling user, within limits, and never outliving cukiln."""
 
 import fcntl
 import os
@@ -34,7 +34,7 @@ _START_FIX = (
 
 @dataclass(frozen=True)
 class Box:
-    """The surroundings of a command."""
+    """The image, mounts, variables and limits of a container."""
 
     image: str
     python: str
@@ -53,14 +53,15 @@ class _Report(msgspec.Struct):
 
 
 class Runner:
-    """Safe to share between threads."""
+    """Starts and stops containers. Safe to share between threads."""
 
     def __init__(self, client: DockerClient, directory: Path) -> None:
         self.client, self.directory = client, directory
         with doing("query the container engine"):
             self.info = client.info()
         modes = " ".join(self.info.get("SecurityOptions") or ())
-        self.rootless = "name=rootless" in modes or bool(self.info.get("Rootless"))  # Docker's word, or Podman's
+        # As Docker reports it, or as Podman does.
+        self.rootless = "name=rootless" in modes or bool(self.info.get("Rootless"))
         self.remapped = "name=userns" in modes
         # A rootless engine shows the calling user as root.
         uid, gid = (0, 0) if self.rootless else (os.getuid(), os.getgid())
@@ -79,7 +80,7 @@ class Runner:
         return self._lifeline.closed
 
     def run(self, box: Box, argv: Sequence[str], log: Path) -> Outcome:
-        """Run to the end, adding the output to `log` as it comes. Running out of memory is an error of its own."""
+        """Run a command to its end, streaming its output to `log`. Running out of memory raises a separate error."""
         report, started = self.directory / uuid.uuid4().hex, time.time()
         report.touch()
         log.touch()
@@ -123,7 +124,7 @@ class Runner:
         read = {**box.read, _LIFELINE: self.directory / "lifeline"}
         read |= {f"/etc/{name}": self.directory / name for name in ("passwd", "group")}
         write = {**box.write, **own}
-        # Without delegated cgroups a rootless engine can set no limit; the kit still keeps to both.
+        # Without delegated cgroups a rootless engine cannot set limits. The kit still obeys them itself.
         memory = f"{max(box.memory, _LEAST_MEMORY)}m" if self.info.get("MemoryLimit") else None
         cpu = self.info.get("CpuCfsQuota") and not self.rootless
         return self.client.containers.create(
@@ -139,7 +140,7 @@ class Runner:
             userns_mode="host" if self.remapped else None,
             working_dir="/",
             cap_drop=["ALL"],
-            # Under SELinux, the other way to reach the mounts is to relabel the user's files.
+            # Under SELinux, the only alternative would be to relabel the user's files.
             security_opt=["no-new-privileges", "label=disable"],
             mem_limit=memory,
             memswap_limit=memory if self.info.get("SwapLimit") else None,

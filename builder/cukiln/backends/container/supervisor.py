@@ -1,8 +1,9 @@
-"""Process 1 of every container. It runs there as text, on the image's Python 3.9 or later.
+"""Process 1 of every container. Its source text runs on the image's Python, 3.9 or later.
 
-    supervisor.py LIFELINE LOG REPORT COMMAND...
+supervisor.py LIFELINE LOG REPORT COMMAND...
 
-cukiln holds a lock on LIFELINE. The kernel frees it however cukiln ends; then this process ends, and the container.
+cukiln holds a lock on LIFELINE. The kernel releases it when cukiln ends for any reason. This process then exits, which
+ends the container.
 """
 
 import fcntl
@@ -14,7 +15,8 @@ import sys
 import threading
 from pathlib import Path
 
-# cgroup v2 and v1. Podman's own OOMKilled flag stays false, and Docker's is gone with the container.
+# The counters of out-of-memory kills in cgroup v2 and v1. Podman's OOMKilled flag stays false, and Docker's is removed
+# with the container.
 _MEMORY_EVENTS = (Path("/sys/fs/cgroup/memory.events"), Path("/sys/fs/cgroup/memory/memory.oom_control"))
 
 
@@ -27,11 +29,11 @@ def main(lifeline: str, log: str, report: str, *command: str) -> None:
     threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
     os.umask(0o022)
     with Path(log).open("ab") as output:
-        # When memory runs out, the kernel is to kill the command's processes and spare this one.
+        # Make the kernel's out-of-memory killer choose the command's processes, not this one.
         first = 'echo 1000 2>/dev/null >/proc/self/oom_score_adj; exec "$@"'
         child = subprocess.Popen(["sh", "-c", first, "sh", *command], stdout=output, stderr=output)
     ended = 0
-    while ended != child.pid:  # orphans come to process 1
+    while ended != child.pid:  # process 1 also reaps orphans
         ended, status, usage = os.wait4(-1, 0)
     code = os.waitstatus_to_exitcode(status)
     events = "".join(path.read_text() for path in _MEMORY_EVENTS if path.exists())

@@ -1,4 +1,4 @@
-"""A container in which packages are installed and tried. Unlike a build's, it stays up between commands."""
+"""A container in which packages are installed and checked. Unlike a build's, it keeps running between commands."""
 
 import os
 import re
@@ -20,8 +20,8 @@ from cukiln.errors import MachineError
 from cukiln.kit.process import Outcome
 from cukiln.matrix.facts import Distro
 
-# Process 1 reads a FIFO that cukiln holds open, and so ends however cukiln does. A clean image has no Python for
-# supervisor.py. The FIFO is first opened for writing too, or opening it would wait for a cukiln that is gone.
+# Process 1 reads a FIFO that cukiln holds open, so it ends when cukiln does. (A clean image has no Python to run
+# supervisor.py.) It first opens the FIFO for writing too; otherwise the open would block if cukiln were gone.
 _LIFELINE = "/run/cukiln-lifeline"
 _WAIT = f"exec 3<>{_LIFELINE} 4<{_LIFELINE} 3>&-; read -r _ <&4"
 # Commands write to a file. The SDK can lose the start of a stream, and a stream stays open while a daemon runs.
@@ -54,7 +54,8 @@ class ContainerSystem(System):
         os.mkfifo(lifeline)
         self._output.touch()
         for file in (lifeline, self._output):
-            file.chmod(0o666)  # for any user of the container; the scratch directory above keeps this machine's out
+            # For any user in the container; the parent directory keeps this machine's other users out.
+            file.chmod(0o666)
         self._stack.callback(os.close, os.open(lifeline, os.O_RDWR))
         with doing(
             "start a container", "the container engine must run on this machine, and be able to mount cukiln's cache"
@@ -93,7 +94,7 @@ class ContainerSystem(System):
     def _execute(self, script: str, output: IO[bytes], seconds: int, user: str = _NOBODY) -> int:
         assert self._container
         self._output.write_bytes(b"")
-        if user == _NOBODY:  # a proxy's address may hold a password, which is for the package manager alone
+        if user == _NOBODY:  # a proxy's address may contain a password, which only the package manager may see
             script = f"unset {_PROXIES} {_PROXIES.upper()}\n{script}"
         argv = ["timeout", "-s", "KILL", str(seconds), "sh", "-c", f"exec >>{_OUTPUT} 2>&1 </dev/null\n{script}"]
         with doing("run a command in a container"):
@@ -111,7 +112,7 @@ class ContainerSystem(System):
         return self.logged(script, lambda output: self._execute(script, output, SECONDS, "0:0"))
 
     def ask(self, script: str, what: str) -> str:
-        """The output of a script that runs as root, and that fails only if something is wrong with the machine."""
+        """Run a script as root and return its output. A failure is reported as a problem of the machine."""
         if (done := self.administer(script)).code:
             raise MachineError(f"cannot {what}: {_first_error(done.output)}")
         return done.output
@@ -129,7 +130,7 @@ class ContainerSystem(System):
                 raise MachineError(f"cannot add {what}: {last_line(done.output)}", _MIRROR_FIX)
 
     def refresh(self) -> None:
-        """Read the repositories' lists. That this fails is no fault of the packages."""
+        """Update the package lists. A failure here is not blamed on the packages."""
         if not self._is_refreshed:
             commands = {"debian": "apt-get update -q --error-on=any", "suse": "zypper --non-interactive refresh"}
             dnf = f"dnf makecache -y {self.dnf_options}"
@@ -143,14 +144,14 @@ class ContainerSystem(System):
         return self.administer(f"{self._install_command()} {shlex.join(map(self.inside, packages))}")
 
     def inside(self, package: str) -> str:
-        """A package's name as it is, or the path in the container of a package file of this machine."""
+        """Translate a local package file to its path in the container. A package name is returned unchanged."""
         if not package.startswith("/"):
             return package
         name = f"packages/{Path(package).name}"
         return f"{MOUNT}/{name}" if (self.shared / name).exists() else self.share(name, Path(package))
 
     def _install_command(self) -> str:
-        """Weak dependencies are left out, since a user may do so."""
+        """The command that installs packages. It leaves out weak dependencies, because a user may do the same."""
         if self.distro.family == "debian":
             return _APT
         if self.distro.family == "suse":
@@ -175,7 +176,7 @@ class BuilderSystem(ContainerSystem):
         return done
 
     def add_toolkit(self, distro: Distro, cuda: str) -> None:
-        """The image has it."""
+        """Do nothing: a builder image already has the toolkit."""
 
 
 def _first_error(output: str) -> str:

@@ -14,13 +14,13 @@ VARIABLE = "CUKILN_COPR_CONFIG"
 @dataclass(frozen=True)
 class Account:
     url: str
-    user: str | None  # as the configuration names them
+    user: str | None  # the user name in the configuration
     path: Path
     login: str = field(repr=False)
     token: str = field(repr=False)
 
     def scrub(self, text: str) -> str:
-        """A server, or a proxy before it, may quote the request in an error."""
+        """Remove the token from a text. A server or a proxy may quote the request in an error."""
         header = base64.b64encode(f"{self.login}:{self.token}".encode()).decode()
         return text.replace(header, "***").replace(self.token, "***").replace(self.login, "***")
 
@@ -35,7 +35,7 @@ def read_account() -> Account:
     if not path.is_file():
         raise MachineError(f"there is no Copr configuration at {path}", fix)
     try:
-        config = config_from_file(str(path))  # given no path, it would fall back on the public server
+        config = config_from_file(str(path))  # without a path, the client would fall back on the public server
         url = urlsplit(config["copr_url"] or "")
         usable = url.scheme in ("http", "https") and url.hostname and "@" not in url.netloc and not url.query
     except (CoprException, AttributeError, KeyError, ValueError):

@@ -1,4 +1,4 @@
-"""Submit a build for each cell, and follow them all to their ends."""
+"""Submit a Copr build for each cell, and follow them all until they end."""
 
 import time
 from collections.abc import Generator, Sequence
@@ -35,12 +35,12 @@ class Build:
     id: int
     source: srpm.SourcePackage
     submission: Submission
-    reattached: bool  # it was there before this run
+    reattached: bool  # it was submitted before this run
     since: float = field(default_factory=time.time)
     state: str = ""
     seen_going: bool = False
     unknown: int = 0  # polls in a row that gave no known state
-    unpublished: int = 0  # polls after its end at which Copr did not serve its packages
+    unpublished: int = 0  # polls since it ended at which Copr did not serve its packages
 
 
 class Copr:
@@ -52,7 +52,7 @@ class Copr:
 
     def pin(self, cell: Cell) -> object:
         settings, owner = self.session.matrix.file.copr, None
-        with suppress(MachineError):  # locking needs no account, and a build reports that there is none
+        with suppress(MachineError):  # locking needs no account; `build` reports a missing one later
             account = read_account()
             owner = account.url, account.user
         where = settings.project, chroot_choices(settings, cell.target), settings.cuda_mirror, settings.repositories
@@ -104,7 +104,7 @@ class Copr:
         return Build(number, source, submission, found)
 
     def _poll(self, server: Server, project: Project, build: Build) -> Done | Build | None:
-        """The cell's end, or a build that takes this one's place, or None while it goes on."""
+        """Poll once. Return the cell's outcome, or a resubmitted build, or None while the build is still running."""
         task = build.source.task
         try:
             reply = server.call(server.client.build_proxy.get, build.id)

@@ -1,4 +1,4 @@
-"""Download what a finished build left."""
+"""Download the log and the packages of a finished Copr build."""
 
 import re
 from contextlib import suppress
@@ -18,7 +18,7 @@ class Gone(BuildError):
 
 
 def result_url(server: Server, build: int, chroot: str) -> str | None:
-    """None if the build never reached its chroot."""
+    """The URL of a build's results, or None if it never reached its chroot."""
     url: str | None = server.call(server.client.build_chroot_proxy.get, build, chroot).result_url
     return url
 
@@ -49,9 +49,10 @@ def fetch_packages(server: Server, project: Project, build: int, chroot: str, ur
 
 
 def _prove_origin(package: Path, build: int, project: Project) -> None:
-    """Copr gives rpmbuild the build's number, and macros.j2 puts it into every package's header.
+    """Check that a downloaded package comes from this build.
 
-    Without Pulp, each build has a directory of its own, which is proof enough for a package with no number.
+    Copr gives rpmbuild the build's number, and macros.j2 puts it into every package's header. Without Pulp, each build
+    has its own directory, so a package with no number is accepted there.
     """
     try:
         with open_package(package) as contents:

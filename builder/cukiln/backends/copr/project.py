@@ -1,4 +1,4 @@
-"""Make a Copr project ready for some distros. What the project has already is kept."""
+"""Create or extend a Copr project for some distros. Nothing is removed from an existing project."""
 
 import re
 from collections.abc import Collection
@@ -36,7 +36,7 @@ def refuse_unusable(settings: Copr) -> None:
 
 
 def chroot_choices(settings: Copr, distro: Distro) -> list[str]:
-    """The chroots that will do for a distro, best first."""
+    """The chroots that suit a distro, best first."""
     return list(dict.fromkeys(settings.chroot(distro, name) for name in (distro.copr, *distro.copr_fallbacks)))
 
 
@@ -69,7 +69,7 @@ def repository_url(server: Server, chroot: str, repository: str) -> str:
 
 def set_up(server: Server, matrix: Matrix, distros: Collection[Distro]) -> Project:
     client, settings = server.client, matrix.file.copr
-    user = server.call(client.base_proxy.auth_check, tries=3).name  # a wrong address should not take long to show
+    user = server.call(client.base_proxy.auth_check, tries=3).name  # so that a wrong address fails quickly
     owner, _, name = (settings.project or re.sub(r"[^\w.-]", "-", matrix.package.name)).rpartition("/")
     owner = owner or user
     chroots = choose_chroots(server, settings, distros)

@@ -1,4 +1,4 @@
-"""The Copr client, with what it lacks: deadlines, retries, downloads, and errors that hold no token."""
+"""A wrapper around the Copr client that adds deadlines, retries and downloads, and keeps the token out of errors."""
 
 import threading
 import time
@@ -24,26 +24,26 @@ _T = TypeVar("_T")
 
 
 class Fault(MachineError):
-    """The server did not answer, or answered that it is in trouble. It may pass."""
+    """The server did not answer, or reported a server error. A retry may succeed."""
 
 
 class Refused(BuildError):
-    """The server understood the request, and said no."""
+    """The server understood the request and rejected it."""
 
 
 class Missing(Refused):
-    """The server has no such thing."""
+    """The server does not have what was requested."""
 
 
 class Deadline:
-    """The client sets no time-outs and takes none, so each request runs in a thread that can be left behind."""
+    """A time-out for one request. The client has none, so each request runs in a thread that can be abandoned."""
 
     def __init__(self) -> None:
         self._at = time.monotonic() + DEADLINE
         self._over = False
 
     def extend(self, _progress: object = None) -> None:
-        """A transfer calls this for each piece. It also ends one that was left behind."""
+        """Postpone the deadline. A transfer calls this for each chunk, which also stops one that was abandoned."""
         if self._over:
             raise TimeoutError
         self._at = time.monotonic() + DEADLINE
@@ -87,7 +87,7 @@ class Server:
             raise self._explain(None, str(error)) from None
 
     def retry(self, request: Callable[[Deadline], _T], tries: int | None = None) -> _T:
-        """For a request that does no harm when it arrives twice."""
+        """Retry a request after a fault. Use it only for requests that are safe to repeat."""
         for pause in PAUSES[: tries and tries - 1]:
             try:
                 return self.once(request)
@@ -96,7 +96,7 @@ class Server:
         return self.once(request)
 
     def call(self, method: Callable[..., Any], *args: object, tries: int | None = None, **kwargs: object) -> Any:
-        """One of the client's methods. The client takes any JSON without an `error` key for a success."""
+        """Call one of the client's methods. The client treats any JSON without an `error` key as a success."""
 
         def request(_deadline: Deadline) -> Any:
             reply = method(*args, **kwargs)
@@ -110,7 +110,7 @@ class Server:
         time.sleep(seconds)
 
     def download(self, url: str, path: Path) -> None:
-        """Results are public, so this sends no token."""
+        """Download a result. Results are public, so no token is sent."""
 
         def request(deadline: Deadline) -> None:
             with path.open("wb") as file:
@@ -122,7 +122,10 @@ class Server:
         self.retry(request)
 
     def append_log(self, directory_url: str, name: str, scratch: Path, log: Path) -> bool:
-        """Copr compresses a log soon after the build. Some web servers undo that on the way, and some do not."""
+        """Append one of Copr's logs to a file.
+
+        Copr compresses a log soon after the build. Some web servers decompress it in transit, and some do not.
+        """
         download = scratch / "copr-download"
         for suffix in (".gz", "", ".gz"):
             try:

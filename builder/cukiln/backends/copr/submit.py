@@ -1,8 +1,8 @@
-"""Submit a source package once.
+"""Submit a source package to Copr, at most once.
 
-The name of the upload holds a hash of its content and of the repositories to build it with. Copr keeps that name, so
-a build can be found again from any machine. A note in the cache marks a submission whose end has not been reported:
-then even a failed build is picked up.
+The upload's name contains a hash of its content and of the repositories to build it with. Copr keeps that name, so a
+build can be found again from any machine. A note in the cache marks a submission whose outcome has not been reported
+yet; while it exists, even a failed build is picked up instead of submitted again.
 """
 
 import math
@@ -28,7 +28,7 @@ USUAL_TIMEOUT, LONGEST_TIMEOUT = 5 * HOUR, 30 * HOUR  # a Copr server's default,
 
 
 def fitting_timeout(cpu_seconds: float | None) -> int:
-    """Room for the compiles on one core at half the expected speed, and an hour for the rest."""
+    """A time-out that allows for compiling on one core at half the expected speed, plus an hour."""
     if cpu_seconds is None:
         return LONGEST_TIMEOUT
     return max(USUAL_TIMEOUT, (math.ceil(2 * cpu_seconds / HOUR) + 1) * HOUR)
@@ -46,9 +46,10 @@ class Submission:
         self.timeout = 0
 
     def start(self, timeout: int, *, lower: bool, reuse: bool) -> tuple[int, bool]:
-        """The build's id, and whether it was there already.
+        """Submit or find the build. Return its id, and whether it already existed.
 
-        With `lower`, the time-out gives way to the server's limit. With `reuse`, a build that succeeded will do.
+        With `lower`, the time-out is reduced to the server's limit. With `reuse`, an earlier successful build is
+        accepted.
         """
         self.timeout = timeout
         with FileLock(self._note.with_suffix(".lock")):
@@ -70,7 +71,7 @@ class Submission:
                 return self._submit(after), False
 
     def close(self) -> None:
-        """The build's end has been reported."""
+        """Record that the build's outcome has been reported."""
         self._note.unlink(missing_ok=True)
 
     def _submit(self, after: int) -> int:
@@ -96,7 +97,7 @@ class Submission:
         return int(build.id)
 
     def _find(self, after: int | None, reuse: bool) -> int | None:
-        """The newest build of this upload that is still going, or came after the build `after`, or can be reused."""
+        """The newest build of this upload that is still running, is newer than the build `after`, or can be reused."""
         useless = {"failed", "skipped", *(() if reuse else ("succeeded", "forked"))}
         for build in self._builds():
             ours = after is not None and build.id > after
@@ -118,7 +119,7 @@ class Submission:
         return self._uploads[build.id] == self.upload.name
 
     def _builds(self) -> Iterator[Any]:
-        """Newest first."""
+        """The project's builds, newest first."""
         offset = 0
         while offset < MAX_BUILDS:
             paging = {"limit": PAGE, "offset": offset, "order": "id", "order_type": "DESC"}

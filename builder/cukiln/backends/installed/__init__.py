@@ -15,7 +15,7 @@ from cukiln.common.findings import Finding
 from cukiln.matrix.facts import Distro
 from cukiln.results.model import CellInfo
 
-# How apt, dpkg, dnf, zypper and rpm word their reasons. These only choose what a message quotes.
+# How apt, dpkg, dnf, zypper and rpm word their errors. These only choose which lines a message quotes.
 _REASONS = ["depends:", "conflicts", "trying to overwrite", "nothing provides", "problem", "scriptlet", "no match for"]
 _REASONS += ["unable to locate", "no installation candidate", "not found in package names", "script subprocess"]
 
@@ -43,7 +43,10 @@ def install_failure(distro: Distro, output: str) -> Finding:
 def try_installed(
     root: System, files: Sequence[Path], loader: Loader, cell: CellInfo, distro: Distro
 ) -> Iterator[Finding]:
-    """What fails in a back end's root. It has no driver, so a binary that needs one is bound only if it has stubs."""
+    """Install, load and link the packages in a back end's root, and return the findings.
+
+    The root has no driver, so the symbols of a binary that needs one are checked only if the root has its stubs.
+    """
     if (installed := root.install([str(path) for path in binary_packages(files)])).code:
         yield install_failure(distro, installed.output)
         return

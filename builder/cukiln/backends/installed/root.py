@@ -1,4 +1,4 @@
-"""A place where a cell's packages are tried: a container, a chroot, or a directory of this machine."""
+"""A place where a cell's packages are checked: a container, a chroot, or a directory on this machine."""
 
 import os
 import re
@@ -56,7 +56,7 @@ class Root(ABC):
         self.search[variable] = list(dict.fromkeys([*directories, *self.search.get(variable, ())]))
 
     def run(self, script: str, seconds: int = SECONDS, title: str | None = None) -> Outcome:
-        """The log shows `title`, or else the script."""
+        """Run a script. The log shows `title`, or the script itself if there is none."""
         lines = [f"export {name}={shlex.quote(value)}" for name, value in self.environment.items()]
         for name, directories in self.search.items():
             lines += [f'export {name}={shlex.quote(":".join(directories))}"${{{name}:+:${name}}}"'] * bool(directories)

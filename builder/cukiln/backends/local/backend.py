@@ -1,4 +1,4 @@
-"""Build each cell in a sandbox of its own. One broker, outside them, serves the compiles of all."""
+"""Build each cell in its own sandbox. One broker, outside the sandboxes, runs the compiles of all cells."""
 
 import logging
 import os
@@ -32,7 +32,8 @@ from cukiln.toolchain import compile_cache
 from cukiln.toolchain.clock import with_clock_ahead
 from cukiln.toolchain.sandbox import Sandbox
 
-# A few cells at once fill the gaps while one configures, links or packs. The budget limits their compilers.
+# Building a few cells at once keeps the cores busy while one configures, links or packs. The budget still limits their
+# compilers.
 _CELLS_AT_ONCE = 4
 
 

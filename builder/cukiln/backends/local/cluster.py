@@ -20,7 +20,10 @@ _NEEDS_CUKILN = f"the scheduler and every worker need cukiln {__version__}"
 
 
 def _run_confined(run: str, toolchain: worker.Toolchain, work: Work) -> Product:
-    """Runs on a worker. The client writes the provenance, and could not tell that a worker was unconfined."""
+    """Run an action on a worker, and only in a sandbox.
+
+    The client writes the provenance, and would not know that a worker had run unconfined.
+    """
     if allows_unconfined():
         raise MachineError(f"a worker may not have {ALLOW_UNCONFINED} set")
     return worker.run_action(run, toolchain, work)
@@ -45,7 +48,7 @@ class Cluster:
         self._closing = threading.Lock()
 
     def _check_scheduler(self, address: str) -> None:
-        """The scheduler unpickles each task, and so imports cukiln. Say so now, and not in the middle of a build."""
+        """Fail early if the scheduler lacks this cukiln. It unpickles each task, and so imports cukiln."""
         try:
             found = self.client.run_on_scheduler(importlib.metadata.version, "cukiln")
         except ImportError:
@@ -57,7 +60,7 @@ class Cluster:
             )
 
     def run(self, toolchain: worker.Toolchain, work: Work) -> Product:
-        """Dask runs the action again elsewhere if its worker dies."""
+        """Run an action on the cluster. Dask runs it again elsewhere if its worker dies."""
         try:
             task = partial(_run_confined, self.run_id, toolchain, work)
             key = f"cukiln-{work.key[:32]}-{self.run_id}"

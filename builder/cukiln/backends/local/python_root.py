@@ -34,7 +34,7 @@ _FIT = (
 )
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "CMakeLists.txt", "meson.build")
 _SIGNS_OF_SHARING = re.compile(r"(?i)limited.api|abi3|py[-_]api|stable.abi|sabi\b|TORCH_TARGET_VERSION|py3-none")
-_SECONDS = 900  # for the back end to say what it requires; a setup.py can do anything while it is read
+_SECONDS = 900  # for the back end to list its requirements; a setup.py can run any code meanwhile
 
 
 class _BuildSystem(msgspec.Struct, rename="kebab"):
@@ -50,8 +50,8 @@ class _Project(msgspec.Struct):
     """What a project's build files show, without running them."""
 
     requires: list[str]
-    may_ask: bool  # whether its back end may require more
-    may_share: bool  # a guess that its wheel serves several Pythons or torch releases
+    may_ask: bool  # whether its build back end may ask for more requirements
+    may_share: bool  # a guess that one wheel works for several Pythons or torch releases
 
 
 class PythonRoot(NamedTuple):
@@ -86,7 +86,7 @@ class PythonRoots:
         self.session, self.matrix, self.lock = session, session.matrix, session.lock
 
     def pin(self, cell: Cell) -> PythonRoot:
-        """Refuses a cell whose torch does not fit."""
+        """Pin the cell's Python, build requirements and wheel tools. Raises an error if its torch does not fit."""
         python, lock, index = str(cell.python), self.lock, torch_index(self.matrix, cell)
         wanted = _with_torch(cell, [*self._project.requires, *self.matrix.file.wheels.build_requires])
 
@@ -141,7 +141,7 @@ class PythonRoots:
 
     @cached_property
     def _project(self) -> _Project:
-        """Of the patched source."""
+        """Read the build files of the patched source. The answer is cached."""
         cell = self.matrix.cells[0]
         files = Renderer(self.matrix, self.lock, sources=True).render(cell).files
         answer = Answer("python project", _Project, self.lock, files)
@@ -167,14 +167,14 @@ def _read_project(workspace: Workspace, top: Path) -> _Project:
         raise InputError(f"the source's {top / 'pyproject.toml'} cannot be read: {error}") from None
     text, is_setuptools = b"\n".join(files.values()).decode("latin-1"), system.build_backend.startswith("setuptools")
     return _Project(
-        [*system.requires, *["wheel"] * is_setuptools],  # old releases need it
+        [*system.requires, *["wheel"] * is_setuptools],  # old releases of setuptools need it
         may_ask=not is_setuptools or "setup_requires" in text or "fetch_build_eggs" in text,
         may_share=bool(_SIGNS_OF_SHARING.search(text)),
     )
 
 
 def _with_torch(cell: Cell, requirements: Sequence[str]) -> list[str]:
-    """The cell's torch replaces the project's, which names the release that it was last built with."""
+    """Replace the project's requirement on torch, which names whatever it was last built with, by the cell's."""
     if not cell.torch:
         return list(requirements)
     others = [text for text in requirements if canonicalize_name(wheels.requirement(text).name) != "torch"]
@@ -186,7 +186,7 @@ def torch_requirement(release: str) -> str:
 
 
 def _check_torch(cell: Cell, versions: dict[str, Version]) -> None:
-    """torch builds extensions only with the major CUDA release of its own runtime."""
+    """Refuse a torch that does not fit the cell. It builds extensions only with its own major CUDA release."""
     if not (torch := versions.get("torch")):
         return
     if not cell.torch:

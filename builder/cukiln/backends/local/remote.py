@@ -1,6 +1,6 @@
-"""A store of compile results with remote caches behind it. It runs outside the sandbox, where there is a network.
+"""A store of compile results, backed by remote caches. It runs outside the sandbox, where there is a network.
 
-A remote cache never fails a build. Its first fault gets one warning, and the build goes on without it.
+A remote cache never fails a build. Its first fault gets one warning, and the build continues without it.
 """
 
 import logging
@@ -23,7 +23,7 @@ class _Remote:
             self.warn(f"cannot be used: {error}. Building without it; check CUKILN_REMOTE_CACHE")
 
     def warn(self, text: str) -> None:
-        if self._warned.acquire(blocking=False):  # never released
+        if self._warned.acquire(blocking=False):  # never released, so this warns only once
             logging.getLogger(__name__).warning("warning: the remote cache %s %s", self.name, text)
 
     def get(self, key: str) -> bytes | None:
@@ -56,7 +56,7 @@ class RemoteStore(Store):
             if (entry := remote.get(key)) is not None:
                 with suppress(OSError):  # a full local cache makes this a miss
                     self.write(key, entry)
-                    if (data := super().get(key)) is not None:  # which checks the entry's checksum
+                    if (data := super().get(key)) is not None:  # this also verifies the entry's checksum
                         return data
                     self.path(key).unlink()
                     remote.warn(f"has a corrupt entry, {key}. Corrupt entries are compiled again")

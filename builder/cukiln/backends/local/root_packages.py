@@ -25,7 +25,7 @@ def root_specs(lock: Lock, cell: Cell) -> list[str]:
 
 
 def left_out(lock: Lock, cell: Cell) -> list[str]:
-    """What the spec requires and the channel does not have, or not along with the cell's toolchain."""
+    """The spec's requirements that the channel lacks, or that conflict with the cell's toolchain."""
     needs = needs_of(lock, cell)
     pinned = {file.partition("/")[2].rsplit("-", 2)[0] for file in root_pins(lock, cell)}
     unknown = [name for name in needs.unknown if namesake(name) not in pinned]
@@ -33,7 +33,7 @@ def left_out(lock: Lock, cell: Cell) -> list[str]:
 
 
 def _solve(wishes: Sequence[str], specs: Sequence[str]) -> conda.Pins:
-    """Specs often require more than their build uses, so what cannot be had of the `wishes` does not stop it."""
+    """Solve the environment, dropping any `wishes` that cannot be met. Specs often require more than they use."""
     try:
         return conda.solve(specs)
     except MachineError:

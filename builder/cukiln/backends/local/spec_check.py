@@ -1,4 +1,4 @@
-"""Tell what a packager's own spec needs and the local build root lacks, before the build starts."""
+"""Before the build, find what a packager's own spec needs and the local build root lacks."""
 
 import re
 

@@ -1,6 +1,6 @@
-"""The compilers as a packager's own spec expects them, under names like g++-14, cuda-gcc or /usr/local/cuda-12.
+"""Provide the compilers under the names that a packager's spec expects: g++-14, cuda-gcc, /usr/local/cuda-12.
 
-Each name leads to the cell's own. Its GCC is the release that the spec requires, wherever nvcc accepts that.
+Each name leads to the cell's own compiler. That is the GCC release that the spec requires, if nvcc accepts it.
 """
 
 from pathlib import Path
@@ -12,7 +12,7 @@ from cukiln.toolchain.spec_needs import Needs
 # Fedora's and EL's packages install these programs under a second name.
 _OTHER_NAMES = {"cmake3": "cmake", "ctest3": "ctest", "ninja-build": "ninja", "scons-3": "scons", "gmake": "make"}
 _DRIVERS = ("gcc", "g++", "c++", "cpp")
-# `scl enable NAME COMMAND` has nothing to enable. With one word after the name, that word is a line for the shell.
+# `scl enable NAME COMMAND` only runs the command here. If COMMAND is one word, it is a line for the shell.
 _SCL = """#!/bin/bash
 shift 2
 if [ "$1" = -- ]; then shift; exec "$@"; fi
@@ -24,7 +24,8 @@ exec bash -c "$*"
 def with_compiler_names(sandbox: Sandbox, home: Path, needs: Needs) -> Sandbox:
     """Add the names to a root that has a distro's layout. `home` gets the files."""
     programs, toolsets = sandbox.read["/usr"] / "bin", home / "toolsets"
-    (sandbox.read["/usr"] / "lib/rpm").symlink_to(f"{TOOLS_MOUNT}/lib/rpm")  # specs call find-requires and its kin
+    # Specs call find-requires and similar scripts by this path.
+    (sandbox.read["/usr"] / "lib/rpm").symlink_to(f"{TOOLS_MOUNT}/lib/rpm")
     for name in needs.toolkits:
         (sandbox.read["/usr"] / "local" / name).symlink_to("cuda")
     links = {programs / f"cuda-{driver}": driver for driver in _DRIVERS}

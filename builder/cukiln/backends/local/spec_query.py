@@ -18,7 +18,7 @@ from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.spec_needs import Needs, spec_needs
 from cukiln.toolchain.spec_text import plain_requirements
 
-SECONDS = 60  # that reading a spec may take
+SECONDS = 60  # the time limit for reading a spec
 _LIMITED = f'set -o pipefail; timeout -s KILL {SECONDS} "$@" 2>/dev/null | head -c 20M'
 
 _tools: WeakKeyDictionary[Lock, Path] = WeakKeyDictionary()

@@ -10,15 +10,15 @@ from urllib.parse import unquote, urlsplit
 from cukiln.common.downloads import public_url
 from cukiln.common.files import replacing
 
-_SECONDS = 10  # of silence, by default: a cache is worth less waiting than a download
+_SECONDS = 10  # the default time-out; it is shorter than a download's, because a cache miss costs little
 _ATTRIBUTES = ("read-only", "bearer-token", "header", "layout", "connect-timeout", "operation-timeout", "umask")
-_IGNORED = ("keep-alive", "update-mtime")  # ccache's, which change nothing here
+_IGNORED = ("keep-alive", "update-mtime")  # ccache's attributes, which have no effect here
 _LAYOUTS = {"subdirs": "{key:.2}/{key}", "flat": "{key}", "bazel": "ac/{key}"}
 _UNITS = {"": 0.001, "ms": 0.001, "s": 1, "m": 60}
 
 
 class StorageError(Exception):
-    """Why a remote cache does not work. The text holds no secret."""
+    """A remote cache does not work. The message contains no secret."""
 
 
 class Setting(NamedTuple):
@@ -61,7 +61,7 @@ def read_settings(text: str) -> list[Setting]:
 
 
 class Storage(Protocol):
-    """Both methods raise StorageError, and may be called from several threads."""
+    """One remote cache. Both methods raise StorageError, and may be called from several threads."""
 
     def get(self, key: str) -> bytes | None: ...
 
@@ -72,7 +72,7 @@ def open_storage(setting: Setting) -> Storage:
     if not (kind := _KINDS.get(setting.url.partition(":")[0].lower())):
         raise StorageError(f"its address must start with one of {', '.join(f'{scheme}:' for scheme in _KINDS)}")
     for number, (name, _) in enumerate(setting.attributes, 1):
-        if name not in (*_ATTRIBUTES, *_IGNORED):  # the word is not shown: it may be a part of a password
+        if name not in (*_ATTRIBUTES, *_IGNORED):  # the word is not shown, because it may be part of a password
             raise StorageError(f"attribute {number} is not one of {', '.join(_ATTRIBUTES)}")
     try:
         return kind(setting)
@@ -176,7 +176,7 @@ def _redis_errors() -> Iterator[None]:
 
     try:
         yield
-    except (redis.RedisError, OSError, TypeError) as error:  # the last for an unknown name in the address's query
+    except (redis.RedisError, OSError, TypeError) as error:  # TypeError means an unknown name in the address's query
         raise StorageError(str(error).rstrip(".")) from None
 
 

@@ -15,18 +15,18 @@ from cukiln.results.model import Timing
 
 
 class Tally:
-    """Safe to share between threads. A job is a compiler call that its cell has announced, or a cell's packaging."""
+    """Counts jobs: the compiler calls that cells announce, and each cell's packaging. Safe to share between threads."""
 
     def __init__(self, progress: Progress, cells: int) -> None:
         self.progress, self._lock = progress, threading.Lock()
         self._timings: dict[str, list[Timing]] = defaultdict(list)
         self._calls_left: Counter[str] = Counter()
-        self._work_left: dict[str, float] = defaultdict(float)  # a planner's seconds, or else calls
+        self._work_left: dict[str, float] = defaultdict(float)  # in estimated seconds if there is a plan, else in calls
         self._work_done, self._since = 0.0, 0.0
         progress.expect(cells)
 
     def listen(self, cell: str, event: str, values: list[Any]) -> None:
-        """The values come from inside the sandbox."""
+        """Record one event of a cell's build. The values come from inside the sandbox, so they are untrusted."""
         with self._lock:
             if event == "part":
                 self._book(cell, *msgspec.convert(values, tuple[str, float, float, int, bool]))
@@ -43,7 +43,7 @@ class Tally:
                 self._count(cell, 1, msgspec.convert(values, tuple[float])[0] or 1)
 
     def close(self, cell: str, outcome: Outcome) -> tuple[Timing, ...]:
-        """End a cell whose whole build took `outcome`. Its packaging is what came after its last compile."""
+        """Finish a cell and return its timings. The time after its last compile counts as packaging."""
         with self._lock:
             self._count(cell, self._calls_left[cell], 0)
             timings, end = self._timings.pop(cell, []), outcome.started + outcome.seconds

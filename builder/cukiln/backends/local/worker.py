@@ -1,6 +1,6 @@
-"""Run the engine's actions, each in a sandbox of its own: on this machine, or on a Dask worker.
+"""Run the engine's actions, each in its own sandbox: on this machine, or on a Dask worker.
 
-A worker shares no files with the client. It installs the lock's toolchains, and an action brings all else.
+A worker shares no files with the client. It installs the lock's toolchains, and each action carries its own inputs.
 """
 
 import threading
@@ -43,7 +43,10 @@ class Toolchain(NamedTuple):
 
 
 def _with_library(sandbox: Sandbox, directory: Path) -> Sandbox:
-    """Add the engine's library, built once for all cells. If that fails, the sandbox's check or the build says why."""
+    """Add the engine's preloaded library, built once for all cells.
+
+    A failure is not reported here: the sandbox's check or the build shows the cause.
+    """
     directory.mkdir()
     outcome = _run_in(directory, sandbox, Processes(), preload.build_command("g++", directory))
     return sandbox if outcome.code else sandbox.plus(read={str(preload.MOUNTED): directory / preload.MOUNTED.name})

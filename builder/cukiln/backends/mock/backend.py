@@ -23,10 +23,10 @@ from cukiln.matrix.model import Cell
 from cukiln.results.model import Timing
 from cukiln.toolchain import compile_cache
 
-# The least that a cell is given before another runs beside it. One Hopper batch takes nearly 4 GiB.
+# The minimum that each cell gets when several run in parallel. One Hopper batch takes nearly 4 GiB.
 CELL_CORES = 2
 CELL_MEMORY = 4096  # MiB
-SLOTS = "cukiln-mock"  # starts the names of the sockets that claim chroots
+SLOTS = "cukiln-mock"  # the name prefix of the sockets that reserve chroots
 
 
 def shares(cells: int, cores: int, memory: int) -> tuple[int, int]:
@@ -37,10 +37,10 @@ def shares(cells: int, cores: int, memory: int) -> tuple[int, int]:
 
 @contextmanager
 def free_slot() -> Iterator[str]:
-    """The first name for a chroot that no build on this machine is using.
+    """Reserve the first chroot name that no build on this machine is using.
 
-    mock keeps a bootstrap chroot for each name, so names are reused. An abstract socket holds one, for all users and
-    caches alike, and the kernel frees it however cukiln ends.
+    mock keeps a bootstrap chroot for each name, so names are reused. A name is reserved by binding an abstract socket.
+    That works across users and caches, and the kernel releases it when cukiln ends for any reason.
     """
     with socket.socket(socket.AF_UNIX) as claim:
         for number in itertools.count(1):
@@ -90,7 +90,10 @@ class Mock:
 
     @contextmanager
     def _open_root(self, task: Task, log: Path) -> Iterator[Chroot]:
-        """It starts from the root cache, and so lacks the build dependencies that could hide a missing requirement."""
+        """Open a new chroot for the install check.
+
+        It lacks the build dependencies, which could hide a missing Requires.
+        """
         directory = self._results(task) / "install"
         config, shared = directory / "mock.cfg", directory / "shared"
         with free_slot() as slot:

@@ -1,4 +1,4 @@
-"""A new chroot of a cell's distro, in which its packages are installed and tried once they are built."""
+"""A new chroot of a cell's distro, in which its built packages are installed and checked."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ _PACKAGE_MANAGER_FAILED = 30  # from mockbuild/exception.py
 
 
 class Chroot(System):
-    """mock mounts a /run of its own, and under systemd-nspawn a new /tmp for each command."""
+    """A mock chroot. Note that mock mounts its own /run, and under systemd-nspawn a new /tmp for each command."""
 
     mount = "/var/cache/cukiln-shared"
     home = "/builddir/cukiln"

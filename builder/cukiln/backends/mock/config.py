@@ -25,7 +25,10 @@ fi
 
 
 def require_trust(matrix: Matrix) -> None:
-    """mock runs its config as Python on the host, and the scripts of the packages that it installs as root."""
+    """Require --allow-outside for settings that can run code outside the chroot.
+
+    mock runs its config as Python on the host, and runs the scripts of the packages that it installs as root.
+    """
     settings = matrix.file.mock
     risks = {
         "its own mock.cfg.j2": matrix.templates and (matrix.templates / "mock.cfg.j2").exists(),
@@ -40,7 +43,7 @@ def require_trust(matrix: Matrix) -> None:
 
 
 def _named(rendered: str, cell_id: str) -> list[str]:
-    """mock caches a root under its name. Cells with the same settings share one, and new settings get a new one."""
+    """Name the root after its settings. mock caches roots by name, so cells with the same settings share one."""
     root = f"cukiln-{digest(rendered.replace(cell_id, ''), PROFILE)[:12]}"
     return [re.sub(r"(?m)^include\('([\w.+-]+)'\)", _follow_to_eol, rendered), f"config_opts['root'] = {root!a}"]
 
@@ -53,9 +56,9 @@ def _mounting(mounts: list[tuple[str, str]]) -> list[str]:
 
 
 def install_config(rendered: str, cell_id: str, shared: Path, mount: str) -> str:
-    """For the chroot in which the built packages are tried. It shares the build's root cache."""
+    """The config of the chroot in which built packages are installed. It shares the build's root cache."""
     lines = [*_named(rendered, cell_id), *_mounting([(str(shared), mount)])]
-    lines.append("config_opts['print_main_output'] = True")  # or dnf's reasons would reach only a terminal
+    lines.append("config_opts['print_main_output'] = True")  # otherwise dnf's errors are printed only to a terminal
     return "\n".join(lines) + "\n"
 
 
@@ -84,7 +87,8 @@ def write_config(path: Path, text: str, settings: Mock) -> None:
         addresses = "|".join(map(re.escape, sorted(private, key=len, reverse=True)))
         text = re.sub(rf"(?:{addresses})(?![\w.:-])", lambda match: private[match[0]], text)
     path.write_text(text, encoding="utf-8")
-    # mock discards a root cache that is older than the config. The root's name already stands for what shapes it.
+    # mock discards a root cache that is older than the config. That is needless here: the root's name changes with its
+    # settings.
     os.utime(path, (0, 0))
 
 
@@ -94,6 +98,6 @@ def require_chroot(name: str) -> None:
 
 
 def _follow_to_eol(include: re.Match[str]) -> str:
-    """When a distro's life ends, mock moves its config."""
+    """Use the config under eol/ if mock has moved it there, as it does at a distro's end of life."""
     retired = f"eol/{include[1]}"
     return f"include({retired!a})" if (SYSTEM_CONFIGS / retired).exists() else include[0]

@@ -1,7 +1,7 @@
 """Run mock so that it can be stopped, and follow its log.
 
-mock runs as root, so its user cannot signal it, and SIGKILL would leave the compilers in its chroot running. But the
-kernel sends SIGHUP when a terminal closes, even as cukiln is killed, and on that mock ends them itself.
+mock runs as root, so its user cannot signal it, and SIGKILL would leave the compilers in its chroot running. So mock
+gets a terminal. The kernel sends SIGHUP when that closes, even if cukiln is killed, and mock then cleans up.
 """
 
 import os
@@ -26,7 +26,7 @@ class Terminals:
     def run(self, argv: Sequence[object], log: IO[bytes]) -> Outcome:
         master_fd, slave_fd = os.openpty()
         with os.fdopen(master_fd, "rb", 0) as master, os.fdopen(slave_fd, "rb", 0):
-            # The first terminal that the leader of a new session opens becomes its own.
+            # The first terminal that a session leader opens becomes its controlling terminal.
             command = ["sh", "-c", 'exec "$@" <"$0"', os.ttyname(slave_fd), *argv]
             with self._lock:
                 self._masters.add(master)

@@ -50,7 +50,10 @@ def build_root(lines: Iterable[str]) -> tuple[str, ...]:
 
 
 def last_stage(directory: Path) -> str | None:
-    """Only a `Start:` counts: state.log has a `Finish:` after a failure too."""
+    """The last stage that mock began.
+
+    Only `Start:` lines count, because state.log says `Finish:` after a failure too.
+    """
     started = re.findall(rf"Start(?:\(bootstrap\))?: ({'|'.join(_STAGES)})", read_log(directory / "state.log"))
     return _STAGES[started[-1]] if started else None
 
@@ -79,5 +82,5 @@ def failure(code: int, directory: Path) -> CukilnError:
 
 
 def read_log(path: Path) -> str:
-    """One of mock's logs, less the passwords of the addresses that dnf quotes."""
+    """Read one of mock's logs, and remove the passwords from the addresses that dnf quotes."""
     return without_logins(path.read_text(encoding="utf-8", errors="replace")) if path.exists() else ""

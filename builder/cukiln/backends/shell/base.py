@@ -13,7 +13,7 @@ BACKENDS: tuple[BackendName, ...] = ("local", "container")
 
 
 class OpenRoot(NamedTuple):
-    run: Callable[[Sequence[str]], Outcome]  # runs a command there as the build would, away from the user's terminal
+    run: Callable[[Sequence[str]], Outcome]  # runs a command there as the build would, without the user's terminal
     python: str
     build: list[str]  # the command that builds the cell
 

@@ -1,9 +1,9 @@
-"""Start the user's command in the build root. It runs there as text, on Python 3.9 or later.
+"""Start the user's command in the build root. Its source text runs there, on Python 3.9 or later.
 
-    inside.py SOCKET STREAMS DIRECTORY COMMAND...
+inside.py SOCKET STREAMS DIRECTORY COMMAND...
 
-STREAMS has a letter for each standard stream: `t` for a terminal, `p` for a pipe. They are made here, and cukiln gets
-their far ends through SOCKET.
+STREAMS has a letter for each standard stream: `t` for a terminal, `p` for a pipe. They are created here, and their
+other ends are sent to cukiln through SOCKET.
 """
 
 import fcntl
@@ -25,7 +25,7 @@ def main(address: str, streams: str, directory: str, *command: str) -> None:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(address)
         socket.send_fds(connection, [b"."], [far for _, far in ends])
-        connection.recv(1)  # by now the terminal has its size
+        connection.recv(1)  # wait until cukiln has set the terminal's size
     for number, (near, _) in enumerate(ends):
         os.dup2(near, number)
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):

@@ -30,12 +30,12 @@ class Tree(NamedTuple):
 
 
 def _stem(matrix: Matrix, cell_id: str) -> str:
-    """Any matrix can take any name, so its place tells it apart."""
+    """The name prefix of a cell's tree. It depends on the matrix's path, because package names are not unique."""
     return f"{digest(fsencode(matrix.path.resolve()), cell_id)[:16]}-"
 
 
 def keep(matrix: Matrix, task: Task, backend: BackendName, top: Path) -> None:
-    """Move the directory of a failed build into the cache. On a full disk the build's own error matters more."""
+    """Move a failed build's directory into the cache. A failure to do so must not hide the build's own error."""
     with suppress(OSError), ExitStack() as stack:
         directory = Path(mkdtemp(prefix=_stem(matrix, task.cell.id), dir=cache_dir(FAILED)))  # closed to other users
         hold(directory, stack)
@@ -47,7 +47,7 @@ def keep(matrix: Matrix, task: Task, backend: BackendName, top: Path) -> None:
 
 
 def discard(matrix: Matrix, cells: Iterable[Cell]) -> None:
-    """A tree in which a shell is open stays until that ends, but no new shell finds it."""
+    """Remove the cells' trees. One with an open shell stays until that shell ends, but no new shell finds it."""
     for cell in cells:
         for directory in cache_dir(FAILED).glob(f"{_stem(matrix, cell.id)}*"):
             with suppress(PermissionError):  # another user's, in a shared cache
@@ -66,12 +66,12 @@ def find(matrix: Matrix, cell_id: str) -> Tree | None:
 
 @contextmanager
 def using(matrix: Matrix, cell_id: str) -> Iterator[Tree | None]:
-    """The cell's tree, which no run removes meanwhile."""
+    """Yield the cell's tree, and stop other runs from removing it meanwhile."""
     with ExitStack() as held:
         if tree := find(matrix, cell_id):
             with suppress(FileNotFoundError):
                 hold(tree.directory, held)
-        if not tree or not is_whole_tree(tree.directory):  # another run was first
+        if not tree or not is_whole_tree(tree.directory):  # another run has just removed it
             yield None
             return
         try:

@@ -64,7 +64,7 @@ def _has_source(top: Path) -> bool:
 
 
 def _unpack(root: OpenRoot, progress: Progress) -> None:
-    """A patch that does not apply is a reason to open the shell, so a failure here does not stop it."""
+    """Unpack and patch the source. A failure only warns, since a broken patch is one reason to open the shell."""
     outcome = root.run([steps.PROGRAM, steps.PREP])
     if outcome.code:
         for line in outcome.output.splitlines()[-20:]:

@@ -10,9 +10,9 @@ from cukiln.render.kinds import TOP
 PROGRAM = "/build/step"
 PREP, ALL = "prep", "all"
 
-# rpmbuild's word that a step begins, and that of a build script.
+# The line with which rpmbuild, or a build script, starts a step.
 _BEGINS = re.compile(rb"Executing\(%(prep|conf|build|install|check)\): |Step: (prep|build)$")
-# A spec's `mkdir build` has to pass a second time.
+# A spec's `mkdir build` must succeed when the step is run a second time.
 _BUILD_AGAIN = '__spec_build_template mkdir() { command mkdir -p "$@"; }\\\n%{__spec_build_pre}\\\n%{nil}'
 _RPM_MODES = {
     PREP: ["-bp"],
@@ -23,7 +23,7 @@ _RPM_MODES = {
 
 
 def failed_step(log: Path) -> str:
-    """The last step that the log shows to begin."""
+    """The last step that began, according to the log."""
     step = ALL
     with log.open("rb") as file:
         lines = iter(partial(file.readline, 1 << 16), b"")

@@ -1,7 +1,7 @@
 """Connect a command in a build root to the user's standard streams, by copying bytes.
 
-The command never holds one of those streams. With the user's terminal it could type into the user's shell, and with a
-file that was opened for reading it could write there. So it gets pipes, or a terminal of the build root's own.
+The command never gets the streams themselves. With the user's terminal it could type into the user's shell, and it
+could reopen an input file for writing. So it gets pipes, or a terminal that belongs to the build root.
 """
 
 import os
@@ -67,7 +67,7 @@ def _listen(directory: Path, until: ExitStack) -> socket.socket:
 
 
 def _in_thread(job: Callable[..., _T], *arguments: object) -> Future[_T]:
-    """Ctrl-C must not wait for the job, as a pool would: the back end ends it afterwards."""
+    """Run a job in a plain thread. A pool would make Ctrl-C wait for it; the back end ends it afterwards instead."""
     future: Future[_T] = Future()
 
     def work() -> None:
@@ -91,7 +91,8 @@ def _take_terminal(master: int, until: ExitStack) -> None:
     resize()
     termios.tcsetattr(own, termios.TCSANOW, before)
     until.callback(signal.signal, signal.SIGWINCH, signal.signal(signal.SIGWINCH, resize))
-    # Input that is left, such as the terminal's answer to a question from the root, must not reach the user's shell.
+    # Discard unread input, such as the terminal's reply to an escape sequence, so that it does not reach the user's
+    # shell.
     until.callback(termios.tcsetattr, 0, termios.TCSAFLUSH, before)
     tty.setraw(0, termios.TCSANOW)
 

@@ -1,7 +1,7 @@
-"""Try a cell's packages as a user would: load each binary, link against each export, import a wheel. No GPU is needed.
+"""The trial: load each binary, link against each export and import each wheel, as a user would. No GPU is needed.
 
-That takes a root like the one that the packages were built for, which on `local` is made here. `container` and `mock`
-install the packages in their own roots. On every back end the kit's own findings are read from the log.
+That needs a root like the one that the packages were built for. For `local` it is made here; `container` and `mock`
+install the packages in their own roots. On every back end, the kit's own findings are read from the log.
 """
 
 import re
@@ -26,7 +26,7 @@ _LINKED = re.compile(rb"(?:Linking \w+ shared library |-soname[,=])(?:\S*/)?([^\
 def try_packages(
     session: Session, task: Task, backend: str, loader: Loader, known: Sequence[Finding]
 ) -> Iterator[Finding]:
-    """What fails beyond the `known` findings."""
+    """Run the trial, and return the findings that are not among the `known` ones."""
     reported = {(finding.kind, finding.file) for finding in known if finding.severity == "error"}
     for finding in chain(reported_findings(task.log, known), _findings(session, task, backend, loader)):
         if (finding.kind, finding.file) not in reported:
@@ -49,7 +49,7 @@ _TRIALS = {"rpm": _load_and_link, "deb": _load_and_link, "wheel": import_finding
 
 
 def _never_installed(loader: Loader, log: Path) -> Iterator[Finding]:
-    """The libraries that a binary needs, that the log shows being linked, and that no package holds."""
+    """The libraries that a binary needs and the build linked, according to the log, but that are in no package."""
     needs = {name: user for closure in loader.closures.values() for name, user in closure.outside.items()}
     if needs := {name: user for name, user in needs.items() if not is_from_elsewhere(name)}:
         with log.open("rb") as lines:

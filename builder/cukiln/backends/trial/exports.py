@@ -1,4 +1,4 @@
-"""The CMake packages and pkg-config files of a trial's root, made to work at the place where the root is mounted."""
+"""Relocate the CMake packages and pkg-config files in a trial's root, so that they work where it is mounted."""
 
 import os
 import posixpath
@@ -31,7 +31,7 @@ def pkg_config_files(files: Iterable[str]) -> list[str]:
 
 
 def _in_sandbox(root: Root, path: str) -> str:
-    """Where a path of an installed system is during the trial."""
+    """Translate a path on an installed system to its path during the trial."""
     if root.loader.found.holds(path):
         return PACKAGES + path
     if cuda := _CUDA.match(path):

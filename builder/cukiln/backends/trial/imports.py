@@ -53,11 +53,11 @@ def import_findings(session: Session, task: Task, loader: Loader) -> Iterator[Fi
     python, *required = venv.install(session.scratch)
     cache = compile_cache.directory(session.matrix, session.cache, session.scratch)
     sandbox = venv.added_to(_bare_linux(session, task, home), [python, home / "wheel", *required], home / "venv", cache)
-    stamp = int(file_sha256(wheel)[:7], 16)  # Python takes kept bytecode for a file of the same time and size
+    stamp = int(file_sha256(wheel)[:7], 16)  # Python reuses cached bytecode if a file's time and size are unchanged
     for source in (home / "wheel").rglob("*.py"):
         os.utime(source, (stamp, stamp))
     files = wheel_modules(loader, package.headers.get("project", package.headers["name"]))
-    # torch goes first, as in every program that uses an extension of it.
+    # Import torch first, as every program that uses a torch extension does.
     modules: dict[str, str | None] = {"torch": None} if task.cell.torch else {}
     modules |= {name: _installed(file) if file in loader.binaries else None for name, file in files.items()}
 
@@ -77,7 +77,7 @@ def _installed(file: str) -> str:
 
 
 def _log(task: Task, attempt: Attempt) -> None:
-    """An import that only wants a GPU is no failure of the build, so its traceback stays out of the log."""
+    """Append the import's output to the log. The traceback of an import that only lacked a GPU is left out."""
     if attempt.failed:
         lines = ["Step: import", attempt.output[-_MAX_LOGGED:], attempt.ending and f"error: {attempt.ending}"]
         with task.log.open("a", encoding="utf-8") as log:
@@ -85,9 +85,10 @@ def _log(task: Task, attempt: Attempt) -> None:
 
 
 def _with_requirements(session: Session, cell: Cell, wheel: Package) -> Venv:
-    """What a user's pip would install along with the wheel: nothing of the build is taken over but its torch release.
+    """Resolve what a user's pip would install with the wheel. Only the torch release is taken from the build.
 
-    That shapes no package, so the cache keeps it, and not the lock. It is resolved anew for each date of the lock.
+    The result does not affect any package, so it is stored in the cache and not in the lock. It is resolved again when
+    the lock's date changes.
     """
     built_with = PythonRoots(session).pin(cell).venv
     wanted = sorted({*wheel.requires, *([torch_requirement(cell.torch)] if cell.torch else [])})
@@ -103,7 +104,7 @@ def _with_requirements(session: Session, cell: Cell, wheel: Package) -> Venv:
 
 
 def _with_toolkit(sandbox: Sandbox, compilers: Path, home: Path) -> Sandbox:
-    """Add nvcc, GCC and the toolkit's files, as a user has them. The loader still knows none of its libraries."""
+    """Add nvcc, GCC and the toolkit's files, as a user has them. The toolkit's libraries stay off the loader's path."""
     (toolkit := home / "cuda").mkdir()
     places = {
         "bin": "bin",
@@ -134,7 +135,7 @@ def _bare_linux(session: Session, task: Task, home: Path) -> Sandbox:
 
 
 def wheel_modules(loader: Loader, project: str) -> dict[str, str]:
-    """By name, the files of the extension modules, after the top-level packages that are the project's own."""
+    """The modules to import: first the project's top-level packages, then each extension module with its file."""
     names = {
         file: match[1].replace("/", ".") for file in sorted(loader.found.files) if (match := _MODULE.fullmatch(file))
     }

@@ -14,9 +14,10 @@ from cukiln.toolchain import conda, environments
 from cukiln.toolchain.environments import COMPILERS_MOUNT
 
 _CMAKE_MOUNT = "/opt/cmake"
-# Every library is really linked. What the shared ones lack has shown when they were loaded.
+# Link every library, even an unused one. Undefined symbols in shared libraries were already reported when they were
+# loaded.
 LINK_FLAGS = ["-Wl,--no-as-needed", "-Wl,--allow-shlib-undefined"]
-# What nvcc gives every program that it links, and so what a static library may count on.
+# The libraries that nvcc links into every program. A static library may rely on them.
 _CUDA_LIBRARIES = f"-L{COMPILERS_MOUNT}/{TOOLKIT}/lib -lcudadevrt -lcudart_static -ldl -lrt -pthread"
 _PROBLEM = re.compile(r"(?m)^CMake Error.*\n((?:(?: .*)?\n)+)|^(.*(?:undefined ref|cannot find|error: |not found).*)")
 _FIXES = {
@@ -115,7 +116,7 @@ def _try_cmake(root: Root, file: str, name: str) -> Iterator[Finding]:
     }
     configure = ["cmake", "-S", f"{MOUNT}/project", "-B", "build", "-GNinja", "-Wno-dev", "--no-warn-unused-cli"]
     configure += [f"-D{variable}={value}" for variable, value in variables.items()]
-    # Most packages need only C++, and to enable CUDA takes seconds.
+    # Try C++ alone first. It is enough for most packages, and enabling CUDA takes seconds.
     has_fortran = (root.compilers / "bin/gfortran").exists()
     for languages in ("CXX", "C;CXX;CUDA" + ";Fortran" * has_fortran):
         script = f'PATH=$PATH:{_CMAKE_MOUNT}/bin; "$@" >/dev/null && cmake --build build -j 1'

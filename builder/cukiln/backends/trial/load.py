@@ -35,7 +35,7 @@ def missing_library(user: Binary, name: str) -> Finding:
 
 
 def _is_too_new(root: Root, binary: Binary) -> bool:
-    """Whether a binary, which then was not built here, needs a later glibc than the root's."""
+    """Whether a binary needs a later glibc than the root's. Such a binary was prebuilt, not built here."""
     needs = (name for one in root.loader.closures[binary.file].own.values() for _, name in one.versions)
     versions = (name.removeprefix("GLIBC_") for name in needs if re.fullmatch(r"GLIBC_([\d.]+|ABI_\w+)", name))
     return any(version.startswith("ABI") or Version(version) > Version(environments.SYSROOT) for version in versions)
@@ -53,7 +53,7 @@ def load_findings(root: Root) -> Iterator[Finding]:
 
 
 def _python_findings(root: Root) -> Iterator[Finding]:
-    """Unless the matrix names a Python, a build finds the one that runs the kit."""
+    """Report Python modules that were built for the kit's own Python, which a build finds if the matrix names none."""
     for file in root.loader.binaries:
         tag = re.search(r"\.cpython-(\d)(\d+)\w*-", file)
         python = tag and f"bin/python{tag[1]}.{tag[2]}"
@@ -77,7 +77,10 @@ def _outside_findings(root: Root, name: str, user: Binary) -> Iterator[Finding]:
 
 
 def _foreign_findings(root: Root, name: str, user: Binary) -> Iterator[Finding]:
-    """For a library from conda-forge. After a warning, `publish` waits until `test` has installed the cell."""
+    """Report a conda-forge library that the distro lacks, or warn if that is unknown.
+
+    After the warning, `publish` refuses the cell until `test` has installed it.
+    """
     distro, mpi = root.cell.target, find_mpi(root.session.matrix.package.dependencies, root.cell.target)
     has, instead = presence(distro, name)
     if has or (mpi and name in mpi.sonames):
@@ -104,7 +107,10 @@ def _foreign_findings(root: Root, name: str, user: Binary) -> Iterator[Finding]:
 
 
 def _loader(root: Root, binary: Binary) -> list[str]:
-    """The audit has followed the run paths, which may be absolute. The loader gets what they lead to."""
+    """The loader's command for a binary.
+
+    Run paths may be absolute, so it is given the libraries that the audit found.
+    """
     closure = root.loader.closures[binary.file]
     own = root.directory / "needed" / str(list(root.loader.binaries).index(binary.file))
     own.mkdir(parents=True)
@@ -122,7 +128,8 @@ def _load(root: Root, binary: Binary) -> Iterator[Finding]:
     if refusal := re.search(r"(?m)^.*(version `.*' not found|error while loading).*", bound.output):
         yield _failure(binary, "error", refusal[0], "link it against the libraries that the packages ship or require")
         return
-    if binary not in root.loader.entry_points:  # its host may bring any symbol, and sets the stage for its start
+    # A plug-in: the program that loads it may define its symbols and prepare its start-up.
+    if binary not in root.loader.entry_points:
         return
     closure, undefined = root.loader.closures[binary.file], defaultdict(set)
     for symbol, where in _UNDEFINED.findall(bound.output):

@@ -1,4 +1,4 @@
-"""The findings that the kit wrote into the build's log. Only the build can see the source tree and the build root."""
+"""Read the findings that the kit wrote into the build's log. Only the build can see the source and the build root."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,7 +13,10 @@ _DECODER = msgspec.json.Decoder(Finding)
 
 
 def reported_findings(log: Path, known: Sequence[Finding]) -> Iterator[Finding]:
-    """The kit lists the kernels that it left behind, but only the audit can tell that the packages have none."""
+    """The kit's findings in a log.
+
+    The kit reports the kernels that were not packaged. That counts only if the audit finds none in the packages.
+    """
     has_kernels, mark = all(finding.kind != "no-kernels" for finding in known), MARK.encode()
     with log.open("rb") as lines:
         for line in (line for line in lines if mark in line):

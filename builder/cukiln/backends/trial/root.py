@@ -23,7 +23,8 @@ from cukiln.toolchain.sandbox import Sandbox
 MOUNT = "/trial"
 PACKAGES, STUBS = f"{MOUNT}/packages", f"{MOUNT}/stubs"
 TOOLKIT, SYSROOT = environments.TOOLKIT_DIRECTORY, environments.SYSROOT_DIRECTORY
-# In the compilers' environment. glibc comes first, and the newest libstdc++: the audit checks its versions.
+# Paths in the compilers' environment. glibc comes first, then the newest libstdc++; the audit checks symbol versions
+# separately.
 LIBRARY_DIRECTORIES = (f"{SYSROOT}/lib64", f"{SYSROOT}/usr/lib64", "lib", f"{TOOLKIT}/lib")
 _SECONDS = 600  # a package's own code runs here, and may never end
 
@@ -73,13 +74,13 @@ def installed_prefixes(session: Session, cell: Cell) -> tuple[Path, Path]:
 
 
 def driver_stubs(compilers: Path) -> dict[str, Path]:
-    """By the sonames that they stand in for."""
+    """The toolkit's stubs of the driver's libraries, by soname."""
     stubs = (compilers / TOOLKIT).glob("lib/stubs/*.so")
     return {f"{stub.name}.1": stub for stub in stubs if re.match(DRIVER_LIBRARY, stub.name)}
 
 
 def make_root(session: Session, cell: Cell, loader: Loader) -> Root:
-    """The files move out of the audit's own trees, into a directory that is removed along with those."""
+    """Move the audit's unpacked files into one root. It is removed along with the audit's scratch directory."""
     found, (tools, compilers) = loader.found, installed_prefixes(session, cell)
     directory = found.scratch / "trial"
     for name in ("stubs", "packages/usr/include", "packages/usr/bin"):
@@ -96,7 +97,7 @@ def make_root(session: Session, cell: Cell, loader: Loader) -> Root:
 
 
 def merge_tree(tree: Path, into: Path) -> None:
-    """Of two packages with one file, the first counts. Nothing moves through a link."""
+    """Move one package's files into the root. If two packages have a file, the first wins. Links are not followed."""
     for entry in list(tree.iterdir()):
         target = into / entry.name
         if not os.path.lexists(target):

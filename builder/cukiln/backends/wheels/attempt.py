@@ -20,12 +20,12 @@ from cukiln.toolchain.wheels import SITE, VENV_MOUNT
 SCRIPT = {"/opt/import-trial/import_script.py": Path(import_script.__file__)}  # to mount
 _IN_LOG = "build.log has the traceback"
 _WAIVE = "if it cannot be imported without a GPU, waive `load-failed` for this file"
-# By the class of the exception.
+# Hints, by the class of the exception.
 _HINTS = {
     "ModuleNotFoundError": "if the project does not declare that package, name it under `options.requires`",
     "PackageNotFoundError": "if it asks for its own metadata, patch it to use the name that `wheels.name` gives it",
 }
-# By glibc's words.
+# Hints, by the text of glibc's error.
 _LOADER_HINTS = {
     "undefined symbol: ": "its binaries must link to every library that they use",
     "cannot open shared object file": "put that library in the wheel, or name its package under `options.requires`",
@@ -33,14 +33,14 @@ _LOADER_HINTS = {
 
 
 class _Line(msgspec.Struct):
-    module: str | None  # None after the last
+    module: str | None  # None on the line that follows the last module
     error: str = ""
     text: str = ""
     wants_gpu: bool = False
 
 
 def command(modules: Mapping[str, str | None]) -> list[str]:
-    """`modules` has each name, with the file of an extension module."""
+    """The command that imports `modules`. Each is a name, with its file if it is an extension module."""
     return [PYTHON, *SCRIPT, RECORDER, DRIVER_LIBRARY, msgspec.json.encode(modules).decode()]
 
 
@@ -62,7 +62,7 @@ class Attempt(NamedTuple):
 
     @property
     def ending(self) -> str | None:
-        """How Python ended, unless it got through all modules and exited normally."""
+        """Describe how Python ended, unless it imported all modules and exited normally."""
         if not self.code and self.report and self.report[-1].module is None:
             return None
         if (number := self.code - 128) == signal.SIGKILL:
@@ -76,7 +76,7 @@ class Attempt(NamedTuple):
         return bool(self.ending) or any(line.error and not line.wants_gpu for line in self.report)
 
     def findings(self, files: Mapping[str, str], wheel: str) -> Iterator[Finding]:
-        """`files` has each module's file in the wheel."""
+        """Turn the report into findings. `files` has each module's file in the wheel."""
 
         def finding(module: str, severity: Severity, text: str, hint: str) -> Finding:
             return Finding(kind="load-failed", severity=severity, file=files.get(module, wheel), text=text, hint=hint)

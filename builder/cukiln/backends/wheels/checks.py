@@ -1,4 +1,4 @@
-"""What a wheel's file must be, beyond its import: true to its tag, with CUDA in it, and acceptable to PyPI."""
+"""Check a wheel's file: that its tag is true, that it uses CUDA, and that PyPI would accept it."""
 
 import posixpath
 import zipfile
@@ -48,7 +48,7 @@ def wheel_findings(wheel: Path, cell: Cell, loader: Loader) -> Iterator[Finding]
 
 
 def _abi3_findings(wheel: Path, loader: Loader) -> Iterator[Finding]:
-    """An abi3 tag promises that only the stable ABI of the named Python is used."""
+    """Check an abi3 tag, which promises that only the stable ABI of the named Python is used."""
     minors = [int(tag.interpreter[3:]) for tag in parse_wheel_filename(wheel.name)[3] if tag.abi == "abi3"]
     if not minors:
         return
@@ -78,7 +78,10 @@ def _abi3_findings(wheel: Path, loader: Loader) -> Iterator[Finding]:
 
 
 def _copy_findings(loader: Loader) -> Iterator[Finding]:
-    """The copies that the build could not drop. A process that loads two has the library's state twice."""
+    """Report duplicate libraries that the build could not drop.
+
+    A process that loads both has two copies of its state.
+    """
     by_soname = defaultdict(list)
     for binary in loader.binaries.values():
         if binary.has_soname:
@@ -96,7 +99,10 @@ def _copy_findings(loader: Loader) -> Iterator[Finding]:
 
 
 def pypi_problems(wheel: Path) -> Iterator[tuple[str, str]]:
-    """Each with its fix. The name, the version and the tags are cukiln's own work, and always pass."""
+    """The reasons why PyPI would refuse a wheel, each with its fix.
+
+    The name, the version and the tags are not checked, because cukiln writes them.
+    """
     if (size := wheel.stat().st_size) > PYPI_MAX_SIZE:
         fix = (
             "build for fewer archs, add `-Xfatbin=-compress-all` to options.nvcc_flags, or ask PyPI for a higher limit"

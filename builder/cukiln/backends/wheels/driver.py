@@ -1,4 +1,4 @@
-"""A stand-in for NVIDIA's driver. Like the toolkit's stubs it refuses every call, and it also tells a listener."""
+"""A stand-in for NVIDIA's driver. Like the toolkit's stubs it fails every call, and it reports each to a listener."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from cukiln.toolchain.environments import COMPILERS_MOUNT
 from cukiln.toolchain.sandbox import Sandbox
 
 RECORDER = "libcukiln-recorder.so"
-# The listener is Python code. Another thread would wait for the interpreter's lock, perhaps for ever.
+# The listener is Python code. Calling it from another thread could deadlock on the GIL.
 RECORDER_SOURCE = """\
 #define _GNU_SOURCE
 #include <sys/syscall.h>

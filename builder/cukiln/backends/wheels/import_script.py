@@ -1,7 +1,7 @@
-"""Import the modules named on the command line, and report how each fares. It runs in the wheel's own Python, from 3.9.
+"""Import the modules named on the command line, and report each result. It runs in the wheel's Python, 3.9 or later.
 
-There is no GPU, so some imports fail through no fault of the wheel's. The stand-in driver tells this script of every
-call that it refuses, and a failure is put down to the driver only if it can be traced to such a call.
+There is no GPU, so some imports fail although the wheel is fine. The stand-in driver reports every call to this script,
+and a failure is blamed on the missing driver only if it can be traced to such a call.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ _Calls = dict[FrameType, set[int]]  # the lines that each frame was at when the 
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """The error and those that it was raised from, unless it is a new fault in the code that handles them."""
+    """The error and the chain of errors that caused it. The chain stops at a new fault in an exception handler."""
     seen = []
     while error and error not in seen:
         seen.append(error)
@@ -40,7 +40,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _statements(frame: FrameType, line: int) -> list[ast.AST]:
-    """The module, and then the statements that hold a line, from the outside in."""
+    """The module's syntax tree, and then the statements that contain a line, from the outside in."""
     try:
         tree = ast.parse(Path(frame.f_code.co_filename).read_bytes())
     except (OSError, SyntaxError, ValueError):  # compiled code has no source
@@ -57,7 +57,7 @@ def _names(node: ast.AST) -> set[str]:
 
 
 def _answers(file: str, calls: _Calls) -> set[str]:
-    """The variables of one file that got a value from a refused call: by assignment, or as its argument."""
+    """The variables of one file that got a value from a failed driver call, by assignment or as its argument."""
     names = set()
     places = {line: frame for frame, lines in calls.items() if frame.f_code.co_filename == file for line in lines}
     for line, frame in places.items():
@@ -71,7 +71,7 @@ def _answers(file: str, calls: _Calls) -> set[str]:
 
 
 def _follows_refusal(error: BaseException, calls: _Calls) -> bool:
-    """Whether the statement that failed called the driver, or is a check of what such a call answered."""
+    """Whether the statement that failed called the driver, or checks the result of such a call."""
     frames = [one for one in traceback.walk_tb(error.__traceback__) if one[0].f_code.co_filename[0] != "<"]
     if not frames or isinstance(error, ModuleNotFoundError) or (isinstance(error, ImportError) and error.name):
         return False
@@ -107,7 +107,7 @@ def is_for_want_of_gpu(error: BaseException, calls: _Calls, driver_library: str)
 
 
 def main(recorder: str, driver_library: str, modules: str) -> None:
-    """`modules` is JSON: each name, with its file if it is an extension module."""
+    """Import each module. `modules` is JSON: each name, with its file if it is an extension module."""
     output, calls = os.fdopen(os.dup(1), "w"), _Calls()  # a module may redirect sys.stdout
 
     def report(**values: object) -> None:
@@ -122,7 +122,7 @@ def main(recorder: str, driver_library: str, modules: str) -> None:
     listener.value = ctypes.cast(note_call, ctypes.c_void_p).value
     faulthandler.enable()
     sys.setdlopenflags(os.RTLD_NOW)
-    excused: dict[str, bool] = {}  # by the modules that failed
+    excused: dict[str, bool] = {}  # for each module that failed: whether the missing GPU caused it
     known: list[str] = []  # the errors that were excused
     for name, file in json.loads(modules).items():
         parent = next((one for one in excused if name.startswith(f"{one}.")), None)
@@ -130,10 +130,11 @@ def main(recorder: str, driver_library: str, modules: str) -> None:
         try:
             if not parent:
                 importlib.import_module(name)
-            elif excused[parent] and file:  # its package cannot be imported here, but its symbols must still bind
+            elif excused[parent] and file:  # its package cannot be imported here, but its symbols must still resolve
                 ctypes.CDLL(file, os.RTLD_NOW)
         except BaseException as error:
-            # The CUDA runtime asks the driver once, so a module that fails again does so without a call.
+            # The CUDA runtime calls the driver only once and remembers the error, so a later module fails without a
+            # call.
             excused[name] = repr(error) in known or is_for_want_of_gpu(error, calls, driver_library)
             known += [repr(error)] * excused[name]
             with contextlib.suppress(OSError, ValueError):

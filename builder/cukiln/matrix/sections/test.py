@@ -13,7 +13,7 @@ from cukiln.matrix.values import doc
 
 
 def _requirement(text: str) -> str:
-    """A distro's package, or a Python requirement. Neither can be taken for an option or a URL."""
+    """Validate a distro package or a Python requirement. Neither may look like an option or a URL."""
     if re.fullmatch(r"\w([\w.+()-]|\{cuda\})*", text, re.ASCII):
         return text
     try:

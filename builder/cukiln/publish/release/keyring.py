@@ -16,7 +16,10 @@ MAKE_SECRET = f"put what `gpg --armor --export-secret-keys KEY` prints into the 
 
 @contextmanager
 def job_signer() -> Iterator[Signer | None]:
-    """None without a key. The variable holds the key's text or, as GitLab's variables of type File do, its path."""
+    """Yield a signer for the job's key, or None if there is no key.
+
+    The variable contains the key's text or, for a GitLab variable of type File, its path.
+    """
     if not (key := os.environ.get(KEY, "").strip()):
         yield None
         return

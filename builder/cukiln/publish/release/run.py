@@ -74,7 +74,8 @@ def release_cells(
         snapshot = take_snapshot(staged, former.number + 1, kept, service.tag)
         new = {asset.name: staged / place for place, asset in snapshot.packages.items() if asset not in kept.values()}
         if snapshot.packages.keys() - kept:
-            new[snapshot.name] = seal(snapshot, signer, scratch)  # last, so that it names only what is there
+            # Last, so that it refers only to files that are uploaded already.
+            new[snapshot.name] = seal(snapshot, signer, scratch)
         version = parse_version(cells[0].result.version.replace("~", ""))
         service.begin(_notes(repositories), bool(version and version.is_prerelease))
         for name, file in new.items():
@@ -89,7 +90,7 @@ def release_cells(
 
 
 def _check_tag(tag: str, result: Result) -> None:
-    """The tag names the version, and may add the release: v1.2.0, gemm-1.2.0 or v1.2.0-2."""
+    """Check that the tag names the version, and optionally the release: v1.2.0, gemm-1.2.0 or v1.2.0-2."""
     release = re.split(r"\D", result.release)[0]
     naming = naming_of(tag, result.version)  # it also takes v1.2.0-rc1 for 1.2.0rc1
     is_spelled_out = re.search(rf"(?<!\d)(?<!\d\.){re.escape(result.version)}(-{release})?$", tag)
@@ -102,7 +103,7 @@ def _check_tag(tag: str, result: Result) -> None:
 
 
 def _refuse_to_replace(url: str, repositories: Iterable[str]) -> None:
-    """With no snapshot to restore, a deployment would wipe out whatever Pages serves now, such as a manual."""
+    """Refuse to overwrite an existing site. With no snapshot, a deployment would wipe out whatever Pages serves now."""
     for page in ("/", *(f"/{name}/{LEDGER}" for name in repositories)):
         try:
             with http.Session() as session, session.get(url + page, stream=True) as response:

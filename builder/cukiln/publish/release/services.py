@@ -55,14 +55,14 @@ def _variable(name: str, fix: str = "run the job that `cukiln ci --write --relea
 
 
 class _Api(http.Session):
-    """A POST is never retried. Running the job again is safe, and repeats it."""
+    """A client for the service's API. A POST is never retried; running the job again repeats it safely."""
 
     def __init__(self, header: str, token: str, fix: str) -> None:
         super().__init__()
         self.header, self.token, self.fix = header, token, fix
 
     def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
-        """Keep the token from the storage host that a download is redirected to."""
+        """Do not send the token to the storage host that a download is redirected to."""
         if self.should_strip_auth(response.url, str(prepared_request.url)):  # type: ignore[no-untyped-call]
             prepared_request.headers.pop(self.header, None)
 
@@ -106,7 +106,7 @@ class _Api(http.Session):
 
 
 class GitHub:
-    """A new release is a draft until it is whole, since a repository may forbid changes to published ones."""
+    """GitHub's Releases. A new one is a draft until it is complete, since published ones may be immutable."""
 
     def __init__(self) -> None:
         if os.environ.get("GITHUB_REF_TYPE") != "tag":
@@ -149,7 +149,7 @@ class GitHub:
 
 
 class GitLab:
-    """A release's files are links to generic packages. Their addresses are computed, and never taken from a link."""
+    """GitLab's Releases, whose files are links to generic packages. Their URLs are computed, never read from a link."""
 
     def __init__(self) -> None:
         self.tag = _variable("CI_COMMIT_TAG")
@@ -184,4 +184,4 @@ class GitLab:
             self._api.json("POST", f"{self._url}/releases/{quote(self.tag, safe='')}/assets/links", json=link)
 
     def finish(self) -> None:
-        """GitLab has no drafts."""
+        """Do nothing: GitLab has no draft releases."""

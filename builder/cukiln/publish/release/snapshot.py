@@ -1,7 +1,7 @@
 """cukiln-site-N.json: the site's indexes and ledgers, and the release that holds each of its packages.
 
-A later job signs indexes of whatever it restores. Others than that job can write to a project's Releases, so a
-snapshot is signed, and it gives the hash of every package.
+A later job signs indexes of whatever it restores, and other people can write to a project's Releases. So a snapshot is
+signed, and it gives the hash of every package.
 """
 
 import logging
@@ -50,7 +50,7 @@ class _Envelope(msgspec.Struct):
 
 
 def newest_snapshot(service: Service, signer: Signer | None, scratch: Path) -> Snapshot:
-    """An empty one before the first release."""
+    """The newest snapshot, or an empty one before the first release."""
     found = [(int(match[1]), tag, name) for tag, name in service.assets() if (match := _NAME.fullmatch(name))]
     if not found:
         return Snapshot()
@@ -69,7 +69,7 @@ def newest_snapshot(service: Service, signer: Signer | None, scratch: Path) -> S
 
 
 def restore(snapshot: Snapshot, service: Service, site: Path) -> dict[str, Asset]:
-    """Write the site as it was, and return its packages. One whose file has left its release is withdrawn."""
+    """Write the site as it was, and return its packages. One that was deleted from its release is withdrawn."""
     assets = service.assets()
     kept = {path: asset for path, asset in snapshot.packages.items() if (asset.tag, asset.name) in assets}
     for path in sorted(snapshot.packages.keys() - kept):
@@ -91,7 +91,7 @@ def restore(snapshot: Snapshot, service: Service, site: Path) -> dict[str, Asset
 
 
 def take_snapshot(site: Path, number: int, kept: dict[str, Asset], tag: str) -> Snapshot:
-    """The packages that are not among `kept` become assets of the tag's release."""
+    """Record the site. The packages that are not among `kept` become assets of the tag's release."""
     ledgers = {path.parent.name: read_ledger(path.parent) for path in sorted(site.glob(f"*/{LEDGER}"))}
     packages, new = dict(kept), {asset.sha256: asset for asset in kept.values() if asset.tag == tag}
     for path, entry in ((f"{d}/{place}", e) for d, ledger in ledgers.items() for place, e in ledger.packages.items()):
@@ -104,7 +104,10 @@ def take_snapshot(site: Path, number: int, kept: dict[str, Asset], tag: str) -> 
 
 
 def _asset_name(path: str, taken: Collection[str]) -> str:
-    """GitHub would replace other characters by dots itself, and a release has no directories."""
+    """A file's name as a release asset.
+
+    Assets have no directories, and GitHub would turn other characters into dots.
+    """
     short, whole = (re.sub(r"[^\w.+-]+", ".", text, flags=re.ASCII) for text in (Path(path).name, path))
     return whole if short in taken else short
 
