@@ -1,4 +1,4 @@
-"""Free the caches, without taking anything from under a run."""
+"""Empty the caches, without removing anything that a running build uses."""
 
 import os
 from collections.abc import Sequence
@@ -12,7 +12,10 @@ AREAS = ("compiles", "toolchains", "downloads", FAILED)
 
 
 def clean_caches(areas: Sequence[str] = (), *, dry_run: bool = False, wait: bool = False) -> dict[str, int]:
-    """Empty these areas, or all, and return the bytes of each. With `wait`, do it once no run is going."""
+    """Empty these areas, or all, and return the bytes freed in each.
+
+    With `wait`, first wait until no build is running.
+    """
     if unknown := [area for area in areas if area not in AREAS]:
         raise InputError(f"there is no cache called {unknown[0]!r}", f"choose from {', '.join(AREAS)}")
     paths = {area: cache_dir("") / area for area in areas or AREAS}
@@ -25,7 +28,7 @@ def clean_caches(areas: Sequence[str] = (), *, dry_run: bool = False, wait: bool
     while True:
         with scratch_dir() as trash:
             with no_new_runs() as runs:
-                # Each area goes in one rename, so a killed clean leaves no half of a toolchain in use.
+                # Each area is first renamed away, so a killed clean never leaves half a toolchain behind.
                 if alone := runs == 1:
                     for area in filter(lambda area: paths[area].exists(), paths):
                         paths[area].rename(trash / area)
@@ -40,7 +43,7 @@ def clean_caches(areas: Sequence[str] = (), *, dry_run: bool = False, wait: bool
 
 
 def _sizes(paths: dict[str, Path]) -> dict[str, int]:
-    """A file with several names, as toolchains share with their downloads, counts once."""
+    """The size of each area. A hard-linked file, which toolchains share with their downloads, counts once."""
     seen = set()
     sizes = dict.fromkeys(paths, 0)
     for area, top in paths.items():
@@ -48,7 +51,7 @@ def _sizes(paths: dict[str, Path]) -> dict[str, int]:
             for name in files:
                 try:
                     status = Path(directory, name).lstat()
-                except FileNotFoundError:  # a dry run may look on while a build works
+                except FileNotFoundError:  # a dry run may happen while a build is changing the cache
                     continue
                 if status.st_ino not in seen:
                     seen.add(status.st_ino)

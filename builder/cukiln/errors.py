@@ -3,7 +3,7 @@
 import os
 import re
 
-# A user name and password. The second form is for a password with an unescaped / ? or #, which no port has.
+# A user name and password. The second form matches a password with an unescaped / ? or #, which cannot be a port.
 _USER = r"(?<=://)(?:[^/?#\s]*@|[^/?#\s:\[]*:(?!\d*(?:[/?#\s]|\Z))\S*@)"
 _TOKEN = r"(://[^/\s]+)/t/[\w-]{20,}(?=/)"  # how anaconda.org takes one
 # In a mirror's address, whatever follows /t/ is a token, of any length and at any depth.
@@ -14,7 +14,7 @@ _QUERY = r"((?:://|url: /)[^?\s]*)\?\S*?(?=[.,:;)'\"]*(?:\s|\Z))"
 
 
 def without_logins(text: str) -> str:
-    """The text, less the user name, password and token of every URL in it."""
+    """The text without the user name, password and token of any URL in it."""
     text = re.sub(_TOKEN, r"\1", re.sub(_USER, "", text))
     for address in (os.environ.get(name, "") for name in _MIRRORS):
         for token in re.findall(_MIRROR_TOKEN, address) if address.startswith(("http://", "https://")) else ():
@@ -23,12 +23,12 @@ def without_logins(text: str) -> str:
 
 
 def public_text(text: str) -> str:
-    """The text, less the user name, password, token and query of every URL in it."""
+    """The text without the user name, password, token and query of any URL in it."""
     return re.sub(_QUERY, r"\1", without_logins(text))
 
 
 class CukilnError(Exception):
-    """A failure with a cause and, where one is known, a fix. Neither keeps the secrets of a URL that it quotes."""
+    """A failure with a cause and, where one is known, a fix. Secrets in URLs are removed from both."""
 
     exit_code = 1
 

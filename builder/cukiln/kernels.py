@@ -1,4 +1,4 @@
-"""The kernels that a matrix's release of CUTLASS has, whichever of them the matrix chooses."""
+"""List the kernels of a matrix's CUTLASS release, whether or not the matrix selects them."""
 
 from collections.abc import Sequence
 
@@ -79,7 +79,7 @@ def _read_archs(texts: Sequence[str], cell: Cell) -> tuple[Arch, ...]:
 
 
 def _all_groups(matrix: Matrix, cell: Cell) -> list[KernelGroup]:
-    # The matrix's own filters play no part, so the answer outlasts a change to them.
+    # Ignore the matrix's own filters, so that the cached answer stays valid when they change.
     package = msgspec.structs.replace(matrix.package, kernels=(), ignore_kernels=(), operations=())
     matrix = msgspec.structs.replace(matrix, file=msgspec.structs.replace(matrix.file, package=package))
     lock = Lock(matrix, write=False)

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 _SPELLING = re.compile(r"(?:(?:sm|compute|cc)[_-]?)?([1-9]\d?)\.?(\d)([af]?)(-real|-virtual|\+ptx)?", re.ASCII)
-# Tegra parts: a cubin for an earlier minor does not carry over to them.
+# Tegra GPUs cannot run a cubin for an earlier minor version.
 TEGRA = (53, 62, 72, 87, 88, 101, 110)
 
 

@@ -1,7 +1,7 @@
-"""Keep the bytecode of the kit's modules, which Python would compile from kit.pyz twice at every start.
+"""Cache the bytecode of the kit's modules, which Python would otherwise compile from kit.pyz twice at every start.
 
-The archive cannot hold it: a source package must not depend on the Python that wrote it. This module is loaded the
-slow way, before each compiler call, so it imports next to nothing.
+The archive cannot contain it, because a source package must not depend on the Python that wrote it. This module is
+itself loaded without the cache, before each compiler call, so it imports almost nothing.
 """
 
 # ruff: noqa: PTH103, PTH123
@@ -32,7 +32,10 @@ class _Loader(SourceFileLoader):
         return self.archive.get_data(path)
 
     def get_code(self, fullname: str) -> CodeType:
-        """An entry is named after the source and the Python, and begins with a checksum."""
+        """Load a module through the cache.
+
+        An entry is keyed by the source and the Python, and starts with a checksum.
+        """
         source = self.get_data(self.path)
         name = _digest(os.fsencode(f"{sys.version} {sys.flags.optimize} {self.path}") + source)
         entry = f"{self.directory}/{name.hex()}"
@@ -48,7 +51,8 @@ class _Loader(SourceFileLoader):
         data = marshal.dumps(code)
         try:
             os.makedirs(self.directory, exist_ok=True)
-            with open(entry, "wb") as file:  # whoever reads it meanwhile finds the checksum wrong
+            # Not atomic: a concurrent reader sees a wrong checksum, and compiles instead.
+            with open(entry, "wb") as file:
                 file.write(_digest(name + data) + data)
         except OSError:
             pass
@@ -77,7 +81,7 @@ class _Finder:
 
 
 def keep(loader: object) -> None:
-    """From now on, if `loader` reads the kit from an archive and the build has a directory for it."""
+    """Turn the cache on, if `loader` reads the kit from an archive and the build has a directory for it."""
     top = os.environ.get("KIT_CACHE") or os.environ.get("KIT_TEMP")
     if top and hasattr(loader, "archive"):
         sys.meta_path.insert(0, _Finder(loader, f"{top}/bytecode"))  # type: ignore[arg-type]

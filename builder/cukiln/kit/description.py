@@ -12,7 +12,7 @@ from .arch import Arch
 from .options import Options
 
 WORK = Path(".kit")  # under the source root, which is the working directory; paths stay relative
-SOURCE_ROOT = "/usr/src/cukiln"  # the source root, as objects and cache keys know it
+SOURCE_ROOT = "/usr/src/cukiln"  # the source root's path inside objects and cache keys
 
 
 class Description(NamedTuple):

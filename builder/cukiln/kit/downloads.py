@@ -1,4 +1,4 @@
-"""What a project would download, and the lines of matrix.yaml that supply it."""
+"""Work out what a project would download, and print the lines of matrix.yaml that supply it."""
 
 from __future__ import annotations
 
@@ -46,13 +46,13 @@ def read_submodules(text: str) -> dict[str, dict[str, str]]:
 
 def _sections(text: str) -> dict[str, dict[str, str]]:
     parser = configparser.ConfigParser(interpolation=None, strict=False, delimiters="=")
-    with suppress(configparser.Error):  # what could be read stays
+    with suppress(configparser.Error):  # keep whatever was read before the error
         parser.read_string(text)
     return {name: {key: str(value) for key, value in parser[name].items()} for name in parser.sections()}
 
 
 def empty_submodules(root: Path, top: Path = Path(), commits: Mapping[str, str] = {}) -> Iterator[Download]:
-    """Those of the tree at `root / top`, and of its other submodules. `commits` has what git knows of them."""
+    """The empty submodules of the tree at `root / top`, at any depth. `commits` has the commits that git recorded."""
     tree = root / top
     if not (tree / ".gitmodules").is_file():
         return
@@ -93,7 +93,7 @@ def missing_wraps(root: Path, project: Path, names: Iterable[str] | None = None)
 
 
 def refused_wraps(project: Path) -> Iterator[Download]:
-    """Meson's log names each subproject that it turned to. It stops at the first that it cannot do without."""
+    """The wraps that Meson failed to download. Its log names each one that it tried, up to the first required one."""
     log = WORK / "build/meson-logs/meson-log.txt"
     text = log.read_text("utf-8", "replace") if log.is_file() else ""
     if "wrap-based subproject downloading is disabled" in text.lower():
@@ -109,7 +109,7 @@ def _wrap_names(wrap: Path) -> set[str]:
 
 
 def report(description: Description) -> None:
-    """Print what the build in this directory may have failed for want of."""
+    """Print the downloads whose absence may have made the build in this directory fail."""
     project = Path(description.options.get("subdirectory", "."))
     asked = json.loads(WANTED.read_bytes()) if WANTED.is_file() else []
     tops = [Path(), *(Path(one.place) for one in further_sources(description))]

@@ -37,6 +37,6 @@ def usable_memory() -> int:
 
 
 def limits() -> tuple[int, int]:
-    """Cores and MiB. They come from the environment: rpm stores the expanded spec, which must not depend on them."""
+    """The limits on cores and MiB. They come from the environment, because the stored spec must not depend on them."""
     cores = os.environ.get("KIT_CORES") or min(usable_cores(), int(os.environ.get("RPM_BUILD_NCPUS") or 1 << 16))
     return int(cores), int(os.environ.get("KIT_MEMORY") or usable_memory())

@@ -15,8 +15,8 @@ from . import KitError
 KILLED = 128 + signal.SIGKILL  # how the kernel ends a process that takes too much memory
 INTERRUPTED = 128 + signal.SIGINT
 
-# Kills its process group when its input closes: at a stop, or however this process ends. Killing the program alone
-# would leave its children, and bubblewrap's --die-with-parent misses a sandbox that is still starting.
+# Kills its process group when its input closes: on a stop, or when this process ends for any reason. Killing only the
+# program would leave its children, and bubblewrap's --die-with-parent misses a sandbox that is still starting.
 _TETHER = """
 exec 3<&0 </dev/null 2>/dev/null
 { read -r _ <&3; kill -s KILL 0; } >/dev/null &
@@ -61,7 +61,7 @@ def _wait(process: subprocess.Popen[bytes], started: float) -> Outcome:
 
 
 def measured(argv: Sequence[object], capture: Capture = "both", **options: Any) -> Outcome:
-    """Run a program in this process's own group, so that whatever ends the one ends the other."""
+    """Run and measure a program in this process's own group, so that a signal to the group ends both."""
     started = time.time()
     with subprocess.Popen(list(map(str, argv)), **_CAPTURES[capture], **options) as process:
         return _wait(process, started)

@@ -32,7 +32,7 @@ def further_sources(description: Description) -> list[Further]:
 
 
 def unpack(archive: Path, into: Path = Path(), subdirectory: str | None = None) -> None:
-    """A single top directory is dropped, so patches always apply with -p1. Both tools refuse paths that climb out."""
+    """Unpack an archive, dropping a single top directory so that patches apply with -p1. Paths with .. are refused."""
     with tempfile.TemporaryDirectory(dir=into) as name:
         whole = top = Path(name).resolve()
         if zipfile.is_zipfile(archive) and archive.suffix != ".tar":
@@ -49,7 +49,7 @@ def unpack(archive: Path, into: Path = Path(), subdirectory: str | None = None) 
         chosen = _chosen_directory(archive, [top, whole], subdirectory) if subdirectory else top
         for entry in list(chosen.iterdir()):
             entry.rename(into / entry.name)
-        if subdirectory:  # its licence is in the directories that stay behind
+        if subdirectory:  # its licence is in the parent directories, which are not copied
             for licence in sorted([*top.glob("LICEN[CS]E*"), *top.glob("*.dist-info/**/LICEN[CS]E*")]):
                 if licence.is_file() and not licence.is_symlink() and not os.path.lexists(into / licence.name):
                     licence.rename(into / licence.name)
@@ -64,7 +64,7 @@ def _chosen_directory(archive: Path, tops: list[Path], subdirectory: str) -> Pat
 
 
 def place(description: Description, archives: Path) -> None:
-    """Each replaces whatever the source has in its place. One that goes inside another comes after it."""
+    """Put each further source in place, replacing what was there. One that goes inside another is placed after it."""
     root = Path.cwd()
     for one in sorted(further_sources(description), key=lambda one: len(Path(one.place).parts)):
         target, archive = Path(one.place), archives / one.archive
@@ -90,7 +90,7 @@ def place(description: Description, archives: Path) -> None:
 
 
 def add_licences(description: Description, layout: Layout) -> None:
-    """The code of a further source ends up in the packages, so its licence goes with them."""
+    """Stage the further sources' licence files, because their code ends up in the packages."""
     for one in further_sources(description):
         if Path(one.place).is_dir():
             stage.add_licences(description, layout, Path(one.place))

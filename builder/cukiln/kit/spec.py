@@ -23,7 +23,7 @@ _PLACED = WORK / "placed"
 
 def build(toolkit: str, root: Path, command: list[str]) -> int:
     os.environ["PATH"] = f"{toolkit}/bin:{os.environ['PATH']}"
-    inputs = Path(os.environ.pop("PYTHONPATH")).parent  # it was for this program, which lies among the spec's sources
+    inputs = Path(os.environ.pop("PYTHONPATH")).parent  # PYTHONPATH names kit.pyz, which is among the spec's sources
     description = Description.read(inputs / "build.json")
     root.mkdir(parents=True, exist_ok=True)
     os.chdir(root)
@@ -39,7 +39,10 @@ def build(toolkit: str, root: Path, command: list[str]) -> int:
 
 
 def installed(build_root: Path) -> None:
-    """The spec may have left the source's root by now. It is rpm's build directory, or one below that."""
+    """Check the installed files at the end of %install.
+
+    The spec may have changed directory by now, so the source root is looked for in rpm's build directory and one below.
+    """
     fix_archive_times(build_root)
     top = Path(os.environ.get("RPM_BUILD_DIR", "."))
     if placed := [*top.glob(str(_PLACED)), *top.glob(f"*/{_PLACED}")]:

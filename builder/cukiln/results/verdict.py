@@ -47,7 +47,7 @@ class Run(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     cell: str
     packages: str  # a hash of the packages that were tested
-    number: int  # one more than the last run that this machine knew of, so that clocks need not agree
+    number: int  # one more than the last run known here, so that machines' clocks need not agree
     date: str  # ISO 8601, UTC
     steps: tuple[Step, ...]
     log: str  # the name of the file beside this one that has every command's output
@@ -55,7 +55,7 @@ class Run(Struct, frozen=True, kw_only=True):
 
 class Verdict(Struct, frozen=True):
     status: Literal["failed", "passed", "partly passed", "untested"]
-    steps: tuple[Step, ...]  # each that applies to the cell, once
+    steps: tuple[Step, ...]  # one for each step that applies to the cell
 
     def having(self, status: Status) -> list[Step]:
         return [step for step in self.steps if step.status == status]
@@ -71,7 +71,7 @@ class Verdict(Struct, frozen=True):
 
 
 def packages_hash(result: Result) -> str:
-    """A rebuild that gives the same bytes keeps its verdict."""
+    """A hash of the cell's packages. Runs refer to it, so a rebuild with the same bytes keeps its verdict."""
     return digest(sorted(package.sha256 for package in result.packages))
 
 
@@ -81,7 +81,10 @@ def _stored(cell: CellDirectory) -> Iterator[tuple[Path, Run]]:
 
 
 def _standing(cell: CellDirectory) -> list[tuple[Path, Step]]:
-    """The last word on each step in each place, newest first. Leaving a step out takes back no earlier result."""
+    """The latest result of each step in each place, newest first.
+
+    Leaving a step out does not cancel an earlier result.
+    """
     packages, suite = packages_hash(cell.result), read_suite(cell.path)
     runs = sorted(_stored(cell), key=lambda stored: (stored[1].number, stored[1].date), reverse=True)
     last: dict[tuple[str, str, bool], tuple[Path, Step]] = {}
@@ -93,7 +96,7 @@ def _standing(cell: CellDirectory) -> list[tuple[Path, Step]]:
 
 
 def read_verdict(cell: CellDirectory) -> Verdict:
-    """A step has failed if it last failed in any place. Otherwise it has passed if it passed in any."""
+    """Combine a cell's runs. A step has failed if it last failed in any place; otherwise one pass is enough."""
     standing, suite = [step for _, step in _standing(cell)], read_suite(cell.path)
     never = [Step(name, "left out", "these commands have never run") for name in STEPS if suite.commands(name)]
     ranked = sorted([*standing, *never], key=lambda step: get_args(Status).index(step.status))

@@ -1,4 +1,4 @@
-"""Ask apt which packages of its repositories have some paths."""
+"""Ask apt which packages in its repositories contain some paths."""
 
 import os
 import shlex
@@ -43,7 +43,7 @@ def owners_of(root: ContainerSystem, paths: set[str], scratch: Path) -> dict[str
 
 
 def declared(root: ContainerSystem, subject: Subject, owners: list[str]) -> set[str]:
-    """The owners that the cell replaces, or that its conflicts keep out, which apt decides."""
+    """The owners that the cell declares that it replaces or conflicts with. apt evaluates the conflicts."""
 
     def relations(*fields: str) -> list[str]:
         lists = (package.headers.get(field, "") for package in subject.loader.found.packages for field in fields)

@@ -14,7 +14,7 @@ _NOT_FOUND = 127  # a shell's exit status for a program that is not there
 
 
 def wanted_steps(subject: Subject) -> list[StepName]:
-    """The steps whose commands can run on this machine. Where the GPU's cannot, that is recorded."""
+    """The steps whose commands can run on this machine. If the GPU's cannot, the reason is recorded."""
     if subject.suite.gpu and (obstacle := subject.gpu.obstacle(subject.result)):
         subject.leave_out(["gpu"], obstacle)
     names: list[StepName] = ["run", "gpu"]
@@ -38,7 +38,8 @@ def _share_files(subject: Subject, root: Root) -> None:
     if archive := suite_files(subject.directory.path, subject.suite):
         with zipfile.ZipFile(archive) as packed:
             for entry in packed.infolist():
-                path = Path(packed.extract(entry, root.shared / "files"))  # it keeps every name inside
+                # Zipfile keeps every name inside the directory.
+                path = Path(packed.extract(entry, root.shared / "files"))
                 path.chmod(0o755 if entry.external_attr >> 16 & 0o100 else 0o644)
     for directory in (root.shared / "files", *(root.shared / "files").rglob("*")):
         if directory.is_dir():

@@ -69,7 +69,7 @@ class CleanSystem(ContainerSystem):
 
 
 def _with_requirements(packages: Sequence[str]) -> Iterator[str]:
-    """The names that a package manager must find in its repositories to install these."""
+    """The package names that a package manager must find in its repositories to install these."""
     own, needed = set(), [name for name in packages if not name.startswith("/")]
     for file in (name for name in packages if name.startswith("/")):
         with open_package(Path(file)) as contents:
@@ -93,7 +93,7 @@ def try_in_container(subject: Subject) -> None:
 
 @contextmanager
 def _clean_system(subject: Subject) -> Iterator[tuple[CleanSystem, bool]]:
-    """A running container whose repositories answer, and whether it has this machine's GPU."""
+    """Start a container with working repositories. Also return whether it has this machine's GPU."""
     with closing(connect()) as client, closing(CleanSystem(client, subject)) as root:
         subject.note(f"Starting a container of {root.sources.base} for {subject.result.cell.id}")
         image = str(images.obtain(client, root.sources.base).id)
@@ -105,7 +105,10 @@ def _clean_system(subject: Subject) -> Iterator[tuple[CleanSystem, bool]]:
 
 
 def _starts_with_gpu(root: CleanSystem, image: str) -> bool:
-    """An engine without NVIDIA's container toolkit refuses the request, or ignores it."""
+    """Start the container with the GPU, if possible.
+
+    Without NVIDIA's container toolkit, an engine refuses or ignores that.
+    """
     try:
         root.start(image, online=True, gpu=True)
     except MachineError:
@@ -147,7 +150,7 @@ def _try_steps(subject: Subject, root: CleanSystem, has_gpu: bool) -> None:
 
 
 def _install_and_load(subject: Subject, root: CleanSystem, has_gpu: bool) -> None:
-    """The runtime packages are loaded before the others come, whose requirements could hide one that they lack."""
+    """Install and load the runtime packages first. The other packages' requirements could hide one that they lack."""
     loader, files = subject.loader, package_files(subject.directory)
     if needs_driver(loader) and not has_gpu:
         lend_driver_stubs(root, subject.result.cell.cuda)
@@ -179,7 +182,7 @@ def _name_of(package: Path) -> str:
 
 
 def _add_variants(subject: Subject, root: CleanSystem, has_gpu: bool, others: dict[str, list[Path]]) -> None:
-    """The package manager may remove nothing, and this variant must still load."""
+    """Install the other variants beside this one. Nothing may be removed, and this variant must still load."""
     subject.note(f"Installing {', '.join(others)} beside it")
     if (done := root.install([str(file) for files in others.values() for file in files])).code:
         text = f"{', '.join(others)} cannot be installed beside it: {refusal(done.output)}"

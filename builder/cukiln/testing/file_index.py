@@ -1,6 +1,6 @@
 """Look up every packaged path in the file index of the container's repositories.
 
-A package manager notices a clash only with what is installed, which on a user's machine may be any package.
+A package manager notices a file conflict only with installed packages, and a user may have any package installed.
 """
 
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class _IndexReader(Protocol):
         """Each package of the repositories that has some of these relative paths, with those paths."""
 
     def declared(self, root: ContainerSystem, subject: Subject, owners: list[str]) -> set[str]:
-        """Those of the owners that the cell's packages exclude or replace."""
+        """The owners that the cell's packages declare that they conflict with or replace."""
 
 
 def _index_reader(root: ContainerSystem) -> _IndexReader:
@@ -37,7 +37,7 @@ def _index_reader(root: ContainerSystem) -> _IndexReader:
 
 
 def clash_findings(subject: Subject, root: ContainerSystem) -> Iterator[Finding]:
-    """One for each package that has a path of the cell's. It is no error if the cell's packages declare it."""
+    """Report each package that has one of the cell's paths. It is not an error if the cell declares the conflict."""
     found = subject.loader.found
     paths = {path for path in (*found.files, *found.links) if not path.startswith("usr/lib/.build-id/")}
     spellings = {other: path for path in paths for other in _spellings(path)}

@@ -32,7 +32,7 @@ class Subject:
     distro: Distro
     suite: Suite
     loader: Loader  # the packages, as the audit reads them
-    matrix: Matrix | None  # only for where images and packages come from, and for waivers
+    matrix: Matrix | None  # used only for the addresses of images and packages, and for waivers
     gpu: GpuHere
     scratch: Path
     log: Path
@@ -74,7 +74,7 @@ class Subject:
             self.record(name, "passed", passed, None, tuple(found))
 
     def leave_out(self, names: Iterable[StepName], why: str, hint: str | None = None) -> None:
-        """Leave out those of these steps that have not run, and that the cell has."""
+        """Record these steps as left out, if the cell has them and they have not run."""
         for name in names:
             if name not in self.steps and (name not in ("run", "gpu") or self.suite.commands(name)):
                 self.record(name, "left out", why, hint)
@@ -84,7 +84,7 @@ class Subject:
 
     @contextmanager
     def trying(self, *names: StepName) -> Iterator[None]:
-        """What this machine cannot do is no fault of the packages: it leaves these steps out."""
+        """If the block fails because of this machine, record these steps as left out instead of failed."""
         try:
             yield
         except MachineError as error:

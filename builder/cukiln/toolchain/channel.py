@@ -1,7 +1,7 @@
 """Download from conda-forge or its mirror. rattler only ever gets local files.
 
 rattler's own client cannot notice a stalled connection or honour Retry-After, and it writes a channel's address, with
-its password and token, into its cache. So this module alone knows that address.
+its password and token, into its cache. So only this module knows that address.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The compile cache: the results of actions, which all projects share, and a memo for each project.
+"""The compile cache: the results of actions, which all projects share, and a private part for each project.
 
 A build can write only to its own project's part. The shared part is filled by the broker, outside the sandbox.
 """
@@ -14,14 +14,17 @@ MOUNT = "/cache"
 
 
 def _part(name: str, shared: bool, scratch: Path) -> Path:
-    """Without the shared cache, a run still has one of its own, so that its cells share their compiles."""
+    """A directory of the cache.
+
+    With caching off, a run gets a temporary one, so that its cells still share compiles.
+    """
     path = (cache_dir("compiles") if shared else scratch / "compiles") / name
     path.mkdir(parents=True, exist_ok=True)
     return path
 
 
 def directory(matrix: Matrix, shared: bool, scratch: Path) -> Path:
-    """The part that a matrix's builds may write to. Any matrix can take any name, so its place tells it apart."""
+    """The part that a matrix's builds may write to. It is keyed by the matrix's path, because names are not unique."""
     return _part(f"projects/{digest(os.fsencode(matrix.path.resolve()))[:16]}", shared, scratch)
 
 

@@ -1,4 +1,4 @@
-"""Have GCC itself leave out -march=native, for a call by its whole path, which no launcher sees."""
+"""Make GCC itself drop -march=native, for builds that call it by its full path and so bypass the launchers."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ other CPUs. Set options.keep_native to keep them
 
 
 def without_native(sandbox: Sandbox, home: Path) -> Sandbox:
-    """`home` gets the changed specs file, which is mounted over the compiler's own."""
+    """Write a changed specs file into `home`, and mount it over the compiler's own."""
     prefix, mounts = sandbox.read[COMPILERS_MOUNT], {}
     for number, specs in enumerate(prefix.glob("lib/gcc/*/*/specs")):
         (changed := home / f"gcc-{number}.specs").write_text(specs.read_text().rstrip("\n") + "\n" + _RULE)

@@ -79,7 +79,7 @@ def commit_of(url: str, tag: str, scratch: Path) -> str:
 
 
 class Checkout:
-    """`supplied` are the directories whose submodules are not wanted. `locate` vets a path on this machine."""
+    """A checkout in progress. Submodules in `supplied` are not fetched. `locate` checks a path on this machine."""
 
     def __init__(self, top: Path, supplied: Collection[str], locate: Callable[[str], Path]) -> None:
         self.top, self.supplied, self.locate = top, supplied, locate
@@ -115,7 +115,7 @@ class Checkout:
                     raise InputError(f"the submodule {name}: {error.message}", error.hint or fix) from None
 
     def _address(self, parent: str, url: str) -> str:
-        """A repository from elsewhere may not bring this machine's files into a source package."""
+        """Check a repository's address. A remote repository may not pull this machine's files into a source package."""
         url = _resolved(parent, url)
         if _REMOTE.match(url):
             return url

@@ -1,4 +1,4 @@
-"""The /etc/os-release by which a packager's own spec, or the build that it runs, tells its distro."""
+"""The /etc/os-release from which a packager's own spec, or the build that it runs, learns its distro."""
 
 import re
 from pathlib import Path

@@ -16,7 +16,7 @@ _FROM_VARIABLE = re.compile(rf"(\$\{{(?:exec_)?prefix\}})/lib(?:64)?{_END}")
 
 
 def write_modules(prefix: Path, names: Iterable[str], into: Path, libdir: str, toolkit: str) -> None:
-    """`names` are paths in the prefix. `libdir` and `toolkit` are the distro's places for libraries and for CUDA."""
+    """Write the copies. `names` are paths in the prefix; `libdir` and `toolkit` are the distro's directories."""
     places = {"lib": libdir, "lib64": libdir, "targets": f"{toolkit}/targets", "nvvm": f"{toolkit}/nvvm"}
     places |= {"etc": "/etc", "var": "/var"}
 

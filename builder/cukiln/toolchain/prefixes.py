@@ -1,7 +1,7 @@
-"""Notice damage to an installed directory, and mend it in place, because other runs may be using it.
+"""Detect damage to an installed directory, and repair it in place, because other runs may be using it.
 
-A survey holds a hash of every file. A file is read again only if the kernel says that it was touched: no program can
-change a file and keep its ctime. A stamp is the quick way to learn that nothing at all was touched.
+A survey has a hash of every file. A file is hashed again only if its size, mtime or ctime changed; no program can
+change a file and keep its ctime. A stamp is one hash of all those times, and shows quickly that nothing changed.
 """
 
 import filecmp
@@ -42,7 +42,8 @@ def installed(
         if _is_untouched(prefix, kept_stamp):
             return prefix
         before = read_survey(record)
-        stamp = _stamp(prefix, os.fsencode("\0".join([".", *before])))  # first, so that it hides no later change
+        # Taken first, so that a change during the survey is noticed next time.
+        stamp = _stamp(prefix, os.fsencode("\0".join([".", *before])))
         now = survey(prefix, before, ignored) if before else {}
         if (damaged := differences(before, now)) or not before or (required and required not in before):
             if damaged:
@@ -61,7 +62,7 @@ def installed(
 
 
 def survey(top: Path, before: Survey, ignored: str | None = None) -> Survey:
-    """What `top` holds now, less all that has the name `ignored`."""
+    """Hash every file under `top`, skipping anything named `ignored`."""
     found = {}
     for name, entry in _entries(str(top), "", ignored) if top.is_dir() else ():
         status = entry.stat(follow_symlinks=False)
@@ -98,7 +99,7 @@ def differences(before: Survey, now: Survey) -> list[str]:
 
 
 def read_survey(path: Path) -> Survey:
-    """A survey that is missing or damaged is empty."""
+    """Read a stored survey. One that is missing or damaged counts as empty."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=Survey)
     except (FileNotFoundError, ValueError, msgspec.DecodeError):
@@ -111,7 +112,7 @@ def write_survey(path: Path, states: Survey) -> None:
 
 
 def _stamp(top: Path, names: bytes) -> bytes | None:
-    """A digest of when these paths in `top` were touched, and then the paths. A new file touches its directory."""
+    """A hash of the times of these paths in `top`, followed by the paths. A new file changes its directory's time."""
     try:
         directory = os.open(top, os.O_RDONLY)
         try:
@@ -129,7 +130,7 @@ def _is_untouched(top: Path, path: Path) -> bool:
 
 
 def mend(path: Path, model: Path) -> None:
-    """Make `path` equal to `model`, by moving over only what differs. What is intact is never touched."""
+    """Make `path` equal to `model` by moving over only the files that differ. Intact files are never touched."""
     if _is_directory(path) and _is_directory(model):
         names = {child.name for child in model.iterdir()}
         for stray in [child for child in path.iterdir() if child.name not in names]:

@@ -1,4 +1,4 @@
-"""Know a private key by its content. A program that only mentions a key's heading is not one."""
+"""Recognise a private key by its content. A program that only mentions a key's heading does not count."""
 
 import re
 from pathlib import Path

@@ -27,7 +27,7 @@ FIX = f"""use Linux 5.19 or later with Landlock, or allow unprivileged user name
 
 class Choice(NamedTuple):
     name: Literal["bubblewrap", "landlock", "unconfined"]
-    programs: Path | None = None  # for the last two
+    programs: Path | None = None  # the guard and the mapper, for landlock and unconfined
     abi: int = 0  # Landlock's
 
 

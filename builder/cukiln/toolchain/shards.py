@@ -1,4 +1,4 @@
-"""Split a matrix between machines without splitting up shared compiles."""
+"""Split a matrix between machines, keeping together the cells that share compiles."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ def _compiles(matrix: Matrix, cell: Cell) -> set[object]:
 
 
 def sharing_groups(matrix: Matrix, cells: Sequence[Cell]) -> list[list[Cell]]:
-    """Cells in one group have the same toolchain and are linked by common archs."""
+    """Group the cells that share compiles: they have the same toolchain, and are connected by common archs."""
     groups: list[list[Cell]] = []
     reach: list[set[object]] = []
     for cell in cells:
@@ -28,7 +28,9 @@ def sharing_groups(matrix: Matrix, cells: Sequence[Cell]) -> list[list[Cell]]:
 
 
 def deal_shards(matrix: Matrix, cells: Sequence[Cell], parts: int) -> list[tuple[Cell, ...]]:
-    """Deal the groups into at most `parts` shards: the one with most archs first, each to the lightest shard."""
+    """Distribute the groups over at most `parts` shards: the group with most archs first, each to the
+    lightest shard.
+    """
     groups = sharing_groups(matrix, cells)
     weights = [len({key for cell in group for key in _compiles(matrix, cell)}) for group in groups]
     loads = [0] * min(parts, len(groups))

@@ -1,4 +1,4 @@
-"""Turn each of a matrix's sources into one archive in the cache, known by its hash."""
+"""Turn each of a matrix's sources into one archive in the cache, named by its hash."""
 
 import logging
 import os
@@ -38,7 +38,7 @@ class Archive(msgspec.Struct, frozen=True):
 class PinnedSource(msgspec.Struct, frozen=True, omit_defaults=True):
     request: Source
     archive: Archive
-    commit: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40,64}\Z")] | None = None  # that its tag named
+    commit: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40,64}\Z")] | None = None  # the commit that its tag named
     without: tuple[str, ...] = ()  # the submodules that were left out, or that other sources replace
 
 
@@ -66,7 +66,7 @@ class Wanted:
 
     @property
     def local_path(self) -> Path | None:
-        """Where on this machine the source is, if it is."""
+        """The source's path on this machine, if it is local."""
         source = self.source
         for url in filter(None, (source.url, source.git)):
             if url.startswith("file:"):
@@ -80,7 +80,7 @@ class Wanted:
 
     @property
     def archive_name(self) -> str:
-        """For PyPI it is the usual one, and the index has the last word."""
+        """The archive's expected file name. For PyPI this is a guess, which the index overrides."""
         package, source = self.matrix.package, self.source
         if source.pypi:
             stem = re.sub(r"[-_.]+(?=.*==)", "_", source.pypi.lower()).replace("==", "-")
@@ -93,13 +93,13 @@ class Wanted:
 
 
 def public_source(source: Source) -> Source:
-    """A lock is committed, so it holds no secret. The hash or the commit says which bytes are meant."""
+    """A source without the secrets in its URL, for the lock. The hash or the commit still identifies the bytes."""
     url, git = (address and public_url(address) for address in (source.url, source.git))
     return msgspec.structs.replace(source, url=url, git=git)
 
 
 def check_tag(wanted: Wanted, pinned: PinnedSource, outcome: str) -> None:
-    """Warn if a tag no longer names the pinned commit. The pin does not depend on the answer."""
+    """Warn if a tag no longer names the pinned commit. The pin stays either way."""
     if not (pinned.commit and (tag := wanted.source.tag)):
         return
     log = logging.getLogger(__name__)
@@ -114,10 +114,10 @@ def check_tag(wanted: Wanted, pinned: PinnedSource, outcome: str) -> None:
 
 
 def obtain(wanted: Wanted, pinned: PinnedSource | None, use: ExitStack) -> PinnedSource:
-    """Fetch a source unless the cache has the pinned bytes. Other bytes than were pinned stop the build.
+    """Fetch a source unless the cache has the pinned bytes. Bytes that differ from the pin stop the build.
 
-    The archive stays in the cache at least until `use` is closed. If a refusal closes it, a new archive goes again;
-    only a download outlasts a fault of the machine, such as a lost network.
+    The archive stays in the cache at least until `use` is closed. If an error closes it, a new archive is removed
+    again, except that a download is kept when the error is the machine's, such as a lost network.
     """
     with sources_lock():
         if pinned and _hold_if_intact(pinned.archive, use):

@@ -1,6 +1,6 @@
-"""What a packager's own spec says without being run: its main tags and its further files.
+"""Read a packager's own spec without running it: its main tags and its further files.
 
-This reads the text, because rpm would run the spec's macros. So both branches of an %if count.
+This parses the text, because rpm would run the spec's macros. So both branches of an %if count.
 """
 
 import re
@@ -64,7 +64,10 @@ def main_tags(text: str) -> dict[str, str]:
 
 
 def source_numbers(text: str) -> dict[int, int]:
-    """The number of the Source tag on each line. A bare one follows the last, but each branch of an %if has a first."""
+    """The number of the Source tag on each line.
+
+    An unnumbered one follows the last; each branch of an %if starts again.
+    """
     numbers, last = {}, -1
     for tag in _tags(text, {}):
         if source := re.fullmatch(r"source(\d{0,9})", tag.name):
@@ -74,7 +77,7 @@ def source_numbers(text: str) -> dict[int, int]:
 
 
 def further_files(matrix: Matrix) -> dict[str, Path]:
-    """The spec's sources after the first, and the patches that the matrix does not list. They lie beside the spec."""
+    """The files beside the spec: its sources after the first, and the patches that the matrix does not list."""
     if not matrix.package.spec:
         return {}
     spec, listed = Path(matrix.package.spec), {Path(name).name for name in matrix.package.patches}
@@ -102,6 +105,9 @@ def further_files(matrix: Matrix) -> dict[str, Path]:
 
 
 def plain_requirements(text: str) -> list[str]:
-    """The BuildRequires under no %if and with no macro left. In a spec that rpm has expanded, that is all of them."""
+    """The BuildRequires that are under no %if and contain no macro.
+
+    In a spec that rpm has expanded, that is all of them.
+    """
     tags = (tag for tag in _tags(text, {}) if tag.name == "buildrequires" and not tag.is_conditional)
     return [tag.value for tag in tags if "%" not in tag.value]

@@ -12,7 +12,8 @@ from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.wheels import SITE, VENV_MOUNT
 from cukiln.toolchain.wheels import python_specs as python_specs
 
-# Under /build, where the engine checks each file that a compile reads. It takes /opt for the compilers' own.
+# Under /build, so that the engine hashes each file that a compile reads. It assumes that /opt has only the pinned
+# compilers.
 PYTHON_MOUNT, _PARTS_MOUNT, _BYTECODE = "/build/python", "/build/wheels", "/tmp/bytecode"
 PYTHON = f"{VENV_MOUNT}/bin/python"
 
@@ -40,9 +41,9 @@ class Venv(NamedTuple):
         ]
 
     def added_to(self, sandbox: Sandbox, installed: Sequence[Path], home: Path, cache: Path) -> Sandbox:
-        """The environment is laid out in the new directory `home`.
+        """Mount the environment into a sandbox. It is laid out in the new directory `home`.
 
-        Its bytecode is kept beside the project's `cache`, and not in it, where a build could leave a link.
+        Its bytecode is kept beside the project's `cache` and not in it, because a build could leave a link there.
         """
         python, *parts = installed
         (home / "bin").mkdir(parents=True)
@@ -54,7 +55,8 @@ class Venv(NamedTuple):
             (home / "bin" / name).symlink_to(f"{PYTHON_MOUNT}/bin/python{self.version}")
         mounts = {PYTHON_MOUNT: python, VENV_MOUNT: home}
         _merge(parts, Path(), home, mounts)
-        # Only what is read-only keeps its bytecode: a project's own files all have one time, whatever they hold.
+        # Cache bytecode only for read-only files. A project's own files all have the same mtime, so Python would miss a
+        # change to one.
         kept = cache.with_name(f"{cache.name}-bytecode-{digest(self.python, self.packages)[:16]}")
         writable = {f"{_BYTECODE}{mount}": kept / Path(mount).name for mount in (PYTHON_MOUNT, VENV_MOUNT)}
         for directory in writable.values():
@@ -64,9 +66,9 @@ class Venv(NamedTuple):
 
 
 def _merge(parts: Sequence[Path], inside: Path, home: Path, mounts: dict[str, Path]) -> None:
-    """Show one directory of several wheels as one. Of two files with one name, the first counts.
+    """Merge the same directory of several wheels. If two files have the same name, the first wins.
 
-    A directory is mounted and not linked, so that `..` in a run path leads to the other wheels.
+    Directories are mounted and not linked, so that `..` in a run path leads to the other wheels.
     """
     holders = defaultdict(list)
     for part in parts:

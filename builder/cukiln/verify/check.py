@@ -1,4 +1,4 @@
-"""Hold one rebuilt cell against its originals. The classes here are what `verify` returns."""
+"""Compare one rebuilt cell with its originals. The classes here are what `verify` returns."""
 
 import filecmp
 import re
@@ -34,7 +34,7 @@ class PackageCheck(Struct, frozen=True):
 
 
 class Drift(Struct, frozen=True):
-    """The packages that only one of the two build roots held."""
+    """The packages that were in only one of the two build roots."""
 
     gone: tuple[str, ...] = ()
     new: tuple[str, ...] = ()

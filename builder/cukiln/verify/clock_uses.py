@@ -1,4 +1,4 @@
-"""Where a source asks the compiler for the time. SOURCE_DATE_EPOCH pins two of these macros, where it reaches."""
+"""Find where a source uses __DATE__, __TIME__ or __TIMESTAMP__. SOURCE_DATE_EPOCH fixes the first two, if it is set."""
 
 import re
 import tarfile
@@ -28,7 +28,7 @@ class ClockUse(Struct, frozen=True):
 
 
 def clock_uses(archive: Path, patches: Sequence[Path]) -> tuple[ClockUse, ...]:
-    """The patches' first. These are only leads, so an archive that cannot be read here yields none."""
+    """Search the patches, then the source. These are only hints, so an unreadable archive yields nothing."""
     found: list[ClockUse] = []
     with suppress(InputError), reading(archive):
         added = ((patch.name, re.sub(rb"(?m)^[^+\n].*", b"", patch.read_bytes())) for patch in patches)
@@ -39,7 +39,7 @@ def clock_uses(archive: Path, patches: Sequence[Path]) -> tuple[ClockUse, ...]:
 
 
 def _sources(archive: Path) -> Iterator[tuple[str, bytes]]:
-    """A tar's single top directory is no part of the names."""
+    """Yield an archive's source files. A tar's single top directory is dropped from their names."""
     budget = Budget(archive.stat().st_size)
     if tarfile.is_tarfile(archive):
         with tarfile.open(archive, "r|*") as tar:

@@ -74,7 +74,7 @@ def rebuild(matrix: Matrix, request: Request, scratch: Path, progress: Progress)
     reply_file = scratch / "reply.json"
     arguments = [elsewhere / "project" / matrix.path.name, int(matrix.allow_outside), reply_file]
     command = [sys.executable, "-P", "-m", __name__, *map(str, arguments), msgspec.json.encode(request).decode()]
-    # The child stops when its input closes, so it ends with this process, however that ends.
+    # The child stops when its input closes, so it ends whenever this process does, for any reason.
     child = subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, umask=umask, start_new_session=True
     )

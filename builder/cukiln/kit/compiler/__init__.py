@@ -1,1 +1,1 @@
-"""Compiler command lines: how they are read, how a cell changes them, and the toolkit that a build is shown."""
+"""Compiler command lines: how they are parsed, how a cell changes them, and the toolkit that a build sees."""

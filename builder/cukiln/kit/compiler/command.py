@@ -14,7 +14,7 @@ from typing import NamedTuple
 from .options import GCC, LANGUAGES, NVCC, Option, Role
 
 FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
-_MAX_NESTING = 16  # of response files, which may name themselves
+_MAX_NESTING = 16  # response files may include themselves
 _GCC_NAME = re.compile(r"([\w.]+-)*(gcc|g\+\+|cc|c\+\+)(-[\d.]+)?")
 _NVCC_WORD = re.compile(r'(?:\\.|"(?:\\.|[^"\\])*"|\S)+', re.DOTALL)
 _GCC_WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\S)+""", re.DOTALL)
@@ -39,7 +39,7 @@ class Mode(Enum):
     RUN = auto()
 
 
-# Where a call has several of these options, the one that stops earliest counts.
+# If a call has several of these options, the one that stops earliest wins.
 _MODES = {
     Mode.TEXT: ("-E", "-M", "-MM", "-fsyntax-only"),
     Mode.ASSEMBLY: ("-S", "-cuda"),
@@ -101,7 +101,7 @@ def _file_words(text: str, for_nvcc: bool) -> list[str]:
 
 
 def _look_up(word: str, for_nvcc: bool) -> tuple[Option | None, str | None]:
-    """The option that a word begins, with its value if the word holds that too."""
+    """The option that a word starts, and its value if that is joined to it."""
     table = NVCC if for_nvcc else GCC
     if option := table.get(word):
         return option, None if option.arity in (":", "+") else ""
@@ -118,7 +118,7 @@ def _look_up(word: str, for_nvcc: bool) -> tuple[Option | None, str | None]:
 
 def _read(words: Iterable[str], for_nvcc: bool, directory: Path, depth: int = 0) -> Iterator[Argument]:
     def of_files(names: Sequence[str], spelled: tuple[str, ...]) -> Iterator[Argument]:
-        # Reading a pipe would take its text away from the compiler.
+        # Reading a pipe here would leave nothing for the compiler to read.
         if depth < _MAX_NESTING and names and all(os.path.isfile(directory / name) for name in names):  # noqa: PTH113
             for name in names:
                 text = os.fsdecode((directory / name).read_bytes())
@@ -160,7 +160,10 @@ class Command:
         self.arguments = list(_read([*before, *words, *after], self.is_nvcc, directory))
 
     def with_arguments(self, arguments: Iterable[Argument]) -> Command:
-        """If they differ from its own, response files and variables are spelled out on the new command line."""
+        """A copy with other arguments.
+
+        If they differ, response files and NVCC_*_FLAGS are expanded onto its command line.
+        """
         if (arguments := list(arguments)) == self.arguments:
             return self
         words = [word for argument in arguments for word in argument.words]
@@ -185,7 +188,7 @@ class Command:
         return [argument.value for argument in self.arguments if argument.name in names]
 
     def value(self, name: str) -> str | None:
-        """The last one counts."""
+        """The value of an option. If it is repeated, the last one wins."""
         return next(reversed(self.values(name)), None)
 
     @property
@@ -194,7 +197,7 @@ class Command:
 
     @cached_property
     def sources(self) -> list[Source]:
-        """The inputs that are compiled. GCC's -x holds for the files after it, and nvcc's for all."""
+        """The inputs that are compiled. GCC's -x applies to the files after it, and nvcc's to all."""
         sources, language = [], self.value("-x") if self.is_nvcc else None
         for argument in self.of_role(Role.INPUT, Role.LANGUAGE):
             if argument.role is Role.INPUT:
@@ -228,7 +231,7 @@ class Command:
 
     @cached_property
     def host(self) -> Command:
-        """The options that nvcc passes on to the host compiler unread. For any other compiler, the command itself."""
+        """The options that nvcc passes straight to the host compiler. For any other compiler, the command itself."""
         if not self.is_nvcc:
             return self
         passed_on = [

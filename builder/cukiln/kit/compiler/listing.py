@@ -13,7 +13,7 @@ from ..process import measured
 from .command import Command, Mode
 from .options import Role
 
-# The kinds of stage. NVIDIA's own programs go by their names, and the host compiler by what it is run for.
+# The kinds of stage. NVIDIA's programs are identified by name, and the host compiler's runs by their purpose.
 CICC, PTXAS, CUDAFE, FATBINARY = "cicc", "ptxas", "cudafe++", "fatbinary"
 PREPROCESS = "preprocess"
 HOST = "host"  # compiles what cudafe++ left of a CUDA source
@@ -30,7 +30,7 @@ _DEPENDENCIES = "-- Filter Dependencies -- > "
 
 
 class NotUnderstood(Exception):
-    """The call must run as it is."""
+    """The engine cannot split this call into stages, so it must run unchanged."""
 
 
 class Stage:
@@ -41,7 +41,7 @@ class Stage:
 
     @cached_property
     def command(self) -> Command:
-        """For a stage that runs the host compiler."""
+        """The stage as a parsed command. Only for a stage that runs the host compiler."""
         return Command(self.words[0], self.words[1:])
 
     @cached_property
@@ -110,7 +110,7 @@ def parse(text: str) -> Listing:
 
 
 def _shell_words(line: str) -> list[str]:
-    """nvcc hands each line to a shell. Only a line in which the shell would expand nothing is understood."""
+    """Split one listed line. nvcc runs it in a shell, so it is accepted only if the shell would expand nothing."""
     unquoted = re.sub(r'"(?:\\.|[^"\\])*"|\\.', "", line)
     if line.startswith("--") or re.search(r"[<>|;&*?~(){}\[]|\s#", unquoted) or re.search(r"(?<!\\)(\$[\w{(]|`)", line):
         raise NotUnderstood(line)

@@ -19,7 +19,7 @@ def gencode(arch: Arch) -> str:
 
 
 def check_release(cuda: str) -> None:
-    """A package must not carry one CUDA release's name and another's code."""
+    """Raise an error unless nvcc is this release, so that a package's name and its code agree."""
     banner = measured([toolkit.cuda_compiler(), "--version"], executable=os.environ.get("KIT_NVCC")).output
     if f"release {cuda}," not in banner:
         raise KitError(f"this package needs nvcc {cuda}; put it on PATH or set NVCC. Found: {' '.join(banner.split())}")

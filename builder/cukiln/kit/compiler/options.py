@@ -34,7 +34,7 @@ class Role(Enum):
     LINKER = auto()
     SCHEDULING = auto()  # how nvcc runs its stages and where their files go, which the engine decides itself
     HIDES_PATHS = auto()  # may put a path into the output where a search for it would not find it
-    PLAIN = auto()  # its effect follows from its own text
+    PLAIN = auto()  # its effect depends only on its own text
     UNCACHEABLE = auto()  # reads or writes files that the engine cannot list, or prints its result
     UNKNOWN = auto()
 

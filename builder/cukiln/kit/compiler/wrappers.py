@@ -1,4 +1,4 @@
-"""Have the launchers add the cell's archs and flags to each call, for build systems that have no one way to be told.
+"""Make the launchers add the cell's archs and flags to each call, for build systems with no standard way to set them.
 
 Every Makefile has its own variables, and many overwrite the usual ones.
 """
@@ -38,7 +38,7 @@ def _completing(settings: Settings, description: Description) -> Settings:
 
 
 def environment(description: Description, env: dict[str, str]) -> dict[str, str]:
-    """From now on, complete the calls of the engine whose variables are `env`. Return the build system's variables."""
+    """Start adding flags to the calls of the engine whose variables are `env`. Return the build system's variables."""
     _completing(Settings.read(env), description).write(env)
     shown = toolkit.home()
     return {

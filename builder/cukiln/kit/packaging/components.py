@@ -16,7 +16,7 @@ def component(path: Path, link_target: str | None, static: bool) -> str:
     """The package of an installed file. `link_target` is where it points, if it is a symbolic link."""
     if static and path.suffix == ".a":
         return "static"
-    # libx.so is for the linker only where a versioned library stands behind it. Otherwise programs load it.
+    # libx.so is a development file only if it links to a versioned library. Otherwise programs load it at run time.
     for_linker = path.suffix == ".so" and re.search(r"\.so\.\d|\d\.so$", link_target or "")
     if for_linker or path.suffix in _DEVEL_SUFFIXES or _DEVEL_DIRECTORY.search(str(path.parent)):
         return "devel"

@@ -51,11 +51,11 @@ def owner(path: Path) -> Record | None:
 
 
 def brought_by(record: Record, asked: Collection[str]) -> str | None:
-    """Of the packages that were asked for, the nearest one that depends on this one."""
+    """The explicitly requested package that depends on this one most directly."""
     home = prefix()
     records = _records(home) if home else {}
     chain = [record.name]
-    for name in chain:  # it grows as it goes
+    for name in chain:  # the loop appends to the list
         if name in asked:
             return name
         chain += [one.name for one in records.values() if name in one.depends and one.name not in chain]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-# The statements that hand something on to a project that uses the package.
+# The statements that pass a dependency on to projects that use the package.
 _CMAKE_USES = re.compile(
     r"""(?imx) \b(?:find_dependency|find_package|target_link_libraries)\s*\((?![^)]*\bQUIET\b)[^)]*
       | \b(?:INTERFACE_(?:LINK_LIBRARIES|LINK_DIRECTORIES|INCLUDE_DIRECTORIES)|IMPORTED_LINK_INTERFACE_\w+)
@@ -26,7 +26,7 @@ def _uses(file: Path) -> list[str]:
 
 
 def needed_packages(files: Iterable[Path], signs: Mapping[str, str]) -> list[str]:
-    """`signs` has a regular expression for each package, which matches a statement that uses it."""
+    """The packages that the exports use. `signs` has a regular expression for each, which matches such a statement."""
     exports = [file for file in files if file.suffix in (".cmake", ".pc") and file.is_file() and not file.is_symlink()]
     # A find module runs only when it is asked for.
     uses = "\n".join(use for file in exports if not file.name.startswith("Find") for use in _uses(file))

@@ -26,7 +26,10 @@ def _matches(tops: Sequence[Path], pattern: str) -> list[Path]:
 
 
 def copy(tops: Sequence[Path], description: Description, root: Path, layout: Layout) -> None:
-    """Each glob is looked for in the first of `tops` that has a match. A directory is copied whole."""
+    """Copy the listed files.
+
+    Each glob is taken from the first of `tops` that has a match. Directories are copied whole.
+    """
     globs: Mapping[str, Sequence[str]] = description.options.get("install", {})
     named = {
         "data": layout.prefix / "share" / settings(description).get("stem", description.name),
@@ -61,7 +64,7 @@ def _usual_directories(root: Path, layout: Layout) -> list[Path]:
 
 
 def make_usual_directories(root: Path, layout: Layout) -> None:
-    """Many Makefiles count on these being there."""
+    """Create the standard directories under the prefix. Many Makefiles assume that they exist."""
     for directory in _usual_directories(root, layout):
         directory.mkdir(parents=True, exist_ok=True)
 

@@ -1,6 +1,6 @@
-"""Tell the audit what only the build can see, such as the source tree.
+"""Pass findings to the audit about what only the build can see, such as the source tree.
 
-The log is the one thing that every back end brings home, so each finding is a line of JSON in it.
+Every back end returns the log, so each finding is written there as a line of JSON.
 """
 
 from __future__ import annotations

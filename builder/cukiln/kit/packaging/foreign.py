@@ -1,4 +1,4 @@
-"""The shared libraries that a `local` build takes from conda-forge: carry them, or give them the distro's names.
+"""The shared libraries that a `local` build takes from conda-forge: bundle them, or give them the distro's names.
 
 On the other back ends the libraries are the distro's own, and nothing here applies.
 """
@@ -61,7 +61,7 @@ def carry(root: Path, description: Description, layout: Layout) -> None:
     home, left_out = root / layout.libdir / description.name, settings(description).get("never_carried", ())
     home.mkdir(parents=True, exist_ok=True)
     carried = [name for name in outside if _is_among(name, globs)]
-    for name in carried:  # it grows as it goes
+    for name in carried:  # the loop appends to the list
         shutil.copyfile(prefix / "lib" / name, home / name)
         (home / name).chmod(0o755)
         further = filter(can_carry, linkage(home / name).needed)

@@ -1,4 +1,4 @@
-"""Make each include of a public header resolve: -devel requires the packages that it needs, or the audit is told."""
+"""Check that each include of a public header resolves: add its package to -devel's requirements, or report it."""
 
 from __future__ import annotations
 
@@ -49,12 +49,12 @@ def check(description: Description, files: Mapping[Path, Path]) -> list[str]:
 
 
 def _is_bare(header: str) -> bool:
-    """Like <Eigen/Core>."""
+    """Whether a header's name has no suffix, like <Eigen/Core>."""
     return bool(re.fullmatch(r"[A-Z]?[a-z_]\w*", posixpath.basename(header)))
 
 
 def _in_source(names: Collection[str]) -> dict[str, Path]:
-    """Those of these headers that the project has, or has generated, each with its place."""
+    """The headers among these that the project has or has generated, each with its path."""
     wanted: dict[str, list[str]] = {}
     for name in names:
         wanted.setdefault(posixpath.basename(name), []).append(name)
@@ -76,10 +76,11 @@ def _report(
     absent: set[str],
     unknown: set[str],
 ) -> None:
-    """A header that needs what the build root lacks was no part of this build. It is optional, or for another platform.
+    """Report unresolved includes.
 
-    A header that lacks one of the project's own is an error if it is the main one, or if most of them do. Otherwise it
-    may be an internal one that was installed by the way, and gets a warning.
+    A header that needs something which the build root lacks was not used in this build, so it is optional or for
+    another platform. A header that includes an uninstalled one of the project's is an error if it is the main header,
+    or if most headers do. Otherwise it may be an internal one that was installed by accident, and gets a warning.
     """
     stem = re.sub(r"^lib|[\W_]", "", settings(description).get("stem", "").lower())
 
@@ -98,7 +99,7 @@ def _report(
         names = headers.unsatisfied([header])
         if is_main(header) or absent.isdisjoint(names):
             needs[header] = names
-    # Where there are too many to trace, those that were traced stand for the rest.
+    # If there are too many to check one by one, assume that the rest are like those that were checked.
     share = sum(not own.keys().isdisjoint(names) for names in needs.values()) / max(1, min(len(suspects), _MAX_TRACED))
     is_mostly_broken = 2 * share * len(suspects) > len(public)
     told: set[str] = set()
@@ -117,7 +118,10 @@ def _report(
 
 
 def _install_hint(header: str, name: str, own: dict[str, Path]) -> str:
-    """Absolute, because a plain `include` would stand in place of the project's own install."""
+    """A hint that installs a header.
+
+    It uses an absolute path, because the key `include` turns off the project's install.
+    """
     top, include, _ = header.rpartition("include/")
     directory = posixpath.dirname(header) if "/" not in name or name.startswith(".") else f"{top}{include}"
     place = posixpath.normpath(f"/{directory}/{posixpath.dirname(name)}")

@@ -42,7 +42,7 @@ class Headers:
         }
 
     def _find(self, header: str, name: str, is_outside: Callable[[str], object]) -> str | None:
-        """Users may be told to search a further directory, such as include/x, so any that has the name will do."""
+        """Find an included header. Any directory counts, since users may be told to search one such as include/x."""
         for directory in (posixpath.dirname(header), *self.directories):
             if (path := posixpath.normpath(f"{directory}/{name}")) in self.names:
                 if directory not in self.directories and not is_outside(name) and _is_angled(self.root / header, name):
@@ -58,14 +58,16 @@ class Headers:
         """These headers and all that they may include."""
         reached = list(starts)
         seen = set(reached)
-        for header in reached:  # it grows as it goes
+        for header in reached:  # the loop appends to the list
             new = [one for one in dict.fromkeys(self.includes[header]) if one and one not in seen]
             seen.update(new)
             reached += new
         return reached
 
     def public(self) -> list[str]:
-        """Those that users include: no other header does, or it is part of a circle that nothing leads into."""
+        """The headers that users include: those that no other header includes, or that form a cycle which none
+        includes.
+        """
         included = {one for header, some in self.includes.items() for one in some if one != header}
         public = [header for header in self.names if header not in included]
         reached = set(self.reach(public))
@@ -80,7 +82,7 @@ class Headers:
         source = b"".join(b'#include "%s"\n' % os.fsencode(header) for header in headers)
         command = [tool("CXX", "g++"), *_PREPROCESS, *(f"-I{directory}" for directory in self.directories), "-"]
         env = {name: value for name, value in os.environ.items() if name not in ("CPATH", "CPLUS_INCLUDE_PATH")}
-        # An #error, or a macro that a missing header would define, makes it fail. It lists the includes all the same.
+        # An #error, or a macro from a missing header, makes the preprocessor fail. It still lists the includes.
         done = subprocess.run(command, input=source, cwd=self.root, env=env, capture_output=True, check=False)
         words = re.findall(r"(?:\\ |\S)+", os.fsdecode(done.stdout).replace("\\\n", " "))[1:]
         names = (word.replace("\\ ", " ").replace("$$", "$").replace("\\#", "#") for word in words)

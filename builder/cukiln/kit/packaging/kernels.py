@@ -1,4 +1,6 @@
-"""What the packages' kernels need: to be there at all, to stay with their own runtime, and a word on device links."""
+"""Check the packages' kernels: that they were packaged, that each uses its own runtime, and who must
+device-link them.
+"""
 
 from __future__ import annotations
 
@@ -33,10 +35,11 @@ program's CMake target.
 
 
 def keep_launches_apart() -> None:
-    """Where two binaries export one kernel, bind each to its own copy of all that they share.
+    """Where two binaries export the same kernel, bind each to its own copy of the functions that they share.
 
-    A launch hands its configuration to the caller's CUDA runtime, and the kernel's host function takes it from its own.
-    The loader would give both binaries the first one's function, and with static runtimes those are not the same.
+    A launch stores its configuration in the caller's CUDA runtime, and the kernel's host function reads it from its
+    own. The loader would give both binaries the first one's function, and with static runtimes the launch would then
+    fail.
     """
     binaries = [file for file in staged_files().values() if is_linked_elf(file)]
     found = {file: exports for file in binaries if len(binaries) > 1 and (exports := symbols.cuda_exports(file))}
@@ -70,7 +73,7 @@ def _needs_device_link(archive: Path) -> bool:
 
 
 def _kernels_in(file: Path) -> set[bytes]:
-    """The stubs of a host binary's kernels. A file of GPU code stands for its own."""
+    """The host stubs of a binary's kernels. A cubin or PTX file is represented by its own name."""
     if not is_file(file) or file.stat().st_size < 20:
         return set()
     with symbols.mapped(file) as data:
@@ -89,13 +92,13 @@ def _built_since(start: int) -> Iterator[Path]:
 
 
 def report_unpackaged(installed: Iterable[Path], start: int, stem: str) -> None:
-    """Name the kernels that the build made since `start`. That counts only if the audit finds none in the packages."""
+    """Report the kernels that the build made since `start`. The audit ignores this if it finds any in the packages."""
     if any(map(_kernels_in, installed)):
         return
     built = list(_built_since(start))
     own_name = re.compile(
         rf"(?i)(?:(?<![a-z])|(?<=lib)){re.escape(stem)}(?![a-z])"
-    )  # a project may be called gpu-bench
+    )  # the project's own name does not count: it may be called gpu-bench
     found = {path: stubs for path in built if (stubs := _kernels_in(path))}
     listed = "".join(
         path.read_text(encoding="latin-1") for path in built if path.name in ("CTestTestfile.cmake", "intro-tests.json")
@@ -103,7 +106,7 @@ def report_unpackaged(installed: Iterable[Path], start: int, stem: str) -> None:
     programs = [path for path in found if is_linked_elf(path) and ".so" not in path.name]
     aside = [path for path in found if _NOT_THE_PRODUCT.search(own_name.sub("", str(path)))]
     aside += [path for path in programs if f'/{path}"' in listed]
-    # An object goes the way of what it is linked into.
+    # An object is judged by what it is linked into.
     linked = {stub for path in found if path.suffix != ".o" for stub in found[path]}
     left = [path for path in found if path not in aside and (path.suffix != ".o" or found[path] - linked)]
     if left:

@@ -19,7 +19,7 @@ _OWN_DIRECTORY = ("${CMAKE_CURRENT_LIST_DIR}", "${pcfiledir}")
 
 
 def relocate(root: Path, layout: Layout) -> None:
-    """The libraries stay where they are if anything would lose track of them. The audit then warns."""
+    """Move the libraries, unless a file refers to them in a way that cannot be corrected. The audit then warns."""
     for name in ("lib", "lib64"):
         if (old := layout.prefix / name) != layout.libdir and is_directory(root / old):
             _relocate(root, old, layout)
@@ -71,7 +71,10 @@ def _looks_nearby(library: Path) -> bool:
 def _rewritten(
     text: str, directory: Path, old: Path, names: Collection[str], staying: Collection[str], layout: Layout
 ) -> str | None:
-    """A CMake or pkg-config file with the libraries' new paths. None if it names one in an unknown way."""
+    """A CMake or pkg-config file with the libraries' new paths.
+
+    None if it refers to one in a way that is not understood.
+    """
     is_moving = directory == old / "pkgconfig"
     understood, is_redefined = 0, False
 
@@ -106,7 +109,7 @@ def _rewritten(
 
 
 def _move(root: Path, moves: dict[Path, Path]) -> None:
-    """Every link keeps leading to the same file."""
+    """Move the files, and adjust symbolic links so that each still points at the same file."""
     for link in [path for path in entries(root) if path.is_symlink()]:
         written = link.readlink()
         target = Path(

@@ -17,7 +17,7 @@ _FILE = WORK / "marks.json"
 
 
 class Marks(NamedTuple):
-    """Each is by the path on the target."""
+    """The unusual modes and the marks of files, keyed by their paths on the target."""
 
     modes: dict[str, int]
     kinds: dict[str, str]  # "doc" or "config"
@@ -34,9 +34,9 @@ class Marks(NamedTuple):
 
 
 def normalise_modes(marks: Marks) -> None:
-    """Give the stage the usual modes, and record those that keep a file from other users.
+    """Give the staged files the usual modes, and record the modes of those that are private.
 
-    A library or a development file is of no use if it cannot be read. There such a mode comes from a careless copy.
+    Libraries and development files are made readable anyway. A private mode on one comes from a careless copy.
     """
     widened = []
     for staged in entries(STAGE):

@@ -21,7 +21,7 @@ def resolve(written: str, layout: Layout) -> Path:
 
 
 def glob_pattern(written: str, layout: Layout) -> re.Pattern[str]:
-    """`*` and `?` stay within one directory, and `**` does not. `lib` also matches what is in a plain `lib`."""
+    """Compile a glob. `*` and `?` stay within one directory, and `**` does not. `lib` also matches a literal `lib`."""
 
     def translate(part: re.Match[str]) -> str:
         if part[0].startswith("[") and len(part[0]) > 2:

@@ -14,7 +14,7 @@ from ..description import Description, tool
 from . import conda
 from .tree import settings
 
-# Whoever compiles anything has these.
+# Every system with a compiler has these.
 _COMPILERS_OWN = re.compile(
     r"(gcc|g\+\+|gxx|libgcc|libstdc(\+\+|xx)|glibc|libc6|linux-(libc|glibc)|kernel-headers|sysroot)(?![a-z])"
 )
@@ -27,7 +27,7 @@ class Providers:
 
     @cached_property
     def _directories(self) -> list[Path]:
-        """The compiler's own list, and the toolkit's."""
+        """The directories that are searched for headers: the compiler's own, and the toolkit's."""
         command, env = [tool("CXX", "g++"), "-E", "-v", "-x", "c++", "-"], {**os.environ, "LC_ALL": "C"}
         said = os.fsdecode(subprocess.run(command, input=b"", env=env, capture_output=True, check=False).stderr)
         listed = said.partition("#include <...> search starts here:")[2].partition("End of search list.")[0]
@@ -43,7 +43,7 @@ class Providers:
         return next((found for directory in self._directories if (found := directory / name).is_file()), None)
 
     def find_below(self, name: str) -> Path | None:
-        """Eigen and MPI, among others, keep their headers one directory down."""
+        """Look for a header one directory down, where Eigen and MPI, among others, keep theirs."""
         below = (
             one / name for directory in self._directories if directory.is_dir() for one in sorted(directory.iterdir())
         )
@@ -71,7 +71,10 @@ class Providers:
 
 
 def _distro_owners(paths: list[Path]) -> dict[Path, str]:
-    """Each tool is asked once, and fails if any path has no owner. A distro may have the other one's too, unused."""
+    """Ask rpm and dpkg which packages own some paths.
+
+    Each is asked once, and fails if any path has no owner. A distro may have the other tool installed, but unused.
+    """
     owners: dict[Path, str] = {}
     # Both print lines of a package, a colon and a path.
     for query in (

@@ -27,7 +27,7 @@ class _Entry(NamedTuple):
     source: Path
     component: str
     is_directory: bool
-    stands_alone: bool  # it is no directory, or one that the project left empty
+    stands_alone: bool  # it is not a directory, or is one that the project left empty
     is_assigned: bool = False  # a rule has named its package
     mode: int | None = None
     mark: str | None = None
@@ -115,7 +115,7 @@ def _moved(path: Path, top: Path, destination: str | None, layout: Layout) -> Pa
 
 
 def _repoint(link: Path, old: Path, new: Path, moves: dict[Path, Path]) -> None:
-    """A link that moves keeps its target, or follows it if that moves too."""
+    """Adjust a symbolic link that moves, so that it keeps its target, or follows the target if that moves too."""
     target = Path(os.path.normpath(Path("/", old.parent, link.readlink())).lstrip("/"))
     link.unlink()
     link.symlink_to(os.path.relpath(f"/{moves.get(target, target)}", f"/{new.parent}"))

@@ -67,7 +67,7 @@ def add_licences(description: Description, layout: Layout, directory: Path) -> N
 
 
 def _present_sonames(description: Description, layout: Layout) -> list[str]:
-    """The sonames that the matrix promises. A library that changes its own breaks the programs that use it."""
+    """Check that the sonames in the matrix are installed. A changed soname would break the programs that use it."""
     sonames = list(description.options.get("sonames", []))
     libraries = STAGE.glob(f"*/{layout.libdir}/*.so*")
     installed = sorted(file.name for file in libraries if STAGE / "devel" not in file.parents)
@@ -101,7 +101,10 @@ def finish(description: Description, layout: Layout) -> None:
 
 
 def inspect_root(description: Description, root: Path) -> None:
-    """Check what a packager's own spec has installed. Its files and its Requires are the packager's, and stay."""
+    """Check what a packager's own spec has installed.
+
+    Its files and Requires are the packager's, and are not changed.
+    """
     _inspect(description, {path.relative_to(root): path for path in entries(root) if not is_directory(path)})
 
 
@@ -113,7 +116,7 @@ def _inspect(description: Description, files: Mapping[Path, Path]) -> list[str]:
 
 
 def _check_prefix(description: Description, layout: Layout) -> None:
-    """Variants can be installed side by side only if none has a file where another would."""
+    """Warn of files outside the prefix, which would stop variants from being installed side by side."""
     if layout.prefix == Path("usr"):
         return
     own = (f"/{layout.prefix}/", f"/{description.name}/")
@@ -124,7 +127,7 @@ def _check_prefix(description: Description, layout: Layout) -> None:
 
 
 def _strip(description: Description) -> None:
-    """With `debuginfo`, what is stripped goes into a component of its own."""
+    """Strip the binaries. With `debuginfo`, the debug information goes into a separate component."""
     objcopy = tool("OBJCOPY", "objcopy")
     for path, binary in staged_files().items():
         if not is_linked_elf(binary):
@@ -139,7 +142,7 @@ def _strip(description: Description) -> None:
 
 
 def own_names(files: Sequence[Path]) -> str:
-    """A regular expression of what rpm would find that these files provide. A soname is always some file's name."""
+    """A regular expression that matches the sonames which these files provide. A soname is always some file's name."""
     names = {file.name for file in files if re.search(r"\.so($|\.)", file.name) and file.suffix != ".debug"}
     names |= {f"pkgconfig({file.stem})" for file in files if file.suffix == ".pc"}
     # Brackets, because rpm eats backslashes.
@@ -154,7 +157,7 @@ def devel_requires(description: Description) -> list[str]:
 
 
 def _listed(path: Path) -> str:
-    """A path as `%files` reads it. Each rpm release escapes in its own way, but to all of them `?` is any character."""
+    """Escape a path for `%files`. rpm's releases escape differently, but `?` matches any character in all of them."""
     if re.search(r"[\x00-\x1f\x7f\udc80-\udcff]", str(path)):
         raise KitError(f"cannot package {str(path)!r}: rpm needs names in UTF-8, without control characters")
     if re.search(r'[%"\\*?\[\]{}]', str(path)):
@@ -180,7 +183,9 @@ def install(root: Path, layout: Layout) -> None:
 
 
 def _trigger(component: str) -> str:
-    """A regular expression of one of a component's files, for which rpm then runs the spec's dependency generator."""
+    """A regular expression that matches one of a component's files, so that rpm runs the dependency generator
+    for it.
+    """
 
     def files(name: str) -> list[Path]:
         return [path.relative_to(STAGE / name) for path in entries(STAGE / name) if not is_directory(path)]
@@ -192,13 +197,13 @@ def _trigger(component: str) -> str:
 
 
 def _system_directories() -> set[Path]:
-    """A prefix of the package's own belongs to the package, with all that is in it."""
+    """The directories that the distro owns. A package with its own prefix owns that prefix and everything in it."""
     shared = [*(Path("usr", name) for name in _SYSTEM_DIRECTORIES), *map(Path, _OUTSIDE_PREFIX)]
     return {directory for path in shared for directory in (path, *path.parents)}
 
 
 def _as_installed(root: Path, path: Path) -> list[Path]:
-    """What a distro's scripts have made of a file: they compress manuals, compile Python and remove libtool's files."""
+    """A file's names after the distro's scripts, which compress manuals, compile Python and remove libtool's files."""
     plain = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name)
     forms = (path.with_name(plain + ending) for ending in (".gz", ".bz2", ".xz", ".zst", ""))
     found = [path] if os.path.lexists(root / path) else [form for form in forms if os.path.lexists(root / form)]
@@ -210,7 +215,9 @@ def _as_installed(root: Path, path: Path) -> list[Path]:
 
 
 def write_lists(root: Path, layout: Layout) -> None:
-    """Write each tree's `%files` list to .kit/<component>.files and, less the sonames that the spec names, .others."""
+    """Write each tree's `%files` list to .kit/<component>.files, and without the sonames that the spec names to
+    .others.
+    """
     system, marks = _system_directories(), Marks.load()
     named = (
         {_listed(layout.libdir / soname) for soname in SONAMES.read_text(encoding="utf-8").split()}

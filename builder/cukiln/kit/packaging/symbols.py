@@ -13,13 +13,13 @@ _STT_FUNC, _STV_PROTECTED = 2, 3
 
 
 class Exports(NamedTuple):
-    functions: dict[bytes, int]  # those that another binary could replace, each with the offset of its st_other
-    registered: set[bytes]  # of those, the ones whose names it also holds as strings, as it does its kernels'
+    functions: dict[bytes, int]  # those that another binary could interpose, each with the offset of its st_other
+    registered: set[bytes]  # those whose names also occur as strings, as the names of kernels do
 
 
 @contextmanager
 def mapped(path: Path) -> Iterator[mmap.mmap]:
-    """The file must not be empty."""
+    """Map a file into memory. It must not be empty."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         yield data
 
@@ -35,7 +35,7 @@ def _sections(data: mmap.mmap) -> dict[bytes, tuple[int, int]]:
 
 
 def cuda_exports(binary: Path) -> Exports | None:
-    """None if it has no GPU code."""
+    """The functions that a binary exports, or None if it has no GPU code."""
     with mapped(binary) as data:
         sections = _sections(data) if data[4:6] == b"\x02\x01" else {}
         if not {b".nv_fatbin", b".dynsym", b".dynstr", b".rodata"} <= sections.keys():
@@ -50,7 +50,9 @@ def cuda_exports(binary: Path) -> Exports | None:
 
 
 def protect(binary: Path, offsets: list[int]) -> None:
-    """Make the binary's own calls of these functions stay inside it. Others can still call them."""
+    """Give these functions protected visibility: the binary's own calls stay inside it, and others can still
+    call them.
+    """
     with binary.open("r+b") as file:
         for offset in offsets:
             file.seek(offset)

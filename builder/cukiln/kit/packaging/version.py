@@ -9,7 +9,7 @@ from . import findings
 
 
 def _release(version: str) -> list[int]:
-    """1.2, 1.2.0 and 1.2rc1 are one release."""
+    """A version's numeric part without trailing zeros, so that 1.2, 1.2.0 and 1.2rc1 compare equal."""
     match = re.match(r"v?(\d+(?:\.\d+)*)", version)
     return [int(part) for part in re.sub(r"(\.0+)+$", "", match[1]).split(".")] if match else []
 

@@ -15,10 +15,10 @@ ARCH_NAME = re.compile(r"(?i)(\w*[_-])?(\w*arch(s|es|itectures?)?|gencodes?|sms?
 
 @dataclass
 class Switch:
-    """A setting of the project's that has few values."""
+    """An option of the project's with a few possible values."""
 
     value: str
-    choices: list[str]  # of a yes or no, the no comes first
+    choices: list[str]  # for a boolean, the false value comes first
     is_boolean: bool = False
 
 
@@ -30,17 +30,18 @@ class Answer:
     arch_variables: dict[str, str] = field(default_factory=dict)  # the likely ones, with their values
     needs: list[str] = field(default_factory=list)  # the packages that it requires and the libraries that it links
     optional: list[str] = field(default_factory=list)  # the packages that it can do without
-    headers: list[str] = field(default_factory=list)  # of those asked about, the ones that it includes
+    headers: list[str] = field(default_factory=list)  # the headers that it includes, among those asked about
     compiles_cuda: bool = False
-    names_archs: bool = False  # whether its commands have flags for them, valid or not
+    names_archs: bool = False  # whether its commands have arch flags, valid or not
     archs: list[int] = field(default_factory=list)  # the compute capabilities that its commands name
     installs: bool = True
     prefixes: list[str] = field(default_factory=list)  # its own variables for where it installs
     libraries: list[str] = field(default_factory=list)  # that it makes, as paths from its build or source directory
-    goals: list[str] = field(default_factory=list)  # the targets that make the libraries to package; none, the default
+    # The targets that make the libraries to package; empty for the default target.
+    goals: list[str] = field(default_factory=list)
     install: dict[str, list[str]] = field(default_factory=dict)  # the `package.install` that would suit it
     downloads: list[Download] = field(default_factory=list)  # the entries that `package.sources` lacks
-    lacks_openmp: bool = False  # whether it uses OpenMP, and links a library without
+    lacks_openmp: bool = False  # whether it uses OpenMP, but links a library without it
 
 
 def error_in(output: str, pattern: str) -> str:

@@ -21,7 +21,10 @@ _ASK = {"cmake": cmake.ask, "make": make.ask, "meson": meson.ask, "python": pyth
 
 
 def _used_submodules(description: Description, answer: Answer, commands: list[Command]) -> list[Download]:
-    """The empty submodules that the error or a command names. Many are only for tests, or stand in for a package."""
+    """The empty submodules that the error or a command names.
+
+    Many others are only for tests, or replace a system package.
+    """
     text = " ".join([answer.error, *(word for command in commands for word in command.words)])
     empty = empty_submodules(Path(), commits=description.options.get("absent", {}))
     names = ((one, re.escape(Path(one["into"]).name)) for one in empty)

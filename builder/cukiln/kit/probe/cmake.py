@@ -48,7 +48,7 @@ def ask_configured(command: list[str], env: dict[str, str], description: Descrip
 
 
 def _library_targets(commands: list[Command]) -> list[str]:
-    """Ninja has an alias for each of CMake's targets. Unless every library to package has one, there are none."""
+    """The targets of the libraries to package, from Ninja's aliases. Empty unless every library has one."""
     aliases = listed.target_files(BUILD).items()
     stems = {_unversioned(Path(file)): name for name, file in aliases if name != Path(file).name and name != "all"}
     targets = [stems.get(_unversioned(path), "") for path in packaged(libraries_of(commands))]
@@ -60,7 +60,9 @@ def _unversioned(library: Path) -> str:
 
 
 def _forget_all_but_compilers() -> None:
-    """init keeps the build directory between its questions, because most of a configuration goes on these."""
+    """Clear the build directory except for the compiler checks, which take most of the time when init
+    configures again.
+    """
     kept = (found[0] for found in _ENTRY.finditer(_cache()) if re.match(r"CMAKE_\w+:(INTERNAL|FILEPATH)", found[0]))
     if _CACHE.exists():
         _CACHE.write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")

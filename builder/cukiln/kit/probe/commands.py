@@ -57,7 +57,7 @@ def _parsed(directory: Path, program: str, words: tuple[str, ...]) -> Parsed:
 def _simple_commands(line: str) -> list[list[str]]:
     lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|()")
     lexer.whitespace_split, lexer.commenters = True, ""
-    with suppress(ValueError):  # an open quote, in what is no command
+    with suppress(ValueError):  # an unclosed quote: this line is not a command
         return [list(words) for is_mark, words in groupby(lexer, lambda word: not word.strip(";&|()")) if not is_mark]
     return []
 
@@ -120,7 +120,7 @@ def summarise(commands: Sequence[Command], answer: Answer) -> None:
     answer.libraries = [str(found[0]) for found in places if found]
     named = [command.parsed.archs for command in commands if command.is_cuda]
     answer.compiles_cuda, answer.names_archs = bool(named), any(named)
-    # A list in the place of one arch names none.
+    # A list where nvcc expects a single arch does not count as naming any.
     valid = (value for values in named for value in values if _ARCH_VALUE.fullmatch(value))
     answer.archs = sorted({int(number) for value in valid for number in re.findall(r"_(\d+)", value)})
     has_openmp = [any(re.search(r"-fopenmp|gomp", word) for word in command.words) for command in commands]

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..description import WORK
 from .commands import Command
 
-MAX_HEADERS = 6  # programs that include more of them use the inside of the library, not its interface
+MAX_HEADERS = 6  # a program that includes more than this uses the library's internals
 _HEADER = (".h", ".hh", ".hpp", ".hxx", ".cuh")
 _LIBRARY = re.compile(r".+\.(a|so(\.[\d.]+)?)")
 _SOURCE = (".c", ".cc", ".cpp", ".cxx", ".cu")
@@ -22,7 +22,7 @@ _QUOTED = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"')
 
 
 def libraries_of(commands: Sequence[Command]) -> list[Path]:
-    """Also those that are loaded by their paths, whose names need not start with `lib`."""
+    """The libraries that the commands make, including plug-ins, whose names need not start with `lib`."""
     outputs = (command.output for command in commands)
     return sorted({Path(os.path.normpath(path)) for path in outputs if path and _LIBRARY.fullmatch(path.name)})
 
@@ -35,7 +35,7 @@ def programs_of(commands: Sequence[Command]) -> list[Path]:
 
 
 def packaged(libraries: Sequence[Path]) -> list[Path]:
-    """The shared libraries, or else the static ones, less those of tests and examples."""
+    """The libraries to package: the shared ones, or else the static ones, except those of tests and examples."""
     inside = {path: Path(os.path.relpath(path)).parts for path in libraries}
     own = [path for path in libraries if not any(map(_FOR_TESTS.fullmatch, inside[path]))]
     return [path for path in own if ".so" in path.name] or own
@@ -76,7 +76,9 @@ def _is_aside(name: str) -> bool:
 
 
 def _headers(commands: Sequence[Command], libraries: Sequence[Path], top: Path) -> list[Path]:
-    """An `include` directory, the headers named after a library, or those that programs use; and what they include."""
+    """The public headers: an `include` directory, those named after a library, or those that programs use; and their
+    includes.
+    """
     search = _search_path(commands, top)
     usual = [directory / name for directory in search for name in ("include", "inc")]
     if home := next((path for path in usual if any(_headers_under(path))), None):
@@ -105,7 +107,7 @@ def _headers_under(entry: Path) -> Iterator[Path]:
 def _with_included(entries: list[Path], search: Sequence[Path]) -> list[Path]:
     """Add the files and directories that must lie beside these for their #include lines to work."""
     taken = list(entries)
-    for entry in taken:  # it grows meanwhile
+    for entry in taken:  # the loop appends to the list
         for header in _headers_under(entry):
             for name in _QUOTED.findall(header.read_text(encoding="latin-1")):
                 first = name.partition("/")[0]

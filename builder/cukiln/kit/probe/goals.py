@@ -17,7 +17,7 @@ _LIBRARY_GOALS = (r"(.*/)?lib[^/]+\.so(\.[\d.]+)?", r"shared|(shared[_-]?)?lib(s
 
 
 def prerequisites(database: str) -> dict[str, list[str]]:
-    """For each target that the matrix could name, those of its prerequisites that are such targets too."""
+    """The prerequisites of each target, counting only targets that the matrix could name."""
     rules = {target: listed.split() for target, listed in _RULE.findall(database)}
     return {
         target: [name for name in listed if name in rules and not name.endswith((".o", ".d"))]
@@ -30,13 +30,13 @@ def default_goal(database: str) -> list[str]:
 
 
 def library_goals(database: str) -> list[str]:
-    """The targets that, by their names, make a library. These serve where the default goal makes none."""
+    """The targets whose names suggest that they make a library. They are used if the default goal makes none."""
     targets = sorted(prerequisites(database))
     return next(filter(None, ([name for name in targets if re.fullmatch(sign, name)] for sign in _LIBRARY_GOALS)), [])
 
 
 def without_programs(goals: Sequence[str], database: str, dry_run: DryRun) -> list[str]:
-    """Replace each goal that also makes programs by its other steps, in their order."""
+    """Replace each goal that also makes programs by its other prerequisites, in order."""
     rules, wanted = prerequisites(database), set(packaged(libraries_of(dry_run(goals)[0])))
     kept: list[str] = []
     made: set[Path] = set()

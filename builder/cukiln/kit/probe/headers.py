@@ -17,7 +17,7 @@ from .commands import Command
 _STAND_INS = WORK / "headers"
 _INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)')
 _CODE = re.compile(r".*\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inl|inc|tcc|ipp|in)")
-_TRIES = 4  # sources for each header; one that none of them includes is taken to be behind an #if
+_TRIES = 4  # sources to try for each header; if none includes it, it is assumed to be behind an #if
 
 
 def _includes() -> dict[str, set[str]]:

@@ -19,7 +19,7 @@ from .files import install_rule, libraries_of, programs_of
 
 _COMPARED = re.compile(r"""\bifn?eq\s*[("']\s*(?:\$\(strip )?\$[({](\w+)[)}]\)?["']?\s*[, ]\s*["']?([\w-]+)""")
 _YES_OR_NO = (["0", "1"], ["no", "yes"], ["false", "true"], ["OFF", "ON"], ["off", "on"])
-# What is not the project's choice: make's own variables, and those that it computes or that it forces.
+# Variables that are not options of the project: make's own, and those that the Makefile computes or overrides.
 _VARIABLE = re.compile(r"(?m)^# (?:makefile|command line).*\n(\w+) :?= ?(.*)")
 _USUAL_PLACES = r"[({](DESTDIR|PREFIX|INSTALL_PREFIX|prefix|libdir)[)}]"
 _REFERENCE = r"\$[({](\w+)[)}]"
@@ -57,9 +57,9 @@ def ask(description: Description, layout: Layout, engine: Engine) -> tuple[Answe
     if libraries_of(commands) and programs_of(commands):
         chosen = goals.without_programs(targets or default, database, dry_run)
         answer.goals = [] if default and default[0] in chosen else chosen
-        commands = commands if answer.installs else dry_run(answer.goals)[0]  # what only a program needs is not needed
+        commands = commands if answer.installs else dry_run(answer.goals)[0]  # ignore what only a program needs
     answer.install = install_rule(commands, source.absolute())
-    # The makefiles that the top one only starts have variables too.
+    # Makefiles that the top one calls recursively have variables too.
     below = sorted({Path(name) for name in re.findall(r"(?m)^make\[1\]: Entering directory '(.*)'", outcome.output)})
     for directory in () if has_script else (*below[:8], source):
         _add_variables(
@@ -69,7 +69,7 @@ def ask(description: Description, layout: Layout, engine: Engine) -> tuple[Answe
 
 
 def _prefixes(database: str) -> list[str]:
-    """The variables that the install rule copies into, and that do not follow from those that cukiln sets."""
+    """The variables that the install rule copies into, unless they derive from those that cukiln sets."""
     rule = "".join(re.findall(r"(?m)^install[\w-]*:.*(?:\n.+)*", database))
     values = dict(_VARIABLE.findall(database))
     used = set(re.findall(r"\$[({](\w*(?i:install|prefix|dest)\w*)[)}]/(?:lib|include|bin)", rule))
@@ -84,11 +84,11 @@ def _add_variables(database: str, directory: Path, answer: Answer) -> None:
     for name, value in [*_COMPARED.findall(text), *((name, "1") for name in re.findall(r"\bifn?def\s+(\w+)", text))]:
         choices[name].append(value)
     for name, listed in choices.items():
-        value = values.get(name, "").strip()  # a path or a program's name makes it no yes or no
+        value = values.get(name, "").strip()  # a value that is a path or a program's name is not a boolean
         pair = next((pair for pair in _YES_OR_NO if {*listed, value} <= {*pair, ""}), None)
         answer.switches[name] = Switch(value or (pair or [""])[0], pair or listed, bool(pair))
     used = {name for name in re.findall(_REFERENCE, text) if ARCH_NAME.fullmatch(name)}
-    # A variable that the project offers is one that it sets with ?=. Any other counts if it follows from no other.
+    # A variable set with ?= is meant to be overridden. Any other counts only if its value uses no other variable.
     offered = used & set(re.findall(r"(?m)^\s*(?:export\s+)?(\w+)\s*\?=", text))
     for name in sorted(offered or used):
         definitions = re.findall(rf"(?m)^\s*{name}\s*[:+]?=(.*)", text)

@@ -1,4 +1,4 @@
-"""What a planner needs besides compiles: generated files, and Python steps whose results are remembered."""
+"""What a planner needs besides compiles: generated files, and Python steps whose results are cached."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ def write_once(path: Path, text: str) -> Path:
 
 
 def remembered(action: Callable[..., None], arguments: dict[str, Any], inputs: str) -> bytes:
-    """What `action(output, **arguments)` writes, in its own process. `inputs` identifies all else that it reads."""
+    """Run `action(output, **arguments)` in its own process, and cache its output.
+
+    `inputs` identifies all else it reads.
+    """
     package, _, name = action.__module__.rpartition(".")
     key = key_of(sha256(pkgutil.get_data(package, f"{name}.py") or b""), action.__name__, arguments, inputs)
     store = Store(Path(os.environ.get("KIT_CACHE") or WORK / "remembered"))

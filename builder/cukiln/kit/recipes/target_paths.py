@@ -1,4 +1,4 @@
-"""Where the build's own directories are on a machine that installs the package."""
+"""Map the build's own directories to their places on a machine that installs the package."""
 
 from __future__ import annotations
 
@@ -45,9 +45,9 @@ def paths_on_target(description: Description, layout: Layout) -> dict[str, str]:
 
 
 def move_to_target(root: Path, targets: Mapping[str, str]) -> None:
-    """Move what a project installs beside a dependency, as a plug-in, to that dependency's place on the target.
+    """Move a plug-in that a project installs beside a dependency to that dependency's directory on the target.
 
-    A Python module stays for the audit to refuse: it was built for this root's Python, not the distro's.
+    A Python module is left for the audit to reject: it was built for this root's Python, not the distro's.
     """
     for own, target in targets.items():
         home = root / own.lstrip("/")

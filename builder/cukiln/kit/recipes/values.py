@@ -22,7 +22,7 @@ def _filled(value: Any, directories: dict[str, Path]) -> Any:
 
 
 def apply(description: Description) -> Description:
-    """Return the description with `{source}` and `{toolkit}` filled in. Its variables go into this process's own."""
+    """Return the description with `{source}` and `{toolkit}` filled in, and export its environment variables."""
     # CMake is told of nvcc and the launcher, so it needs no stand-in.
     cuda = toolkit.installed() if description.recipe == "cmake" else toolkit.home()
     options: Any = dict(description.options)

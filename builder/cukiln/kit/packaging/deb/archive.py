@@ -25,7 +25,7 @@ def _write_tar(tree: Path, file: IO[bytes], epoch: int, modes: Mapping[str, int]
 
 
 def write_deb(path: Path, control: Path, data: Path, epoch: int, modes: Mapping[str, int] | None = None) -> None:
-    """`modes` has those of `data` that are not 0644 or 0755."""
+    """Write a .deb. `modes` lists the files of `data` whose mode is not 0644 or 0755."""
     with path.open("wb") as deb:
         deb.write(b"!<arch>\n")
         for name, tree in (("debian-binary", None), ("control.tar.gz", control), ("data.tar.gz", data)):

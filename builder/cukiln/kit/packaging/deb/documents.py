@@ -24,7 +24,7 @@ _TERMS = re.compile(rb"(?s)TERMS AND CONDITIONS.*?END OF TERMS AND CONDITIONS")
 
 
 def _digest(terms: bytes) -> str:
-    """Copies of one licence differ in their spaces and punctuation."""
+    """A hash of a licence's terms that ignores spaces and punctuation, in which copies differ."""
     return hashlib.sha256(re.sub(rb"[^a-z0-9]", b"", terms.lower())).hexdigest()[:16]
 
 
@@ -46,7 +46,7 @@ def _compressed(data: bytes) -> bytes:
 
 
 def add(tree: Path, stanza: Mapping[str, str], runtime: str, changelog: str) -> None:
-    """`runtime` is the name of the package that has the licences' texts."""
+    """Add a package's documents. `runtime` is the name of the package that has the licence texts."""
     home = tree / DOCUMENTS / stanza["Package"]
     home.mkdir(parents=True, exist_ok=True)
     licence = stanza.get("X-License", "see below")

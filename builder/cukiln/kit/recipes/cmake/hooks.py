@@ -9,8 +9,8 @@ from ...description import WORK, Description
 
 BEFORE, AFTER = WORK / "before-project.cmake", WORK / "after-project.cmake"
 
-# CMake before 3.31.8, and 4.0.0 and 4.0.1, refuse `120f` while they identify the compiler, yet hand it to nvcc
-# rightly. So the `f` is hidden from the first variable that this step sets to the last.
+# CMake before 3.31.8, and 4.0.0 and 4.0.1, refuse `120f` while they identify the compiler, although they pass it to
+# nvcc correctly. So the `f` is hidden during that step, from the first variable that it sets to the last.
 _FAMILY_ARCHS = """\
 macro(_kit_hide_families variable access value file)
   if("${access};${file}" MATCHES "^MODIFIED.*/CMakeDetermineCUDACompiler" AND CMAKE_CUDA_ARCHITECTURES MATCHES "[0-9]f")
@@ -83,7 +83,7 @@ _DEBUG_INFORMATION = (
 
 
 def _lowest(archs: Sequence[Arch]) -> Arch:
-    """PTX for `90a` runs on that GPU alone, so beside other archs it gives way to `90`."""
+    """The lowest arch, for PTX. PTX for `90a` runs only on that GPU, so `90` is used if there are other archs."""
     return min(archs) if len(archs) == 1 else min(archs)._replace(suffix="")
 
 

@@ -1,7 +1,7 @@
-"""Find the libraries that a project keeps to itself.
+"""Find a project's internal helper libraries.
 
 cukiln asks for shared libraries. That would also turn a helper that is static by default, and so is never installed,
-into a shared library that no package holds. CMake's trace of a first configuration shows which these are.
+into a shared library that is in no package. CMake's trace of a first configuration shows which these are.
 """
 
 from __future__ import annotations
@@ -30,4 +30,5 @@ def internal_libraries(trace: Path) -> list[str]:
             value = rest[-1:] if command == "option" else rest[:1]
             if value and value[0].upper() in _TRUE:
                 return []  # the project itself wants them shared
-    return sorted(untyped - installed) if is_whole(trace) else []  # the install rules may be in the lost part
+    # If the trace was cut off, install rules may be missing from it.
+    return sorted(untyped - installed) if is_whole(trace) else []

@@ -73,7 +73,7 @@ def _defaults(description: Description, layout: Layout, launcher: str) -> dict[s
 
 
 def _replacing_nvcc() -> dict[str, str]:
-    """CMake's check of nvcc and its device links skip the launcher, yet need the cell's archs too."""
+    """Make CMake's check of nvcc and its device links use the cell's archs too. They bypass the launcher."""
     return {"CMAKE_CUDA_COMPILER": str(toolkit.home() / "bin/nvcc"), "CMAKE_CUDA_COMPILER_LAUNCHER": ""}
 
 
@@ -84,7 +84,7 @@ def _library_directories() -> list[Path]:
 
 
 def _search_paths() -> dict[str, str]:
-    """With such a compiler, this machine's libraries must stay unseen."""
+    """CMake's search paths for a compiler that has its own sysroot. This machine's libraries must not be found."""
     if not (root := own_root()):
         return {}
     prefix, sysroot = root

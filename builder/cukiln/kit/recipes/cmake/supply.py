@@ -1,7 +1,7 @@
-"""Hand a CMake project the further sources in place of its downloads.
+"""Give a CMake project the further sources in place of its downloads.
 
-FetchContent and CPM have variables for that. ExternalProject and file(DOWNLOAD) have none, so for the length of the
-build each such call in the source gets one more argument, which is an environment variable.
+FetchContent and CPM have variables for that. ExternalProject and file(DOWNLOAD) have none, so during the build each
+such call in the source is edited to take one more argument, from an environment variable.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ _SHELL_WORD = re.compile(r"&&|\|\|?|[12]?>>?|<|2>&1|[12]?>/dev/null")
 
 
 def source_root() -> Path:
-    """A packager's own spec may run CMake in any directory."""
+    """The root of the unpacked source. A packager's own spec may run CMake in any directory."""
     return Path(os.environ.get("KIT_SOURCE", ".")).absolute()
 
 
@@ -55,20 +55,20 @@ def environment(description: Description) -> dict[str, str]:
     mirror = source_root() / MIRROR
     env = {"KIT_MIRROR": f"file://{quote(str(mirror))}/"} if mirror.is_dir() else {}
     for name, directory in contents(description).items():
-        # A project's own command for either step joins ours, as arguments of `true`.
+        # If the project gives its own command for either step, it is appended to ours and becomes arguments of `true`.
         steps = f"DOWNLOAD_COMMAND;cp;-a;{directory}/.;<SOURCE_DIR>;COMMAND;true;UPDATE_COMMAND;true"
         env |= {f"KIT_FETCH_{spelling}": steps for spelling in (name, name.lower(), name.upper())}
     return env
 
 
 def edit_calls(description: Description, build: Path) -> None:
-    """No line moves, so CMake's messages still point at the right ones."""
+    """Edit the project's download calls. No line moves, so CMake's messages still have the right line numbers."""
     root, directories, edited = source_root(), contents(description), []
     has_mirror = (root / MIRROR).is_dir()
     if not (has_mirror or directories):
         return
     if has_mirror and not (root / MIRROR / "file:").is_symlink():
-        (root / MIRROR / "file:").symlink_to("/")  # a file:// URL stays good
+        (root / MIRROR / "file:").symlink_to("/")  # so that a file:// URL still works
     for name, directory in directories.items():  # projects name FetchContent's usual directory
         _link(build / "_deps" / f"{name.lower()}-src", directory)
     for top, children, names in os.walk(root):
@@ -86,13 +86,13 @@ def edit_calls(description: Description, build: Path) -> None:
 
 
 def restore_calls() -> None:
-    """A project may install its CMake files."""
+    """Undo the edits, because a project may install its CMake files."""
     for path in filter(Path.is_file, map(Path, json.loads(_EDITED.read_bytes()) if _EDITED.is_file() else ())):
         _rewrite(path, _ADDED.sub(b"", path.read_bytes()))
 
 
 def _rewrite(path: Path, text: bytes) -> None:
-    """The file keeps its time, or Ninja would configure again."""
+    """Rewrite a file and keep its mtime, or Ninja would configure again."""
     status = path.stat()
     path.unlink()
     path.write_bytes(text)

@@ -34,7 +34,7 @@ def without_notices(output: bytes) -> bytes:
 
 
 def calls(trace: Path, *signs: str) -> Iterator[tuple[str, list[str]]]:
-    """Each command's name in lower case and its words, from the lines that hold one of these signs, in any case."""
+    """Each command's lower-case name and its arguments, from the lines that contain one of these words in any case."""
     text = trace.read_bytes().rpartition(b"\n")[0] + b"\n"  # the last line may be cut short
     lower = text.lower()  # far faster than a search that ignores case
     found = (match for sign in signs for match in re.finditer(re.escape(sign.encode().lower()), lower))

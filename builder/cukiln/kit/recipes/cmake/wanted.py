@@ -57,7 +57,7 @@ def read_requests(file: Path, root: Path) -> Requests:
             is_used = command != "fetchcontent_declare"
             if details and is_used:  # such a call ignores all declarations
                 requests.declared[name] = {**details, "NAME": words[:1], "AT_ONCE": [command]}
-            elif details:  # the first counts
+            elif details:  # the first declaration wins
                 requests.declared.setdefault(name, {**details, "NAME": words[:1]})
             if is_used:
                 requests.needed.append(name)
@@ -84,7 +84,7 @@ def _file(words: list[str], root: Path) -> list[Download]:
 
 
 def as_download(details: Details) -> Download | None:
-    """None if the content is on this machine already, or comes in a way that cukiln does not know."""
+    """The `package.sources` entry for some content. None if it is local already, or is fetched in an unknown way."""
     name = {"fetch": details["NAME"][0]}
     if "GIT_REPOSITORY" in details:
         return {**name, **from_git(details["GIT_REPOSITORY"][0], details.get("GIT_TAG", ["master"])[0])}

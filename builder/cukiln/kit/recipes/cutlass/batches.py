@@ -1,8 +1,8 @@
-"""Group kernels into compile units. The grouping decides the bytes, so it depends on names and COSTS alone.
+"""Group kernels into compile units. The grouping affects the bytes, so it depends only on names and COSTS.
 
 Most of a kernel's compile time goes into templates that depend on its tile shape, layouts and schedule, and hardly on
-its element types. Upstream's families cut across that. Here kernels of one shape go together, whatever their family,
-and all but the first cost a fraction.
+its element types. Upstream groups kernels by family, which mixes shapes. Here kernels of one shape go together,
+whatever their family, and all but the first cost a fraction.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ _Entry = TypeVar("_Entry")
 
 
 class Cost(NamedTuple):
-    """What one device step pays for."""
+    """The parts of the cost of compiling one batch for one arch."""
 
     headers: float
     shape: float  # each distinct tile, layout and schedule
@@ -52,7 +52,8 @@ COSTS = {
     r"cutlass3x": (Cost(12, 8, 5, 6, 2), Cost(1400, 500, 800, 450, 60)),
     r"": (Cost(2.2, 0.4, 0, 0, 0.9), Cost(400, 25, 0, 0, 20)),
 }
-# (CPU seconds, MiB) more for a batch of some of Blackwell's kinds. One such kernel alone pays it, so it cuts no batch.
+# Extra (CPU seconds, MiB) for a batch of some of Blackwell's kinds. A single such kernel costs as much, so this is no
+# reason to split a batch.
 SURCHARGES = {
     r"cutlass3x_sm1\d\d_bssptensorop": (35, 3500),
     r"cutlass3x_(sm12\d_bstensorop|sm10\d_bstensorop_(moe|gemm_grouped))": (22, 2100),
@@ -74,7 +75,7 @@ _WIDTHS = {r"bf16": "f16", r"e\dm\d": "f8", r"u8": "s8", r"[st]f?32": "f32"}
 
 @cache
 def _likeness(name: str) -> list[str]:
-    """Ever finer keys: kernels that share more of them share more templates."""
+    """A kernel's keys, from coarse to fine. Kernels that share more keys share more templates."""
     tile = _TILE.search(name)
     head, tail = (name[: tile.start()], name[tile.start() :]) if tile else (name, "")
     if not name.startswith("cutlass3x"):
@@ -103,7 +104,7 @@ def estimate(names: Sequence[str]) -> tuple[float, int]:
 
 
 def forecast(names: Sequence[str], archs: Sequence[Arch]) -> tuple[float, int, int]:
-    """CPU seconds, MiB and bytes of library for a whole unit. It only informs the user, and decides no batch."""
+    """CPU seconds, MiB and bytes of library for a whole unit. This is only shown to the user, and affects no batch."""
     seconds, memory = estimate(names)
     scale = _look_up(SCALES, names[0])
     images = sum(arch.has_sass + arch.has_ptx for arch in archs)
@@ -117,9 +118,9 @@ def _fits(names: Sequence[str]) -> bool:
 
 
 def form_batches(names: Sequence[str]) -> list[list[str]]:
-    """Halve by successive bits of the likeness hashes until each part fits, and join the halves' smallest batches.
+    """Split kernels by successive bits of their likeness hashes until each part fits, and merge the smallest batches.
 
-    No cut depends on a count or a position, so a new kernel changes only its own batch and a few small ones.
+    No split depends on a count or a position, so a new kernel changes only its own batch and a few small ones.
     """
     bits = {name: "".join(f"{int(sha256(key)[:16], 16):064b}" for key in _likeness(name)) for name in names}
 

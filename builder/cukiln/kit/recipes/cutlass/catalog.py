@@ -1,7 +1,7 @@
-"""The kernels that a release has, and those of them that a cell's filters choose.
+"""The kernels that a release has, and those that a cell's filters select.
 
-Upstream's generator lets one Blackwell arch take kernels from the others: 103a drops the integer kernels, Thor drops
-large clusters, and 3.8 makes none at all unless 100a stands alone. So it runs once for each of those archs.
+In upstream's generator, one Blackwell arch can remove kernels from the others: 103a drops the integer kernels, Thor
+drops large clusters, and 3.8 makes none at all unless 100a is the only arch. So it is run once for each of those archs.
 """
 
 from __future__ import annotations
@@ -38,14 +38,14 @@ def _runs(archs: list[Arch]) -> list[list[str]]:
 
 
 def _ask(action: Callable[..., None], **arguments: Any) -> Any:
-    """Cells are planned side by side and share runs, so they take turns: the later ones find the answer ready."""
+    """Run the generator, under a lock. Cells are planned in parallel, and later ones find the answer in the cache."""
     with (WORK / f"{action.__name__}-{sha256(json.dumps(arguments))[:16]}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         return json.loads(remembered(action, arguments, tree_digest(tree.GENERATOR.glob("*.py"))))
 
 
 def _ask_each(action: Callable[..., None], description: Description, **more: Any) -> list[tuple[list[str], Any]]:
-    """The archs and the answer of each of a cell's runs, which go side by side."""
+    """Run the generator in parallel for each of a cell's runs, and return each run's archs and answer."""
     runs = _runs(description.archs)
     answers = as_finished(
         lambda run: _ask(action, archs=run, cuda=description.cuda, **more), runs, _AT_ONCE, lambda: None
@@ -80,7 +80,10 @@ def _kind(kernel: Kernel) -> str:
 
 
 def _check_filters(description: Description, idle: list[str]) -> None:
-    """The generator skips Blackwell unless asked. A filter for those kernels is idle here, but not wrong."""
+    """Reject filters that match no kernel.
+
+    One for Blackwell is valid even if this run did not generate those kernels.
+    """
     names = _ask(list_names, archs=_runs([])[0], cuda=description.cuda)
     if wrong := [pattern for pattern in idle if not any(matches(pattern, name) for name in names)]:
         raise PlanError(

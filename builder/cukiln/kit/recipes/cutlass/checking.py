@@ -15,7 +15,8 @@ from .units import Unit
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _REGISTRATION = re.compile(r"\b\w+\s*<[^;{}]*>\s*\(manifest\);")
 _ELEMENT = re.compile(r"\b(?:float|double|complex|half_t|[bt]float\d+_t|float_u?e\dm\d_t|u?int\d+b?_t)\b")
-# What a kernel's source says if the reference files of this stem can serve it. All others hold plain GEMMs.
+# For each stem of a reference file, the text that marks a kernel's source as needing it. All other reference files have
+# plain GEMMs.
 _SIGNS = {
     "conv2d": r"(?i)conv2d|TensorNHWC",
     "conv3d": r"(?i)conv3d|TensorNDHWC",
@@ -44,7 +45,7 @@ def _elements(kernel: str) -> set[str]:
 
 
 def needed_references(stem: str, text: str, kernels: list[str]) -> str:
-    """A reference file's text, less the operations with an element type that none of the kernels' sources names."""
+    """A reference file's text, without the operations for element types that none of the kernels uses."""
     sign = next((sign for start, sign in _SIGNS.items() if stem.startswith(start)), "Gemm")
     kinds = {frozenset(_elements(kernel)) for kernel in kernels if re.search(sign, kernel)}
 
@@ -55,7 +56,7 @@ def needed_references(stem: str, text: str, kernels: list[str]) -> str:
 
 
 def reference_sources(units: list[Unit]) -> list[str]:
-    """Upstream's references take hours to compile and a cell needs few, so each file keeps only those."""
+    """Write trimmed copies of upstream's references. In full they take hours to compile, and a cell needs few."""
     kernels = [text for unit in units for text in Path(unit.source).read_text(encoding="utf-8").split("#line 1 ")]
     sources, entry = [], glue.REFERENCE_ENTRY
     for file in sorted((tree.LIBRARY / "reference").glob("*.cu")):

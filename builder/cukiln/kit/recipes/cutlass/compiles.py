@@ -22,12 +22,12 @@ from .tree import write_source
 from .units import Selection, Unit, halves, whole_file
 
 OBJECTS = WORK / "objects"
-MAX_NAMED = 5  # a bad flag fails every kernel, and to try each would take long
+MAX_NAMED = 5  # a bad flag fails every kernel, and trying each one would take too long
 _STOPPED = "the build stopped at a failed step"
 # After the last of these GCC prints a stale errno.
 _DISK_FULL = re.compile("No space left on device|Disk quota exceeded|when writing output to")
 
-# What upstream's CMake build passes in its Release configuration, less its test switches.
+# The flags of upstream's CMake build in its Release configuration, without its test switches.
 COMMON_FLAGS = ["-std=c++17", "-DNDEBUG", "-DCUTLASS_ENABLE_TENSOR_CORE_MMA=1", "-DCUTLASS_ENABLE_GDC_FOR_SM100=1"]
 COMMON_FLAGS += [f"-I{path}" for path in (*tree.PUBLIC_HEADERS, tree.LIBRARY, tree.PROFILER / "include")]
 NVCC_FLAGS = ["--expt-relaxed-constexpr", "-Xfatbin=-compress-all", "-Wno-deprecated-gpu-targets"]
@@ -49,7 +49,7 @@ class Compile(NamedTuple):
 
 
 def abi_version(description: Description) -> str:
-    """CUTLASS keeps no ABI across minor releases."""
+    """The soname's version, major.minor. CUTLASS keeps no ABI across minor releases."""
     return ".".join(description.version.split(".")[:2])
 
 
@@ -97,7 +97,7 @@ class Compiler:
     def run_all(self, compiles: list[Compile]) -> list[Compile]:
         """Compile the longest first, and log each as it ends. Return the compiles whose objects are to be linked.
 
-        A kernel that cannot be compiled ends them all.
+        A kernel that cannot be compiled stops them all.
         """
         self.engine.client.tell("expect", len(compiles), sum(one.seconds for one in compiles))
         ordered = sorted(compiles, key=lambda one: -one.seconds)
@@ -115,11 +115,11 @@ class Compiler:
         return made
 
     def _settle(self, one: Compile, outcome: Outcome) -> list[Compile]:
-        """Return a compile that worked, or the smaller ones that work in its place. Else name the kernels at fault."""
+        """Return a compile that worked, or smaller ones that work in its place. Otherwise name the kernels at fault."""
         working: list[Compile] = []
         if outcome.code and (parts := list(islice(self._faults(one, outcome, working), MAX_NAMED))):
             raise KitError(_blame([name for part in parts for name in part.unit.kernels], len(parts) == MAX_NAMED))
-        # The batches decide the bytes, so a passing fault such as a full disk must not change them.
+        # The batches affect the bytes, so a temporary fault such as a full disk must not change them.
         if outcome.code and (outcome := self.run(one)).code:
             print(f"Its kernels do not compile together, and were built in {len(working)} parts", file=sys.stderr)
             return working
@@ -127,7 +127,7 @@ class Compiler:
         return [one]
 
     def _faults(self, failed: Compile, outcome: Outcome, working: list[Compile]) -> Iterator[Compile]:
-        """Halve a failed batch down to the parts that fail alone. Those that compile are added to `working`."""
+        """Bisect a failed batch down to the parts that fail on their own. Those that compile are added to `working`."""
         if outcome.code in (KILLED, INTERRUPTED) or _DISK_FULL.search(outcome.output):  # no fault of the source
             raise KitError(_STOPPED)
         parts = [Compile(failed.binary, unit) for unit in halves(failed.unit)]

@@ -1,4 +1,4 @@
-"""Run CUTLASS's generator, in a process of its own. The results are remembered, and this text is part of their key."""
+"""Run CUTLASS's generator, in its own process. The results are cached, and this file is part of the cache key."""
 
 from __future__ import annotations
 
@@ -50,7 +50,9 @@ def _matcher(patterns: list[str]) -> Callable[[str], list[str]]:
 
 
 def _substitute(template: str, values: dict[str, str]) -> str:
-    """Upstream's SubstituteTemplate, which spends half of the generator's time on regular expressions."""
+    """A faster version of upstream's SubstituteTemplate, whose regular expressions take half of the
+    generator's time.
+    """
     text, before = template, None
     while text != before and "${" in text:
         before = text
@@ -62,7 +64,7 @@ def _substitute(template: str, values: dict[str, str]) -> str:
 def _run_generator(
     archs: list[str], cuda: str, more: list[str], keep: Callable[[Any, Callable[[], bool]], bool]
 ) -> Any:
-    """Return upstream's manifest. `keep` decides on each operation, and is handed upstream's own filter to ask."""
+    """Return upstream's manifest. `keep` decides on each operation, and can consult upstream's own filter."""
     gc.disable()  # the generator makes millions of objects and no garbage
     # As in upstream's build, the generator's modules import each other by their bare names.
     sys.path.insert(0, str(GENERATOR))
@@ -84,7 +86,10 @@ def _limits(operation: Any) -> tuple[int, int, int]:
 
 
 def _fits_a_gpu(operation: Any) -> bool:
-    """The generator describes a few kernels that need more shared memory than their one GPU has, and makes none."""
+    """False for the few kernels that need more shared memory than their only GPU has.
+
+    The generator never makes those.
+    """
     capability = operation.tile_description.minimum_compute_capability
     if capability >= 90 or capability != operation.tile_description.maximum_compute_capability:
         return True

@@ -35,8 +35,8 @@ extern "C" void cutlass_register_reference_operations(cutlass::library::Manifest
 }
 """
 
-# The profiler does not clear its output tensors. In reused memory, a kernel that writes nothing could pass on the
-# result of the kernel before it.
+# The profiler does not clear its output tensors. In reused memory, a kernel that writes nothing could pass its check
+# with the previous kernel's result.
 ZEROED_MEMORY = """#include <cuda_runtime_api.h>
 extern "C" cudaError_t __real_cudaMalloc(void **, size_t);
 extern "C" cudaError_t __wrap_cudaMalloc(void **memory, size_t size) {
@@ -85,7 +85,8 @@ asm(".hidden cuTensorMapEncodeTiled, cuTensorMapEncodeIm2col");
 #endif
 """
 
-# Code reaches its data by 32-bit offsets. The linker would put the GPU code between the two, where 2 GiB do not fit.
+# Code addresses its data by 32-bit offsets. By default the linker puts the GPU code between the two, which limits it to
+# 2 GiB.
 LINKER_SCRIPT = "SECTIONS { .nv_fatbin ALIGN(CONSTANT(MAXPAGESIZE)) : { *(.nv_fatbin) } } INSERT AFTER .bss;\n"
 
 PKG_CONFIG = """prefix=${{pcfiledir}}/{to_prefix}

@@ -1,4 +1,4 @@
-"""Mend the faults of some releases' operations, which start the kernels. No GPU code changes."""
+"""Fix bugs in the host code that launches the kernels in some releases. No GPU code changes."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ _COUNTED_GROUPS = r"""struct Counted : \1 {
   manifest.append(new GemmGroupedOperation<Counted>("""
 
 _CONVOLUTION = "conv_operation_3x.hpp"
-# In 3.5.0, the operation of the CuTe convolutions has a helper that passes on alpha and beta, and never calls it.
-# Its kernels crash when they load C, so any other beta than a known 0 is refused.
+# In 3.5.0, the operation of the CuTe convolutions has a helper that passes on alpha and beta, and never calls it. Its
+# kernels crash when they load C, so any beta that is not known to be 0 is refused.
 _FIRST_ARGUMENT = "out_args.mainloop.ptr_A ="
 _SCALARS = """auto &scalars = out_args.epilogue.thread;
     Status passed = UpdateFusionArgs<std::decay_t<decltype(scalars)>>::update_(scalars, in_args);
@@ -40,14 +40,17 @@ _INPUT_STRIDES = {
 
 
 def mended(source: str) -> str:
-    """A kernel's source. The headers tell whether it has a fault, so a patch that removes one is respected."""
+    """A kernel's source with the fixes applied.
+
+    The headers show whether each is needed, so a user's patch is respected.
+    """
     if _GROUPED.search(source) and "arguments->problem_count" not in _header("gemm_operation.h"):
         return _GROUPED.sub(_COUNTED_GROUPS, source)
     return source.replace(_CONVOLUTION, _convolution_header()) if _CONVOLUTION in source else source
 
 
 def _convolution_header() -> str:
-    """The name of the header with the CuTe convolutions' operation, or of a mended copy."""
+    """The name of the header with the CuTe convolutions' operation, or of a fixed copy."""
     text = original = _header(_CONVOLUTION)
     if "UpdateFusionArgs" in text and "::update_(" not in text:
         text = text.replace(_FIRST_ARGUMENT, _SCALARS + _FIRST_ARGUMENT)

@@ -22,7 +22,7 @@ class Instruction(NamedTuple):
 
 _TCGEN05 = range(100, 120)
 _FP4 = r"[a-z]+_[a-z\d]+x(?:e2m1|f4)_[a-z\d]+x(?:e2m1|f4)_"
-# By the start of a kernel's name; the first match counts. A test holds this against ptxas.
+# Matched against the start of a kernel's name; the first match wins. A test checks this table against ptxas.
 INSTRUCTIONS = {
     r"sm90_": Instruction("wgmma", (90,), "a"),
     r"sm100_\w+?_[su]8[a-z]*_[su]8": Instruction("integer tcgen05.mma", (100, 101, 110), "a"),
@@ -45,13 +45,13 @@ def instruction(name: str) -> Instruction | None:
 
 
 def needs(kernel: Kernel) -> tuple[object, ...]:
-    """All that a verdict depends on, so that one kernel can be judged for thousands."""
+    """Everything about a kernel that its verdict depends on, so that thousands of kernels can share one verdict."""
     limits = kernel.min_capability, kernel.max_capability, kernel.shared_memory
     return instruction(kernel.name), limits, kernel.withheld
 
 
 class Verdict(NamedTuple):
-    """One kernel on one requested arch."""
+    """What happens to one kernel on one requested arch."""
 
     arch: Arch | None  # what it is compiled for; None if it is left out
     reason: str = ""  # why it is left out or promoted
@@ -93,7 +93,8 @@ class Targets:
         chosen: dict[str, Arch] = {}
         for arch in requested:
             if live := self.judge(kernel, arch).arch:
-                # PTX asked of a plain arch is for newer GPUs, which cannot use a promoted kernel's.
+                # PTX that is requested for a plain arch is meant for newer GPUs, which could not use a promoted
+                # kernel's PTX.
                 chosen[live.target] = live._replace(embed="") if live != arch and live.has_sass else live
         return with_default_ptx(list(chosen.values()))
 

@@ -19,7 +19,7 @@ from .mends import mended
 from .targets import Targets, needs
 from .tree import write_source
 
-# The split-K reductions, which Manifest::initialize always registers, ride along with kernels that run everywhere.
+# The split-K reductions, which Manifest::initialize always registers, are batched with kernels that run on every arch.
 _REDUCTIONS = Kernel("reduction_device", "core", 50, 1024, 0, '#include "reduction/reduction_device.cu"\n')
 _PART = re.compile(r'(?m)^(?=#line 1 "generated/(.+)\.cu"$)')
 _DIRECTIVE = re.compile(r"\n[ \t]*((?:#[ \t]*(?:include|define|undef|pragma)|using namespace)\b.*)")
@@ -63,16 +63,20 @@ def _source(kernel: Kernel) -> str:
 
 
 def _prelude(kernel: Kernel, source: str) -> tuple[str, ...]:
-    """What a kernel's source changes for the code after it. Only kernels with the same prelude share a batch.
+    """The part of a kernel's source that affects the code after it. Only kernels with the same prelude share a batch.
 
-    Each then sees the same headers, in the same order, as in a file of its own; all else in its source bears its name.
+    Each then sees the same headers, in the same order, as in its own file. Everything else in its source is named after
+    it.
     """
     lines = tuple(_DIRECTIVE.findall("\n" + source))
     return () if not kernel.is_3x and set(lines).issubset(COMPATIBLE) else lines
 
 
 def _headers(prelude: tuple[str, ...]) -> str:
-    """The start of a batch. The host sees all headers first, so the engine translates them once for many batches."""
+    """The start of a batch.
+
+    The host pass sees all headers first, so the engine translates them once for many batches.
+    """
     includes = [*takewhile(lambda line: "include" in line, prelude)] or [
         f"#if __has_include({line.split()[1]})\n{line}\n#endif" for line in (*COMPATIBLE, _FOR_REDUCTIONS)
     ]

@@ -1,4 +1,4 @@
-"""A wheel as a directory, and back, with bytes that depend on the files alone."""
+"""Unpack a wheel into a directory and pack it again, with bytes that depend only on the files."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Unpacked:
         self.root, self.info = root, found[0]
 
     def values(self, file: str, header: str) -> list[str]:
-        """Of a header of METADATA or WHEEL."""
+        """The values of a header in METADATA or WHEEL."""
         return re.findall(rf"(?im)^{header}: *(.*?) *$", self._parts(file)[0])
 
     def replace(self, file: str, header: str, values: list[str]) -> None:
@@ -49,7 +49,7 @@ class Unpacked:
 
     @property
     def version(self) -> str:
-        """As file names spell it."""
+        """The version, as file names spell it."""
         return self.info.stem.rpartition("-")[2]
 
     def installed(self, path: Path) -> Path:
@@ -59,7 +59,7 @@ class Unpacked:
         return self.root.joinpath(*parts[2:]) if is_moved else path
 
     def rename(self, name: str, version: str) -> None:
-        """PyPI takes only the normalised name in the names of files."""
+        """Rename the project. File names get the normalised name, which PyPI requires."""
         self.replace("METADATA", "Name", [name])
         self.replace("METADATA", "Version", [version])
         stem = f"{re.sub(r'[-_.]+', '_', name).lower()}-{version}"

@@ -1,6 +1,6 @@
-"""The `cmake` that a back end finds. Each starts CMake in its own way, so this is where all can be treated alike.
+"""The `cmake` that a Python build back end finds. Each starts CMake differently, so this is where all are intercepted.
 
-A configuration gets the matrix's `cmake.define.*` settings, and is traced for what it would download.
+A configuration gets the matrix's `cmake.define.*` settings, and is traced to find what it would download.
 """
 
 from __future__ import annotations
@@ -45,7 +45,7 @@ def install(description: Description, env: dict[str, str]) -> dict[str, str]:
 
 
 def _configures_project(words: tuple[str, ...]) -> bool:
-    """scikit-build first tries its generators on a project of its own."""
+    """Whether a command configures the real project. scikit-build first tries its generators on a test project."""
     is_trial = "_cmake_test_compile" in Path.cwd().parts
     return bool(words) and not is_trial and not any(word in _OTHER_MODES or word.startswith("--help") for word in words)
 

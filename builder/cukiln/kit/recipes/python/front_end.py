@@ -1,4 +1,4 @@
-"""Call a project's PEP 517 back end, in an environment that tells it of the cell."""
+"""Call a project's PEP 517 back end, with the cell's settings in its environment."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ def _back_end(source: Path) -> str:
 
 def _environment(description: Description, engine: Engine, back_end: str) -> dict[str, str]:
     options, archs = options_of(description), architectures(description.archs)
-    # Where a variable tells the archs, the project's flags follow from it, and may differ from file to file.
+    # If a variable passes the archs, the project derives its flags from it, and they may differ from file to file.
     is_told = bool(options["own_archs"] or options["torch"] or back_end == "scikit_build_core")
     # CMAKE_ARGS also reaches a CMake from PyPI that is started by its path. It is split at spaces.
     defined = [word for word in cmake_command.definitions(description) if not re.search(r"""[\s"'\\]""", word)]

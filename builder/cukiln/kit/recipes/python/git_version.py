@@ -10,7 +10,8 @@ from ...description import WORK, Description
 from ...process import check
 from .metadata import python_version
 
-# By which setuptools-scm and its users (hatch-vcs, scikit-build-core), PDM, pbr and the dunamai plug-ins skip git.
+# The variables with which setuptools-scm and its users (hatch-vcs, scikit-build-core), PDM, pbr and the dunamai
+# plug-ins skip git.
 _VARIABLES = (
     "SETUPTOOLS_SCM_PRETEND_VERSION",
     "PDM_BUILD_SCM_VERSION",
@@ -34,7 +35,7 @@ def supply_version(description: Description, project: Path) -> dict[str, str]:
 
 
 def _make_repository(tag: str) -> None:
-    """The commit's hash may end up in the wheel, so all that goes into it is fixed."""
+    """Make the source a git repository. The commit's hash may end up in the wheel, so all its inputs are fixed."""
     author = {"NAME": "cukiln", "EMAIL": "cukiln@localhost", "DATE": f"@{os.environ.get('SOURCE_DATE_EPOCH', 0)} +0000"}
     env = os.environ | {f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in author.items()}
     check(["git", "init", "--quiet", "--initial-branch=main", "--template="], env=env)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-# A library's name -> its package on PyPI, less `nvidia-`. libnvToolsExt is in none from CUDA 12.9 on, so it is copied.
+# A library's name -> its package on PyPI, without `nvidia-`. libnvToolsExt is in none from CUDA 12.9 on, so it is
+# copied into the wheel.
 _PACKAGES = {
     "cudart": "cuda-runtime",
     "cupti": "cuda-cupti",
@@ -38,7 +39,10 @@ class Provider(NamedTuple):
     version: str = ""  # that the build linked to, as major.minor, or the major alone
 
     def requirement(self, any_minor: bool) -> str:
-        """Without `any_minor`, the code may call what the minor release added."""
+        """The requirement on this package.
+
+        Without `any_minor`, it needs at least the minor release that was linked to.
+        """
         major, _, minor = self.version.partition(".")
         return self.package + (f"=={major}.*" if any_minor or not minor else f"~={self.version}")
 

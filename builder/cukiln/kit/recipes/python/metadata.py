@@ -78,13 +78,13 @@ def torch_requirement(torch: TorchUse, declared: Iterable[str]) -> tuple[list[st
 
 
 def python_version(version: str) -> str | None:
-    """A matrix's version in PEP 440's normal form, if it is in that but for RPM's tilde."""
+    """A matrix's version in PEP 440's form, for one that differs from it only by RPM's tilde."""
     plain = version.replace("~", "").partition("+")[0]
     return plain if re.fullmatch(r"\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?", plain) else None
 
 
 def full_version(upstream: str, release: str, local: str) -> str:
-    """pip and uv upgrade only to a higher version, so a release after the first becomes a part of it."""
+    """The wheel's version. pip and uv upgrade only to a higher version, so a release above 1 is made part of it."""
     if release != "1" and not re.search(r"\.(post|dev)\d", upstream):
         upstream += f".post{release}"
     elif release != "1" and local:

@@ -38,7 +38,10 @@ def symbols(binaries: Sequence[Path], kind: str) -> set[str]:
 
 
 def torch_use(binaries: Sequence[Path]) -> TorchUse:
-    """Binaries that call no function of torch's do not count as stable: nothing shows how they depend on it."""
+    """How the binaries use torch.
+
+    Those that call none of its functions are not counted as stable, since nothing shows it.
+    """
     (info,) = site_packages().glob("torch-*.dist-info")
     libraries = [one for name in ("libc10*.so", "libtorch*.so") for one in site_packages().glob(f"torch/lib/{name}")]
     # torch also exports some of the C++ standard library.
