@@ -34,6 +34,9 @@ class Progress:
     def report(self, timing: Timing) -> None:
         """A part of a job has ended, such as one arch of one file."""
 
+    def running(self, name: str, seconds: float) -> None:
+        """A long job, which began this many seconds ago, has not ended yet. It says so again every ten seconds."""
+
     def cell_done(self, result: Result, reused: bool) -> None:
         """A cell has ended, or was up to date."""
 

@@ -1,7 +1,10 @@
 """What `build` shows: a live bar on a terminal or plain lines elsewhere, and then a summary."""
 
+import os
 import shlex
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,12 +25,40 @@ if TYPE_CHECKING:
     from cukiln.starter.edits import Remedy
 
 
+QUIET = 20.0  # seconds without a line, after which a run shows that it is alive
+_FRESH = 15  # seconds for which a job counts as running, after it has said so
+
+
 class PlainProgress(Progress):
     def __init__(self) -> None:
         self.done = self.total = 0
         self.estimate = ""
+        self._began = self._shown = time.monotonic()
+        self._running: dict[str, tuple[float, float]] = {}  # when each long job began, and when it was last heard of
+
+    def running(self, name: str, seconds: float) -> None:
+        now = time.monotonic()
+        self._running = {job: times for job, times in self._running.items() if now - times[1] < _FRESH}
+        self._running |= {name: (now - seconds, now)}
+
+    def keep_alive(self, ended: threading.Event) -> None:
+        """Break every long silence, until the run has ended."""
+        while not ended.wait(QUIET / 10):
+            if (now := time.monotonic()) - self._shown >= QUIET:
+                jobs = sorted(
+                    (began, name) for name, (began, heard) in [*self._running.items()] if now - heard < _FRESH
+                )
+                names = [f"{name} ({duration(round(now - began))})" for began, name in jobs[:3]]
+                names += [f"{len(jobs) - 3} more"] if len(jobs) > 3 else []
+                text = f"still running after {duration(round(now - self._began))}"
+                self._show_alive(f"{text}: {', '.join(names)}" if names else text)
+                self._shown = now
+
+    def _show_alive(self, text: str) -> None:
+        self.say(f"[{self.done}/{self.total}] {text}" if self.total else text)
 
     def say(self, text: str) -> None:
+        self._shown = time.monotonic()
         print(text, file=sys.stderr, flush=True)
 
     def note(self, text: str) -> None:
@@ -68,12 +99,27 @@ class BarProgress(PlainProgress):
         self.bar.update(self.task, description="Building", total=self.total)
 
     def report(self, timing: Timing) -> None:
+        self._shown = time.monotonic()
         self.bar.update(self.task, description=f"Done: {timing.label}{self.estimate}", completed=self.done)
+
+    def _show_alive(self, text: str) -> None:
+        self.bar.update(self.task, description=text)
 
 
 @contextmanager
 def live_progress() -> Iterator[Progress]:
-    if not sys.stderr.isatty():
+    ended = threading.Event()
+    with _display() as progress:
+        threading.Thread(target=progress.keep_alive, args=[ended], daemon=True).start()
+        try:
+            yield progress
+        finally:
+            ended.set()
+
+
+@contextmanager
+def _display() -> Iterator[PlainProgress]:
+    if not sys.stderr.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):  # those cannot redraw a bar
         yield PlainProgress()
         return
     from rich import progress

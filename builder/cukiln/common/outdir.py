@@ -15,6 +15,7 @@ from cukiln.common.files import MAX_RECORD, PARTIAL, check_size, replacing
 from cukiln.errors import CukilnError, InputError
 
 MANIFEST = ".cukiln-files"
+PART_SUFFIX = ".cukiln-part"  # in the names of the files that `build --part` writes
 LOCK = ".cukiln-lock"
 _NAME = re.compile(r"(?:[^/\x00-\x1f\ufffd]{1,255}(?:/|\Z)){1,8}")  # a manifest line of any other form is damaged
 

@@ -18,7 +18,7 @@ import msgspec
 
 from cukiln.common.cache import STORE
 from cukiln.common.files import MAX_RESULT
-from cukiln.common.outdir import MANIFEST, OutDir
+from cukiln.common.outdir import MANIFEST, PART_SUFFIX, OutDir
 from cukiln.errors import InputError, MachineError
 from cukiln.matrix.document import read_document
 from cukiln.matrix.model import Matrix
@@ -218,7 +218,7 @@ class _Choice:
 
     def _is_own(self, path: Path) -> bool:
         parts = path.relative_to(self.top).parts
-        if path in self._matrix or STORE in parts or path.name.startswith(".cukiln-"):
+        if path in self._matrix or STORE in parts or path.name.startswith(".cukiln-") or PART_SUFFIX in path.suffixes:
             return True
         if path.is_symlink() and os.path.lexists(path / MANIFEST) and not self.top.is_relative_to(path.resolve()):
             return True  # an output directory on another disk

@@ -8,7 +8,9 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
+from cukiln import __version__
 from cukiln.backends.base import Done, Session, Task
+from cukiln.backends.local import part_files
 from cukiln.backends.local.additions import additions_for
 from cukiln.backends.local.cluster import Cluster
 from cukiln.backends.local.remote import RemoteStore
@@ -20,10 +22,12 @@ from cukiln.backends.shell import kept
 from cukiln.backends.shell.base import OpenRoot
 from cukiln.backends.workspace import KitFailure, Planned, plan_cells
 from cukiln.common.cache import remove_tree
+from cukiln.common.files import digest
 from cukiln.errors import BuildError, InputError
 from cukiln.kit.engine import broker
 from cukiln.kit.engine.budget import Budget
 from cukiln.kit.engine.client import Product
+from cukiln.kit.engine.parts import RECEIVED
 from cukiln.kit.engine.store import Store
 from cukiln.kit.pool import as_finished
 from cukiln.kit.process import Outcome
@@ -40,10 +44,12 @@ _CELLS_AT_ONCE = 4
 class Local:
     reuses_results = True
 
-    def __init__(self, session: Session, scheduler: str | None, clock_ahead: int) -> None:
+    def __init__(self, session: Session, scheduler: str | None, clock_ahead: int, parts: Path | None = None) -> None:
         self.session, self.scheduler, self.clock_ahead = session, scheduler, clock_ahead
         self.cluster: Cluster | None = None
         self.additions = additions_for(session)
+        self.cells_at_once = min(2 * session.cores - 1, _CELLS_AT_ONCE)  # some only wait for the others' compiles
+        self.parts, self._received = parts, session.scratch / "parts"
 
     def pin(self, cell: Cell) -> list[object]:
         return [*self._pins(cell), *(other.id for other in self.additions.may_reuse(cell))]
@@ -52,6 +58,11 @@ class Local:
         added = self.additions.pins(cell)  # first, because it may refuse the cell
         return [*self._toolchain(cell), *added]
 
+    def identity(self, cell: Cell) -> str:
+        """What a part and the last step must have in common for a cell."""
+        lock = self.session.lock
+        return digest(__version__, self._pins(cell), lock.source().sha256, lock.file.patches, lock.epoch)
+
     def _toolchain(self, cell: Cell) -> Toolchain:
         return toolchain_of(self.session.lock, cell)
 
@@ -59,6 +70,9 @@ class Local:
         session = self.session
         roots = self._install([task.cell for task in tasks])
         tools = roots[tasks[0].cell.id].tools
+        if self.parts:
+            cells = {(task.cell.id, self.identity(task.cell)) for task in tasks}
+            part_files.unpack_parts(self.parts, cells, self._received)
         kept.discard(session.matrix, [task.cell for task in tasks])
         plans = plan_cells(session, tools, [task.cell for task in tasks], {t.cell.id: t.inputs for t in tasks})
         ready: list[Task] = []
@@ -83,8 +97,7 @@ class Local:
         with ExitStack() as stack:
             stack.callback(self._stop)
             self.cluster = Cluster(self.scheduler) if self.scheduler else None
-            at_once = min(2 * session.cores - 1, _CELLS_AT_ONCE)  # some only wait for the others' compiles
-            ended = as_finished(build_or_reuse, ready, at_once, self._stop)
+            ended = as_finished(build_or_reuse, ready, self.cells_at_once, self._stop)
             yield from (done for _, done in stack.enter_context(closing(ended)))
 
     def _stop(self) -> None:
@@ -120,9 +133,9 @@ class Local:
     def _store(self) -> Store:
         session = self.session
         directory = compile_cache.actions(session.cache, session.scratch)
-        if session.cache and (remote := os.environ.get("CUKILN_REMOTE_CACHE")):
-            return RemoteStore(directory, remote)
-        return Store(directory)
+        remote = session.cache and os.environ.get("CUKILN_REMOTE_CACHE")
+        store = RemoteStore(directory, remote) if remote else Store(directory)
+        return part_files.StoreWithParts(store, self._received / part_files.ACTIONS) if self.parts else store
 
     def _build(self, task: Task, plan: Planned | None, root: Sandbox, shared: broker.Broker, tally: Tally) -> Done:
         session, cell = self.session, task.cell
@@ -181,4 +194,6 @@ class Local:
         cores = self.session.cores + (self.cluster.slots if self.cluster else 0)
         sandbox = cell_sandbox(self.session, task, root, home, top, cores)
         sandbox = self.additions.added_to(sandbox, task.cell, home)
+        if self.parts:
+            sandbox = sandbox.plus(read={str(RECEIVED): self._received / part_files.PROJECT})
         return with_clock_ahead(sandbox, self.clock_ahead, home)

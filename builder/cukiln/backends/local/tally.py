@@ -30,6 +30,9 @@ class Tally:
         with self._lock:
             if event == "part":
                 self._book(cell, *msgspec.convert(values, tuple[str, float, float, int, bool]))
+            elif event == "running":
+                name, seconds = msgspec.convert(values, tuple[str, float])
+                self.progress.running(printable(clip(name, 60)), seconds)
             elif event == "warning":
                 (text,) = msgspec.convert(values, tuple[str])
                 logging.getLogger(__name__).warning("%s: warning: %s", cell, printable(clip(text, 1000)))
@@ -43,14 +46,20 @@ class Tally:
                 self._count(cell, 1, msgspec.convert(values, tuple[float])[0] or 1)
 
     def close(self, cell: str, outcome: Outcome) -> tuple[Timing, ...]:
-        """Finish a cell and return its timings. The time after its last compile counts as packaging."""
+        """Finish a cell and return its timings. The time after its last compile counts as packaging.
+
+        A build that failed or was interrupted has not done its other jobs, so they are not counted.
+        """
         with self._lock:
+            if outcome.code:
+                self._calls_left[cell] = 0
             self._count(cell, self._calls_left[cell], 0)
             timings, end = self._timings.pop(cell, []), outcome.started + outcome.seconds
             start = max((timing.started + timing.seconds for timing in timings), default=outcome.started)
             rest = outcome._replace(started=start, seconds=max(0, end - start))
             timings.append(Timing.of(f"PACKAGE {cell}", rest._replace(cpu_seconds=min(rest.seconds, rest.cpu_seconds))))
-            self.progress.advance(timings[-1])
+            if not outcome.code:
+                self.progress.advance(timings[-1])
             return tuple(timings)
 
     def _book(self, cell: str, label: str, seconds: float, cpu_seconds: float, memory: int, cached: bool) -> None:

@@ -12,7 +12,8 @@ from ..process import Outcome
 from .client import Client
 from .dependencies import dependency_text
 from .graph import Graph
-from .manifest import Entry, ProjectCache, key_words
+from .manifest import Entry, key_words
+from .parts.received import project_cache
 from .paths import Paths, is_compiler_check
 from .pipeline import Pipeline, dependency_file
 
@@ -58,7 +59,7 @@ class CachedCall:
     def __init__(self, command: Command, listing: Listing, directory: str, client: Client) -> None:
         self.command, self.paths = command, Paths.of_call()
         self.graph = Graph(listing, directory, self.paths)
-        self.cache = ProjectCache.open(self.paths) if self.graph.runs_gcc else None
+        self.cache = project_cache(self.paths) if self.graph.runs_gcc else None
         self.pipeline = Pipeline(self.graph, client, self.cache)
         self.dependency_file = listing.dependency_file if command.is_nvcc else dependency_file(command)
 

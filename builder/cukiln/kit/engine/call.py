@@ -5,8 +5,12 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from ..compiler import toolkit
@@ -15,11 +19,14 @@ from ..compiler.listing import CICC, FATBINARY, PTXAS, Listing, NotUnderstood
 from ..compiler.rewrite import for_nvcc, rewrite
 from ..compiler.settings import Settings
 from ..description import flags
-from ..process import measured
+from ..process import Outcome, measured
+from . import parts
 from .cached_call import CachedCall, list_stages
 from .client import Client, Demand
 from .paths import Paths, without_check
 from .store import sha256
+
+_LONG = 10  # seconds
 
 
 def _tell_watch(settings: Settings, event: str, command: Command, *values: object) -> None:
@@ -63,13 +70,20 @@ def _run(command: Command, executable: str, settings: Settings, client: Client) 
     name = Paths.of_call().portable(without_check(command.output or str(command.words)))
     directory = f".stages-{sha256(name)[:12]}"
     shutil.rmtree(directory, ignore_errors=True)
+    run: Callable[[CachedCall], Outcome] = CachedCall.run
+    if parts.is_part():
+        from .parts import survey
+
+        if survey.stands_in_for_link(command):
+            return 0
+        run = survey.run
     try:
         if command.reads_standard_input or not os.access(".", os.W_OK):
             raise NotUnderstood("its source is no file, or there is no place for the stages' files")
         listing = list_stages(command, directory)
         _tell_archs(settings, command, listing)
         Path(directory).mkdir()
-        outcome = CachedCall(command, listing, directory, client).run()
+        outcome = run(CachedCall(command, listing, directory, client))
     except NotUnderstood:
         return _run_as_it_is(command, executable, client, directory)
     finally:
@@ -77,6 +91,15 @@ def _run(command: Command, executable: str, settings: Settings, client: Client) 
     sys.stderr.buffer.write(outcome.output.encode(errors="replace"))
     has_threads = command.is_nvcc and command.value("-t") not in (None, "1")
     return 255 if has_threads and 0 < outcome.code < 128 else outcome.code  # as nvcc does for any failed stage
+
+
+def _report_while_running(command: Command, client: Client) -> None:
+    """Name a long call to the user, until this process ends."""
+    name = Path(command.sources[-1].path if command.sources else command.output or command.program).name
+    with suppress(OSError):
+        for seconds in count(_LONG, _LONG):
+            time.sleep(_LONG)
+            client.tell("running", name, seconds)
 
 
 def main() -> None:
@@ -96,6 +119,7 @@ def main() -> None:
         command, replaced = rewrite(command, settings)
         for event in replaced:
             _tell_watch(settings, event, command)
+        threading.Thread(target=_report_while_running, args=[command, Client(address)], daemon=True).start()
         code = _run(command, executable, settings, Client(address))
         Client(address).tell("done", float(os.environ.get("KIT_ESTIMATE", "0").split()[0]))
     except OSError as error:

@@ -12,6 +12,8 @@ from ..description import SOURCE_ROOT, toolchain_id
 _READ_ONLY = ("/usr/", "/opt/", "/lib/", "/lib64/", "/bin/", "/sbin/", "/etc/")
 # CMake checks a compiler in such directories. Their names are random, and they are no part of the package.
 _CHECK = re.compile(r"/CMakeScratch/TryCompile-\w+|/cmTC_\w+|/CompilerIdCUDA")
+# What any build system compiles only to learn about the compiler.
+_PROBE = re.compile(r"/CMake(Scratch|Tmp)/|/CompilerId|/meson-private/|/conftest\.\w+$|^/(dev|tmp)/")
 
 
 class Paths(NamedTuple):
@@ -45,6 +47,11 @@ class Paths(NamedTuple):
 
 def is_compiler_check(path: str) -> bool:
     return bool(_CHECK.search(path))
+
+
+def is_probe(path: str, root: str) -> bool:
+    """Whether a file's absolute path marks it as one of a build system's checks."""
+    return bool(_PROBE.search(path.replace(root, "")))
 
 
 def without_check(path: str) -> str:

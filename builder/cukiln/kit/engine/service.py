@@ -15,7 +15,7 @@ from ..compiler.settings import Settings
 from ..description import WORK, toolchain_id
 from ..machine import limits
 from ..process import Outcome, Processes
-from . import preload
+from . import parts, preload
 from .broker import SOCKET, Broker, Cell, command_line, listening
 from .budget import Budget
 from .client import Action, Client
@@ -77,4 +77,8 @@ def engine(cell: Settings, listen: Listener | None = None, root: Path | None = N
         cell._replace(stand_in="" if toolkit.is_intercepted() else str(toolkit.home(root))).write(env)
         env |= toolkit.stand_in(root, {name: env[name] for name in _KEPT if name in env})
         stack.callback(toolkit.stand_in, root, {})  # later calls must not look for this engine, and run as they are
+        if parts.ORDERS.exists():
+            from .parts.share import surveying
+
+            stack.enter_context(surveying(env, calls))
         yield Engine(env, calls, client)

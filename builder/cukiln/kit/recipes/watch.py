@@ -16,6 +16,7 @@ from ..compiler.rewrite import NATIVE_CPU, NATIVE_GPU
 from ..compiler.settings import Settings
 from ..description import WORK, Description
 from ..engine.client import Client
+from ..engine.paths import is_probe
 from ..engine.service import Engine, engine
 from .base import recipe_for
 from .project import text_of
@@ -26,8 +27,6 @@ _NATIVE = {
     "or set options.keep_native",
     NATIVE_GPU: "is compiled for the cell's archs in place of its -arch=native, which means the build machine's GPU",
 }
-# What build systems compile only to learn about the compiler.
-_PROBE = re.compile(r"/CMake(Scratch|Tmp)/|/CompilerId|/meson-private/|/conftest\.\w+$|^/(dev|tmp)/")
 _IN_FLAGS = re.compile(r"(?:arch=compute_|[ =\[,\"]sm_)(\d{2,3}[af]?)\b")
 
 
@@ -56,9 +55,7 @@ class Watch:
 
     def warning(self, event: str, cwd: str, source: str, output: str | None, *archs: list[str]) -> str | None:
         """What to say of a call that has lost its `native`, or is about to compile for some "archs"."""
-        if any(
-            _PROBE.search(str(Path(cwd, file)).replace(str(self.root), "")) for file in (source, output or "x", "x")
-        ):
+        if any(is_probe(str(Path(cwd, file)), str(self.root)) for file in (source, output or "x", "x")):
             return None
         with self._lock:
             if event in self._warned or not (text := self._on_archs(cwd, *archs) if archs else _NATIVE[event]):

@@ -15,6 +15,7 @@ from typing import Any
 
 from ... import KitError, PlanError, downloads
 from ...description import WORK, Description, Layout
+from ...engine.parts import end_of_compiles
 from ...engine.service import Engine
 from ...packaging import files, installed
 from ...process import check, measured
@@ -40,6 +41,7 @@ def plan(description: Description) -> dict[str, Any]:
 def build(description: Description, layout: Layout, engine: Engine) -> None:
     configure(description, layout, engine)
     compile_targets(description, engine)
+    end_of_compiles()
     root = project.empty_root()
     if not files.replaces_install(description):
         _install(root)

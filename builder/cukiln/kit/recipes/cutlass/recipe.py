@@ -11,6 +11,7 @@ from typing import Any
 
 from ...compiler.nvcc import toolkit_options
 from ...description import WORK, Description, Layout, flags, tool
+from ...engine.parts import end_of_compiles
 from ...engine.service import Engine
 from ...packaging.stage import place
 from ...process import check
@@ -39,6 +40,7 @@ def plan(description: Description) -> dict[str, Any]:
 def build(description: Description, layout: Layout, engine: Engine) -> None:
     selection = select(description)
     compiles = Compiler(description, engine).run_all(list_compiles(description, selection))
+    end_of_compiles()
     objects = {binary: [one.object for one in compiles if one.binary == binary] for binary, _ in compiles}
     library = _link_library(description, layout, "runtime", "libcutlass", objects["library"], [])
     place("devel", layout.libdir / "libcutlass.so").symlink_to(f"libcutlass.so.{abi_version(description)}")

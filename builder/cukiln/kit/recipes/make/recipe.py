@@ -15,6 +15,7 @@ from ... import KitError, PlanError
 from ...compiler import toolkit, wrappers
 from ...compiler.settings import Settings
 from ...description import WORK, Description, Layout
+from ...engine.parts import end_of_compiles
 from ...engine.service import Engine, engine
 from ...packaging import files
 from ...process import check
@@ -75,6 +76,7 @@ def build(description: Description, layout: Layout, engine: Engine) -> None:
     make = configured(description, layout, env, has_script)
     _COMMAND.write_text(json.dumps(make.command()), encoding="utf-8")
     check([*make.command(), *options["targets"]], env=env)
+    end_of_compiles()
     root = project.empty_root()
     if not files.replaces_install(description):
         if not has_target(rules(make.command(), env), "install"):

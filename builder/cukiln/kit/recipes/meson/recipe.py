@@ -10,6 +10,7 @@ from typing import Any
 from ... import KitError
 from ...compiler import wrappers
 from ...description import WORK, Description, Layout
+from ...engine.parts import end_of_compiles
 from ...engine.service import Engine
 from ...packaging import files
 from ...process import check
@@ -50,6 +51,7 @@ def build(description: Description, layout: Layout, engine: Engine) -> None:
     shutil.rmtree(BUILD, ignore_errors=True)
     check(setup_command(description, layout, env), env=env)
     check(["meson", "compile", "-C", BUILD, "-j", engine.calls, *options["targets"]], env=env)
+    end_of_compiles()
     root = project.empty_root()
     if not files.replaces_install(description):
         check(["meson", "install", "-C", BUILD, "--no-rebuild"], env={**env, "DESTDIR": str(root)})

@@ -9,6 +9,7 @@ from typing import Any
 
 from ... import KitError
 from ...description import Description, Layout
+from ...engine.parts import end_of_compiles
 from ...engine.service import Engine
 from ...process import measured
 from .. import project
@@ -31,6 +32,7 @@ def build(description: Description, layout: Layout, engine: Engine) -> None:
     shutil.rmtree(BUILT, ignore_errors=True)
     if measured(front_end.build_command, "none", env=front_end.env).code:
         raise KitError(f"{front_end.back_end} could not build the wheel{_unmet(front_end)}")
+    end_of_compiles()
     finish(next(BUILT.glob("*.whl")), description)
 
 

@@ -1,0 +1,23 @@
+"""The last step's view of the project's cache: its own entries first, and then those of each part."""
+
+from __future__ import annotations
+
+from ..manifest import Entry, ProjectCache
+from ..paths import Paths
+from . import RECEIVED
+
+
+class CacheWithParts(ProjectCache):
+    def get(self, key: str) -> Entry | None:
+        """An entry from a part is kept, so that the next build finds it, and so do the next build's parts."""
+        if entry := super().get(key):
+            return entry
+        for directory in sorted(RECEIVED.iterdir()):
+            if entry := ProjectCache(directory, self.paths).get(key):
+                self.put(key, entry.inputs, entry.facts, entry.files)
+                return entry
+        return None
+
+
+def project_cache(paths: Paths) -> ProjectCache | None:
+    return (CacheWithParts if RECEIVED.exists() else ProjectCache).open(paths)
