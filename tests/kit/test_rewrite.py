@@ -101,3 +101,19 @@ def test_the_stand_in_toolkit_reaches_no_compiler(tmp_path):
     (tmp_path / "shown/include").symlink_to("/real/include")
     settings = PLAIN._replace(stand_in=f"{tmp_path}/shown")
     assert rewritten(f"gcc -I{tmp_path}/shown/include/cccl -c a.c", settings) == "-I /real/include/cccl -c a.c"
+
+
+@pytest.mark.parametrize(
+    ("line", "added"),
+    [
+        ("g++ -c a.cc", " -include cstdint"),
+        ("gcc -x c++ -c a.c", " -include cstdint"),
+        ("nvcc -c a.cpp", " -include cstdint"),
+        ("nvcc -c a.cu", " -include cstdint -include thrust/sort.h"),
+        ("gcc -c a.c", ""),
+        ("gcc a.c b.cc", ""),
+        ("g++ a.o", ""),
+    ],
+)
+def test_headers_are_included_where_they_compile(line, added):
+    assert rewritten(line, Settings(headers=["cstdint", "thrust/sort.h"])) == line.partition(" ")[2] + added

@@ -136,6 +136,21 @@ def test_each_known_error_gets_its_own_advice(advice):
             "of tiny-1.2, which pip",
         ),
         ("/usr/lib/gcc/x86_64-linux-gnu/ld: cannot find -lpng", "png comes with libpng-dev."),
+        ("/usr/bin/ld: no se puede encontrar -lpng", "png comes with libpng-dev"),
+        ("a.c:1:10: schwerwiegender Fehler: zlib.h: Datei oder Verzeichnis nicht gefunden", "zlib1g-dev"),
+        ("a.c:1:1: error: unknown type name 'uint8_t'", "uint8_t is in <cstdint> (in C, <stdint.h>)."),
+        (
+            "a.cc:1:1: error: \xe2\x80\x98sort\xe2\x80\x99 is not a member of \xe2\x80\x98std\xe2\x80\x99",
+            "<algorithm>.",
+        ),
+        ("C:\\a.cpp(3): error C2039: 'vector': is not a member of 'std'", "std::vector is in <vector>."),
+        ('a.cu(3): error: namespace "thrust" has no member "device"', "<thrust/execution_policy.h>"),
+        ('a.cu(3): error: namespace "thrust" has no member "frob"', "another release"),
+        (
+            'Step #3 - "compile": meson.build:1:0: ERROR: Unknown options: "tiny"\n'
+            'ERROR: build step 3 "builder" failed: step exited with non-zero status: 1',
+            "no option tiny",
+        ),
         ("Executing(%build): /bin/sh\nPackage 'tiny', required by 'virtual:world', not found", "pkgconfig(tiny)"),
         (
             'CMake Error at a:1 (find_package):\n  Could not find a package configuration file provided by\n  "glog"',

@@ -70,3 +70,9 @@ def test_a_header_comes_with_those_that_it_includes():
     Path("demo.cu").write_text('#include "c.h"\nint main() {}')
     assert install_rule(dry_run(["demo"])[0], Path.cwd())["include"] == ["public/c.h"]
     assert install_rule(dry_run(["tables"])[0], Path.cwd()) == {"bin": ["gen"]}
+
+
+def test_an_empty_argument_does_not_end_a_command():
+    (command,) = parse('nvcc -c -Xcompiler "" -o a.o a.cu && echo done', Path("/src"))
+    assert command.is_cuda
+    assert command.output == Path("/src/a.o")

@@ -83,6 +83,15 @@ def remedy_for(result_of):
         ("a.o: undefined reference to `pthread_create'", {"options": {"link_libraries": ["pthread"]}}),
         ("a.o: undefined reference to `my_own'", None),
         (
+            "a.h:2:9: error: 'uint8_t' in namespace 'std' does not name a type",
+            {"options": {"include_headers": ["cstdint"]}},
+        ),
+        (
+            'a.cu(3): error: namespace "thrust" has no member "sort_by_key"',
+            {"options": {"include_headers": ["thrust/sort.h"]}},
+        ),
+        ("a.cc:1:1: error: 'sort' is not a member of 'mine'", None),
+        (
             "CMake Error at a:1 (message):\n  Could NOT find Tools (missing: TOOLS_cublas_LIBRARY TOOLS_x_LIBRARY)",
             {"package": {"dependencies": ["cufft", "zlib", "cublas"]}},
         ),

@@ -57,6 +57,7 @@ class Options(TypedDict, total=False):
     replace_archs: bool
     own_spec: bool  # a packager's own spec runs the build
     link_libraries: Sequence[str]
+    include_headers: Sequence[str]
 
     # cmake, make and meson
     cmake: Mapping[str, str]

@@ -15,6 +15,10 @@ _MESSAGE = re.compile(r"(?<=: )(?:fatal |catastrophic )?(?:error|warning|note)\b
 _ASIDE = re.compile(r"(?<=\[with )[^][]{20,}+(?=\])|(?<= \[)[^][]*proj(?=\]$)")  # template bindings, MSBuild's project
 _ARGUMENTS = re.compile(r"(?<=\w)<(?>(?:->|[^<>])*)>")
 _FOLDED = "\0"
+# GCC's curly quotes, after a web server or a Windows console took their UTF-8 bytes for a legacy encoding.
+_GARBLED_QUOTE = re.compile(
+    "|".join(quote.encode().decode(legacy) for quote in "\u2018\u2019" for legacy in ("latin-1", "cp1252", "cp437"))
+)
 
 # A Windows path may hold spaces, as in C:\Program Files (x86).
 _PLACE = re.compile(rb"([A-Za-z]:[\\/][^:]+?\.\w+|[^\s:(]+\.\w+)(?::|\()(\d+)[:,)]")
@@ -33,7 +37,7 @@ _LIBRARY = re.compile(
 
 def shown(raw: bytes, words: Iterable[bytes] = ()) -> str:
     """Return bytes from a log as one short, harmless line with no secret in its URLs. `words` mark what matters."""
-    text = public_text(printable(raw.decode(errors="replace").rstrip()))
+    text = public_text(printable(_GARBLED_QUOTE.sub("'", raw.decode(errors="replace")).rstrip()))
     return shortened(text, MAX_TEXT, [word.decode() for word in words])
 
 

@@ -1,7 +1,8 @@
 """Word the fix for a finding, for the log's own build system and platform.
 
 A hint says something that the message does not, or there is none. These are tried in order: what a CUDA or GCC release
-changed, the known errors in advice/, the package that has what is missing, the rule's own hint, and the tool's advice.
+changed, the known errors in advice/, the header or package that has what is missing, the rule's own hint, and the
+tool's advice.
 """
 
 import re
@@ -16,6 +17,7 @@ from packaging.version import Version
 from cukiln.logs.advice import find_advice
 from cukiln.logs.blocks import Block
 from cukiln.logs.diagnostics import shown
+from cukiln.logs.includes import missing_include
 from cukiln.logs.quoted_advice import quoted_advice
 from cukiln.logs.rules.schema import Rule
 
@@ -118,7 +120,10 @@ class Hints:
         hint = None
         if not rule or rule.cause:
             hint = self._download(text) or self._removal(text) or self._newer_gcc(text)
-            if not hint and (found := find_advice(text, paragraph or text, near or text, self._systems)):
+            found = None if hint else find_advice(text, paragraph or text, near or text, self._systems)
+            if not found or found.advice.fallback:
+                hint = hint or _include_hint(text)
+            if not hint and found:
                 hint, values = self._for_system(found.advice.hints) or found.advice.hint, found.values
             if not hint and rule and rule.kind == "unsupported-arch":
                 hint = self._unknown_arch(text, arch)
@@ -180,6 +185,16 @@ class Hints:
             fix = "Choose that or a later release with {toolkit}, or take it out of {archs}."
             return f"CUDA {added} added {arch}. {fix}"
         return None
+
+
+def _include_hint(text: str) -> str | None:
+    if not (include := missing_include(text)):
+        return None
+    in_c = f" (in C, <{include.in_c}>)" if include.in_c else ""
+    return (
+        f"{include.name} is in <{include.header}>{in_c}. Include that in this file: other headers bring it in only "
+        "in some releases of their libraries."
+    )
 
 
 def _source_build(block: Block, offset: int) -> str | None:

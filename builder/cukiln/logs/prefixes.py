@@ -31,6 +31,7 @@ _CERTAIN = (
     rb"\[ *+\d++(?:\.\d++s?|s)\](?= |$)",
     rb"\[(?:sm_|gfx)\w++\](?= |$)",
     rb"##\[(?:error|warning)\]",
+    rb'Step #\d++(?: - "[^"\n]{1,200}+")?:(?= |$)',  # Google Cloud Build
     rb">> ++\d++(?= )",  # a marked line of a numbered excerpt
     "│".encode(),
 )

@@ -42,6 +42,9 @@ LibraryNames = Annotated[
     tuple[Annotated[str, v.shaped(r"\w[\w.+-]*", "give a library's name without lib or -l, like pthread")], ...],
     Split(),
 ]
+HeaderNames = Annotated[
+    tuple[Annotated[str, v.shaped(r"\w[\w./+-]*", "give a header's name without < and >, like cstdint")], ...], Split()
+]
 MacroName = Annotated[str, v.shaped(r"[A-Za-z_]\w{2,}", "give a macro's name of three or more characters, without %")]
 MacroBody = Annotated[str, v.shaped(r"([^\n]*[^\n\\])?", "write one line that does not end in a backslash")]
 Bconds = Annotated[tuple[Annotated[str, v.shaped(r"\w+", "give the name after %bcond, like cuda")], ...], Split()]
@@ -172,6 +175,7 @@ class Options(Struct, frozen=True):
     nvcc_flags: Annotated[v.Flags | None, doc("More flags for nvcc")] = None
     keep_native: Annotated[bool | None, doc("Keep -march=native; the package then needs this machine's CPU")] = None
     link_libraries: Annotated[LibraryNames | None, doc("Libraries to add to every link, like pthread"), PROJECTS] = None
+    include_headers: Annotated[HeaderNames | None, doc("Headers to include in every C++ or CUDA file"), PROJECTS] = None
     kernels: Annotated[v.Filters | None, doc("Replaces package.kernels"), CUTLASS] = None
     ignore_kernels: Annotated[v.Filters | None, doc("Replaces package.ignore_kernels"), CUTLASS] = None
     cmake: Annotated[dict[v.CMakeName, v.Setting] | None, doc("CMake variables; overrides add to them"), CMAKE] = None

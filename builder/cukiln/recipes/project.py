@@ -44,4 +44,5 @@ class Project:
             "tests": bool(options.tests),
             **({"env": filled_values(options.env, cell)} if options.env else {}),
             **({"link_libraries": options.link_libraries} if options.link_libraries else {}),
+            **({"include_headers": options.include_headers} if options.include_headers else {}),
         }

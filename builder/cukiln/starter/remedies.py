@@ -23,6 +23,7 @@ from cukiln.errors import BuildError, CukilnError, InputError, public_text
 from cukiln.kit.probe import Answer
 from cukiln.logs import analyze
 from cukiln.logs.hints import needed_gcc, removing_release
+from cukiln.logs.includes import missing_include
 from cukiln.matrix.edit import MatrixText
 from cukiln.matrix.facts import toolkits
 from cukiln.matrix.model import Cell, Matrix
@@ -227,6 +228,14 @@ def _newer_gcc(failure: Failure) -> Iterator[Remedy]:
         yield Remedy(f"the code needs GCC {gcc}", {"options": {"gcc": gcc}})
 
 
+def _headers(failure: Failure) -> Iterator[Remedy]:
+    """Only if the first error is such a one, since a missing header or a syntax error makes names unknown too."""
+    if failure.kind == "compile-error" and missing_include(failure.errors[0].text):
+        found = {one.header: one.name for error in reversed(failure.errors) if (one := missing_include(error.text))}
+        reason = f"the project uses {', '.join(sorted(found.values()))}, and does not include what declares it"
+        yield Remedy(reason, failure.extended("options", "include_headers", sorted(found)))
+
+
 def _libraries(failure: Failure) -> Iterator[Remedy]:
     symbols = [name for one in failure.errors if one.kind == "undefined-symbol" for name in one.sources]
     symbols += [name for one in failure.errors for name in re.findall(r"undefined reference to .([\w:]+)", one.text)]
@@ -291,6 +300,7 @@ _KNOWN = (
     _python_modules,
     _archs,
     _newer_gcc,
+    _headers,
     _libraries,
     _install_rule,
     _library_with_kernels,

@@ -17,6 +17,7 @@ from .settings import Settings
 NATIVE_CPU, NATIVE_GPU = "cpu", "gpu"
 # It selects no instructions, so an earlier -march, such as the distro's, holds.
 _ANY_CPU = "-mtune=generic"
+_CUDA_HEADERS = ("thrust/", "cub/", "cuda")  # a host compiler may not find these, or not compile them
 _CODE = re.compile(r'code=(\[[^\]]*|\\?"[^"]*|[^,]*)')
 _TARGET = re.compile(r"(sm|compute|lto)_\d+([af]?)")
 
@@ -51,6 +52,8 @@ def rewrite(command: Command, settings: Settings) -> tuple[Command, list[str]]:
             command = _with_archs(command, archs)
     if settings.compilers:
         command = (_completed_nvcc if command.is_nvcc else _completed_gcc)(command, settings)
+    if settings.headers:
+        command = _with_headers(command, settings.headers)
     if not settings.keep_native and any(map(_is_native, command.host.arguments)):
         command = command.with_arguments(_for_any_cpu(command))
         replaced.append(NATIVE_CPU)
@@ -128,6 +131,15 @@ def _completed_gcc(command: Command, settings: Settings) -> Command:
     if "" in command.values("-shared") and not command.has("-nostdlib"):
         after.append("-Wl,--push-state,--as-needed,-lm,--pop-state")  # nvcc's objects use libm; gcc does not link it
     return command.extended([*settings.host, *settings.link], after)
+
+
+def _with_headers(command: Command, headers: Sequence[str]) -> Command:
+    """Include the headers in C++ and CUDA sources. They go last, since a precompiled header must be first."""
+    languages = {source.language for source in command.sources}
+    if not languages or not languages <= {"c++", "c++-header", "cu"}:
+        return command
+    wanted = [header for header in headers if languages == {"cu"} or not header.startswith(_CUDA_HEADERS)]
+    return command.extended(after=[word for header in wanted for word in ("-include", header)])
 
 
 def _is_native(argument: Argument) -> bool:

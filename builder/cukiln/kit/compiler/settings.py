@@ -17,6 +17,7 @@ class Settings(NamedTuple):
     archs: Sequence[str] = ()
     replace_archs: bool = False  # whether they take the place of the archs that a call names
     keep_native: bool = False
+    headers: Sequence[str] = ()  # included ahead of every C++ and CUDA source
     stand_in: str = ""  # the toolkit of links, if the build is shown one
     watch: str = ""  # the socket that is told of calls that ignore the cell
 
@@ -32,7 +33,12 @@ class Settings(NamedTuple):
     @classmethod
     def of(cls, description: Description) -> Settings:
         options, archs = description.options, list(map(str, description.archs))
-        return cls(archs, options.get("replace_archs", False), options.get("keep_native", False))
+        return cls(
+            archs,
+            replace_archs=options.get("replace_archs", False),
+            keep_native=options.get("keep_native", False),
+            headers=options.get("include_headers", ()),
+        )
 
     @classmethod
     def read(cls, environ: Mapping[str, str] = os.environ) -> Settings:

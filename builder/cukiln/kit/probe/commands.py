@@ -58,8 +58,12 @@ def _simple_commands(line: str) -> list[list[str]]:
     lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|()")
     lexer.whitespace_split, lexer.commenters = True, ""
     with suppress(ValueError):  # an unclosed quote: this line is not a command
-        return [list(words) for is_mark, words in groupby(lexer, lambda word: not word.strip(";&|()")) if not is_mark]
+        return [list(words) for is_operator, words in groupby(lexer, _is_operator) if not is_operator]
     return []
+
+
+def _is_operator(word: str) -> bool:
+    return bool(word) and not word.strip(";&|()")  # an empty word is an argument, as in -Xcompiler ""
 
 
 def parse(listing: str, top: Path) -> Iterator[Command]:

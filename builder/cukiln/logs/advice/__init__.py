@@ -25,6 +25,7 @@ class Advice(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     unless: str = ""  # one that the lines around it must not fit
     under: tuple[str, ...] = ()  # the log must show one of these build systems or platforms
     not_under: tuple[str, ...] = msgspec.field(default=(), name="not-under")
+    fallback: bool = False  # a known header for the name that the error misses comes first
     hint: str
     hints: dict[str, str] = {}  # in place of `hint`, for single systems
     example: str  # the error, and any further lines that it takes

@@ -13,7 +13,7 @@
   example: 'CMake Error: The source directory "/src" does not appear to contain CMakeLists.txt.'
 - says: 'The source directory$|add_subdirectory given source|does not contain a CMakeLists'
   then: 'does not contain a CMakeLists|not an existing directory'
-  hint: That is how a git submodule looks before it is fetched, and release archives leave submodules out. Run `git submodule update --init --recursive`, or put the dependency there.
+  hint: If that directory is a git submodule, it has not been fetched; release archives leave submodules out. Run `git submodule update --init --recursive`, or else put the dependency there or correct the path.
   hints: {cukiln: "That is how a git submodule looks before it is fetched. Supply the directory under `package.sources` in matrix.yaml, with `into`."}
   example: "  The source directory\n\n    /src/third_party/fmt\n\n  does not contain a CMakeLists.txt file."
 - says: 'CMakeCache\.txt directory .* is different|does not match the source .* used to generate|[Dd]oes not match the (?:generator|platform|toolset) used previously|Error: generator(?: platform| toolset)? ?:'
@@ -137,6 +137,9 @@
 - says: "ERROR: Unknown options?: \"?([\\w.-]+)"
   hint: This version of the project has no option {1}. `meson configure` in the source lists those that it has.
   example: 'meson.build:1:0: ERROR: Unknown options: "tiny"'
+- says: 'ERROR: Value "([^"]*)".* for option "([\w.:-]+)" is not one of the choices'
+  hint: The command that calls Meson sets {2} to {1}, which this version of the project does not take. Change that -D to one of the listed choices.
+  example: 'meson.build:1:0: ERROR: Value "off" (of type "string") for option "lto" is not one of the choices.'
 - says: "ERROR: Unknown compiler\\(s\\)"
   hint: None of these compilers is on PATH. Install one for the project's language.
   hints:

@@ -65,6 +65,10 @@
   unless: 'google/protobuf/'
   hint: protoc generates this header from {1}.proto. Make this target depend on that step, and put its output directory on the include path.
   example: "a.cc:1:10: fatal error: tiny.pb.h: No such file or directory"
+- says: "error: '?((?:[\\w./-]*[/_-])?(?:config|version|export)\\.h(?:pp)?)'?:? (?:No such|file not found)"
+  unless: "error: '?\\w+/"
+  hint: A header with a name like {1} is usually written by the project's configure step. See that this step has run, and that the directory into which it writes is on the include path.
+  example: "a.c:1:10: fatal error: tiny_config.h: No such file or directory"
 - says: "\\bui_(\\w+)\\.h'?:? (?:No such|file not found)"
   hint: Qt's uic generates this header from {1}.ui. List that file in the project (CMake also needs AUTOUIC, qmake FORMS).
   example: "a.cc:1:10: fatal error: ui_window.h: No such file or directory"
@@ -83,26 +87,20 @@
   near: "from \\S*?\\b(?P<type>\\w+)\\.(?:h|hh|hpp|cuh):\\d+[,:](?s:.*)\\.(?:h|hh|hpp|cuh):\\d+:\\d+: error: (?:unknown type name '(?P=type)'|'(?P=type)' (?:does not name a type|has not been declared))"
   hint: The header of {type} includes this one before it declares the class, so the two include each other. Write `class {type};` here in place of that include.
   example: "In file included from Tile.h:3,\nGrid.h:9:5: error: 'Tile' does not name a type"
-- says: "'(?:std::)?(u?int(?:8|16|32|64|ptr|max)_t)' (?:does not name|has not been|was not declared|is not a member|in namespace)|(?:unknown type name '|identifier \"|no type named ')(u?int(?:8|16|32|64|ptr)_t)['\"]"
-  hint: Include <cstdint> (in C, <stdint.h>) where {1} is used. From GCC 13 on, other standard headers no longer bring it in.
-  example: "a.h:3:5: error: 'uint32_t' does not name a type"
-- says: "'(numeric_limits)' is not a member|no member named '(numeric_limits)'|has no member \"(numeric_limits)\""
-  hint: Include <limits> in this file. From GCC 11 on, other standard headers no longer bring it in.
-  example: "a.cc:3:5: error: 'numeric_limits' is not a member of 'std'"
-- says: "(?:FLT|DBL)_(?:MAX|MIN|EPSILON)['\"] (?:is undefined|was not declared|undeclared)"
-  hint: Include <cfloat> (in C, <float.h>). The file relied on another header to bring it in.
-  example: 'a.cu(3): error: identifier "FLT_MAX" is undefined'
 - says: "\\bM_(?:PI\\w*|E|SQRT2)\\b.*(?:undeclared|undefined|not declared)"
   hint: Standard C and C++ have no such constant. Define _USE_MATH_DEFINES (on Linux, _DEFAULT_SOURCE) before the first include of <cmath> or <math.h>.
   example: "a.cpp(3): error C2065: 'M_PI': undeclared identifier"
 - says: "['\"](?:std::)?(optional|variant|string_view|filesystem|any|byte|clamp|is_same_v|void_t|invoke_result(?:_t)?|scoped_lock|in_place(?:_t)?|nullopt(?:_t)?|monostate|is_\\w+_v|conjunction|disjunction|bool_constant|apply|as_const|shared_mutex|from_chars|to_chars)['\"]"
-  then: "(?:not a member of|in namespace) 'std|namespace \"std\" has no member|'std::\\w+' has not been declared"
+  then: "(?:not a member of|in namespace) 'std'|namespace \"std\" has no member|'std::\\w+' has not been declared"
   hint: std::{1} came with C++17. Ask for 17 or later in {standard}, and include its header.
   example: "a.cc:3:5: error: 'optional' in namespace 'std' does not name a template type"
 - says: "['\"](?:std::)?(span|ranges|views|bit_cast|jthread|numbers|source_location|format|remove_cvref_t)['\"]"
-  then: "(?:not a member of|in namespace) 'std|namespace \"std\" has no member|'std::\\w+' has not been declared"
+  then: "(?:not a member of|in namespace) 'std'|namespace \"std\" has no member|'std::\\w+' has not been declared"
   hint: std::{1} came with C++20. Ask for 20 or later in {standard}, and include its header.
   example: "a.cc:3:5: error: 'span' is not a member of 'std'"
+- says: "'(equal|sort|find|find_if|copy|transform|any_of|all_of|none_of|count|count_if|for_each|fill|min|max|reverse)'.*'std::ranges'"
+  hint: std::ranges::{1} is in <algorithm>, and not in <ranges>. Include that in this file.
+  example: "a.cc:3:5: error: no member named 'equal' in namespace 'std::ranges'"
 - says: "['\"](auto_ptr|random_shuffle|unary_function|binary_function|bind1st|bind2nd|ptr_fun|mem_fun)['\"]"
   then: '\bstd\b'
   hint: C++17 removed std::{1}. Replace it (unique_ptr, shuffle or a lambda), or ask for C++14 in {standard}.
@@ -111,35 +109,7 @@
   near: "is defined in header '(?P<header><[\\w./]+>)'"
   hint: Include {header} in this file. If it built before, another header used to bring that one in, and no longer does.
   example: "a.cc:3:5: error: 'sort' is not a member of 'std'\na.cc:1:1: note: 'std::sort' is defined in header '<algorithm>'"
-- says: &std-name "'(?:std::)?(\\w+)' (?:is not a member of|in namespace) 'std'|no (?:member|type|template) named '(\\w+)' in namespace 'std'|namespace \"std\" has no member \"(\\w+)\"|'(\\w+)': is not a member of 'std'"
-  then: "['\"](?P<header>vector|string|map|set|array|list|deque|queue|stack|tuple|mutex|thread|atomic|chrono|regex|complex|bitset|unordered_map|unordered_set|condition_variable|future)['\"]"
-  hint: Include <{header}> in this file. If it is there, the file is compiled as a standard older than C++11, or the toolchain has no threads.
-  example: "a.cpp(3): error C2039: 'vector': is not a member of 'std'"
-- says: *std-name
-  then: "['\"](?:sort|find|find_if|min|max|min_element|max_element|copy|copy_n|fill|transform|remove|remove_if|reverse|count|any_of|all_of|for_each|shuffle)['\"]"
-  hint: std::{1} is in <algorithm>. Include that in this file; other headers bring it in only with some compilers.
-  example: "a.cc:3:5: error: no member named 'sort' in namespace 'std'"
-- says: *std-name
-  then: "['\"](?:unique_ptr|shared_ptr|weak_ptr|make_shared|make_unique)['\"]"
-  hint: std::{1} is in <memory>. Include that in this file; make_unique also needs C++14.
-  example: "a.cc:3:5: error: no template named 'unique_ptr' in namespace 'std'"
-- says: *std-name
-  then: "['\"](?:runtime_error|invalid_argument|out_of_range|logic_error)['\"]"
-  hint: std::{1} is in <stdexcept>. Include that in this file; other headers bring it in only with some compilers.
-  example: "a.cc:3:5: error: 'runtime_error' is not a member of 'std'"
-- says: *std-name
-  then: "['\"](?:function|bind)['\"]"
-  hint: std::{1} is in <functional>. Include that in this file; other headers bring it in only with some compilers.
-  example: "a.cc:3:5: error: 'function' in namespace 'std' does not name a template type"
-- says: *std-name
-  then: "['\"](?:accumulate|iota|inner_product|partial_sum)['\"]"
-  hint: std::{1} is in <numeric>, and not in <algorithm>. Include that in this file.
-  example: "a.cc:3:5: error: 'accumulate' is not a member of 'std'"
 - says: &undeclared "'(\\w+)' (?:was not declared in this scope|undeclared|does not name a type|has not been declared)|(?:undeclared identifier|unknown type name) '(\\w+)'|identifier \"(\\w+)\" is undefined|C(?:2065|3861): '(\\w+)'"
-  then: "^[^'\"]*['\"](?:mem(?:cpy|set|cmp|move)|str(?:len|cmp|ncmp|cpy|ncpy|cat|chr|str|tok|error))['\"]"
-  hint: "{1} is in <cstring> (in C, <string.h>), which <string> does not stand in for. Include it in this file."
-  example: "a.cc:3:5: error: 'memcpy' was not declared in this scope"
-- says: *undeclared
   then: "^[^'\"]*['\"](?:u?sleep|getpid|getcwd|unlink|fork|pipe|getopt|isatty)['\"]"
   not-under: [windows]
   hint: "{1} is in <unistd.h>. Include it in this file."
@@ -152,10 +122,13 @@
   then: "^[^'\"]*['\"](?:nullptr|constexpr|static_assert)['\"]"
   hint: "{1} came with C++11, and this file is compiled as something older, or as C. Ask for 11 or later in {standard}."
   example: "a.cc:3:5: error: 'nullptr' was not declared in this scope"
-- says: *undeclared
-  then: "^[^'\"]*['\"]assert['\"]"
-  hint: Include <cassert> (in C, <assert.h>). The file relied on another header to bring it in.
-  example: 'a.cu(3): error: identifier "assert" is undefined'
+- says: "'(make_unique|enable_if_t|decay_t|index_sequence|conditional_t|remove_reference_t)'.*'std'|\"std\" has no member \"(make_unique|enable_if_t|decay_t|index_sequence|conditional_t)\""
+  hint: std::{1} came with C++14. Ask for 14 or later in {standard}, and include its header.
+  example: "a.cc:3:5: error: 'make_unique' is not a member of 'std'"
+- says: "'(thread|mutex|condition_variable|this_thread)'.*'std'"
+  under: [mingw]
+  hint: Include the header of std::{1}. If it is included, this MinGW has the win32 thread model, which lacks it before GCC 13; take one with the posix model.
+  example: "a.cc:3:5: error: 'mutex' is not a member of 'std'"
 - says: "(?:requires?|need|least|needs) (?:at least |a )?(?:ISO )?C\\+\\+ ?(?:20)?(\\d\\d)\\b|C\\+\\+(\\d\\d) or (?:later|newer).* required|only available with '?-std=c\\+\\+(\\d\\d)|requires (?:at least|compiler flag) '/std:c\\+\\+(\\d\\d)"
   hint: The file is compiled as an older standard. Ask for {1} or later in {standard}; of several -std flags, the last counts.
   example: "port.h:7:2: error: #error Protobuf requires at least C++17."
@@ -174,9 +147,12 @@
 - says: "\\.c:.*too many arguments to function '\\w+'; expected 0"
   hint: GCC 15 compiles C as C23, where `f()` declares a function with no parameters. Declare its parameters, or add -std=gnu17 to CFLAGS.
   example: "a.c:3:5: error: too many arguments to function 'f'; expected 0, have 2"
+- says: "error: (?:implicit declaration|.*has no member named|too (?:few|many) arguments|.*incompatible pointer type|.*undeclared)"
+  near: 'CC \[M\]|scripts/Makefile\.build'
+  hint: This is a kernel module, and Linux changes its internal interfaces in every release. Take a release of the module that supports this kernel, or build against an older kernel's headers.
+  example: "CC [M]  tiny.o\ntiny.c:3:5: error: implicit declaration of function 'del_timer'"
 - says: "error: (?:implicit declaration of|call to undeclared) (?:library )?function '(\\w+)'"
-  hint: GCC 14 and Clang 16 made this an error, as -Werror does for older ones. Include the header that declares {1}; glibc hides some declarations unless _GNU_SOURCE is defined first.
-  hints: {macos: &declare "Newer compilers refuse a call to an undeclared function. Include the header that declares {1}, if this platform has it.", mingw: *declare}
+  hint: No header that this file includes declares {1}, which GCC 14 and Clang 16 refuse, as -Werror does in older ones. Include the header that has it; if none has, its library is another release than the code expects.
   example: "a.c:3:5: error: implicit declaration of function 'strdup' [-Wimplicit-function-declaration]"
 - says: "error: .*\\[-W(incompatible-pointer-types|int-conversion|implicit-int|return-mismatch|incompatible-function-pointer-types)\\]"
   hint: Older compilers only warned of this; GCC 14 and Clang 16 refuse it. Correct the types, or add -Wno-error={1} to CFLAGS.
@@ -204,6 +180,16 @@
   not-under: [cukiln]
   hint: This GCC is older than {1}. It takes c++14 from release 5, c++17 from 5, c++20 from 10 and c++23 from 11; name a newer one in CXX.
   example: "g++: error: unrecognized command line option '-std=c++20'"
+- says: "(?:unrecognized command.line option|unknown argument:?|unsupported option) '(-(?:gencode|arch=sm|Xcompiler|Xptxas|ccbin|-?expt-|-?use_fast_math|lineinfo|rdc)[^']*)'"
+  hint: "{1} is an option of nvcc, and the host compiler was given it. Pass it only to CUDA sources; in CMake, inside $<$<COMPILE_LANGUAGE:CUDA>:...>."
+  example: "g++: error: unrecognized command-line option '-gencode'"
+- says: "(?:unrecognized command.line option|unknown argument:?|unsupported option) '(-[^']*)'"
+  hint: "{1} belongs to another compiler, or to another release of this one. Build with the compiler that the project expects, or take the flag out of the variable or build file that adds it."
+  example: "clang++: error: unsupported option '-print-multi-os-directory'"
+- says: "(?:clang|gcc|g\\+\\+|c\\+\\+|cc|cc1\\w*)\\S*: (?:fatal )?error: (?:no such file or directory: '([^']+)'|(\\S+): No such file)"
+  unless: "error: cuda_runtime\\.h"
+  hint: The compiler's command names {1} as an input. Either that file has moved or an earlier step did not make it, or this is a piece of an option that was split or has lost its variable.
+  example: "clang: error: no such file or directory: 'fuzz/tiny.c'"
 - says: "D8021.*'/(W[a-z][\\w=-]*)'"
   hint: -{1} is a flag of GCC and Clang. Pass it only when the compiler is not MSVC.
   example: "cl : Command line error D8021 : invalid numeric argument '/Wextra'"
@@ -213,6 +199,28 @@
 - says: "'io_service'.*'?boost::asio|boost::asio::io_service"
   hint: Boost 1.87 removed io_service. Use boost::asio::io_context.
   example: "a.cc:3:5: error: 'io_service' is not a member of 'boost::asio'"
+- says: "(?:ipstream|opstream|child|search_path|std_out|std_err|system)'.*'(?:boost::process|bp)'"
+  hint: From Boost 1.88 on, boost::process is version 2 of that library. Include <boost/process/v1.hpp> and write boost::process::v1 for the old interface.
+  example: "a.cc:3:5: error: 'ipstream' is not a member of 'boost::process'"
+- says: "'(iterator|query|from_string|work|to_ulong|buffer_cast|post)'.*boost::asio"
+  then: 'not a member|no (?:member|type) named|does not name'
+  hint: Boost 1.87 removed the parts of Asio that had long been deprecated, {1} among them. Use their replacements, such as resolve(host, service), make_address and asio::post, or an older Boost.
+  example: "a.cc:3:5: error: 'iterator' is not a member of 'boost::asio::ip::tcp::resolver'"
+- says: "google::protobuf::.*string_view"
+  hint: Protobuf 30 returns string_view from name(), full_name() and GetTypeName(). Wrap the result in std::string(...).
+  example: "a.cc:3:5: error: invalid initialization from type 'google::protobuf::internal::GetTypeNameReturnType' {aka 'std::basic_string_view<char>'}"
+- says: "SetTotalBytesLimit"
+  hint: Protobuf 3.18 removed the second argument of SetTotalBytesLimit. Pass only the limit.
+  example: "a.cc:3:5: error: no matching function for call to 'CodedInputStream::SetTotalBytesLimit(const int&, int)'"
+- says: "\\bxml(?:SetStructuredErrorFunc|\\w+SetStructuredErrors)\\b"
+  hint: libxml2 2.12 made the error handler's parameter `const xmlError *`. Declare the handler so.
+  example: "a.c:3:5: error: passing argument 2 of 'xmlSetStructuredErrorFunc' from incompatible pointer type"
+- says: "'(IplImage|CvMat|CvCapture|CvPoint|CvScalar|cv[A-Z][a-z]\\w+)' (?:was not declared|does not name)|from 'cv::Mat' to .*'IplImage'"
+  hint: OpenCV 4 dropped most of its C interface. Port the code to cv::Mat and the cv namespace, or build against OpenCV 3.
+  example: "a.cc:3:5: error: 'IplImage' does not name a type"
+- says: "\\b(avcodec_(?:decode|encode)_(?:video2|audio[24])|av(?:codec|filter)?_register_all|av_free_packet|avcodec_close|channel_layout)\\b|AVStream.*no member named 'codec'"
+  hint: The code uses a part of FFmpeg's interface that newer releases removed. Take a newer release of the project, or build against the FFmpeg that it was written for.
+  example: "a.cc:3:5: error: 'av_register_all' was not declared in this scope"
 - says: "(?:not a member of|in namespace) 'fmt::(?:v\\d+::)?(?:detail|internal)'"
   hint: The code uses fmt's internals, which change between its releases. Build with the release that the project bundles or names, or update the project.
   example: "a.cc:3:5: error: 'is_compile_string' is not a member of 'fmt::v11::detail'"
@@ -246,6 +254,12 @@
   hint: Several compilers write one .pdb at once, or a syncing program holds it. Add /FS, or use /Z7, and build outside a synced folder.
   example: "a.cpp : fatal error C1041: cannot open program database 'vc143.pdb'"
 
+- says: "'(\\w+)':? is not a member of '|(?:has )?no (?:member|type|template) named '(\\w+)'|has no member \"(\\w+)\"|'(\\w+)' in namespace '"
+  then: "^[^{]*?['\" ](?P<library>absl|at|boost|c10|ceres|cub|cute|cutlass|cv|Eigen|fmt|g2o|google::protobuf|grpc|llvm|mlir|nvinfer1|pcl|pybind11|spdlog|tbb|tensorflow|thrust|torch)(?:::|['\"])"
+  fallback: true
+  hint: The {library} headers that this file includes have no {1}. Either the header that declares it is not included, or the code was written for another release of that library than the one that the build found.
+  example: "a.cc:3:5: error: 'class llvm::Type' has no member named 'getPointerElementType'"
+
 # Mistakes whose message does not name them
 - says: "version control conflict marker|'<<' *$|expected .* before '<<' token"
   near: '<<<<<<<|conflict marker'
@@ -263,6 +277,18 @@
 - says: "redefinition of '(?:class|struct|enum) [\\w:]+'|C2011: '[\\w:]+'"
   hint: "If the earlier definition is at this same place, the header is read twice: give it `#pragma once`. If not, two headers define the name."
   example: "a.h:3:1: error: redefinition of 'class Tile'"
+- says: "ambiguous overload for|call of overloaded .* is ambiguous|call to .* is ambiguous|more than one (?:instance of overloaded|operator|conversion function)|C2668"
+  hint: Several overloads fit equally well; the notes below list them. Give the argument the exact type of the one that is meant, with a cast or a constructor.
+  example: "a.cc:3:1: error: call of overloaded 'fill(long int)' is ambiguous"
+- says: "reference to '(byte|data|size|format|filesystem|optional|array|function|shared_ptr)' is ambiguous"
+  hint: A `using namespace` brings in a second {1}, most often std's under a newer C++ standard. Qualify the name, or drop the directive.
+  example: "a.cc:3:1: error: reference to 'byte' is ambiguous"
+- says: "narrowing conversion of|cannot be narrowed"
+  hint: Since C++11, braces may not convert to a smaller type. Cast the value, or add -Wno-narrowing (Clang, -Wno-c++11-narrowing).
+  example: "a.cc:3:1: error: narrowing conversion of '-1' from 'int' to 'char' [-Wnarrowing]"
+- says: "error: .*\\[-fpermissive\\]"
+  hint: GCC once accepted this, and still does with -fpermissive, as a warning. Add that flag for old code, or correct the line.
+  example: "a.cc:3:1: error: invalid conversion from 'const char*' to 'char*' [-fpermissive]"
 - says: "jump to case label|cannot jump from switch statement|C2360"
   hint: A variable is declared under one case and is still in scope at the next. Put braces around that case's statements.
   example: "a.cc:3:1: error: jump to case label"

@@ -24,6 +24,23 @@
   not-under: [cukiln]
   hint: CMake could not run nvcc on its test program. Set CMAKE_CUDA_COMPILER to nvcc's full path {cmake_variable}, in a fresh build directory.
   example: "  Failed to detect a default CUDA architecture."
+- says: 'Could NOT find CUDA(?:Toolkit)? \(missing: '
+  then: '\(found +version +"(?P<found>[\d.]+)"'
+  not-under: [cukiln]
+  hint: CMake found the nvcc of CUDA {found}, but not the headers or libraries beside it. Install the whole toolkit, or name its top directory, which has bin, include and lib64, in CUDAToolkit_ROOT (for FindCUDA, CUDA_TOOLKIT_ROOT_DIR).
+  example: "  Could NOT find CUDA (missing: CUDA_INCLUDE_DIRS) (found\n  version \"11.2\")"
+- says: &not-found 'they are set to NOTFOUND|_LIBRARY'
+  near: 'CUDA_cublas_device_LIBRARY'
+  hint: CUDA 10 removed cublas_device, which CMake's FindCUDA asks for before release 3.12.2. Use a newer CMake.
+  example: "CMake Error: variables are used, but they are set to NOTFOUND.\nCUDA_cublas_device_LIBRARY (ADVANCED)"
+- says: *not-found
+  near: 'CUDA_(?P<library>nppi|nppicom)_LIBRARY'
+  hint: "This toolkit has no lib{library}: CUDA 9 split nppi into parts, and CUDA 11 removed nppicom. Take a newer release of the project, or link the parts that it uses."
+  example: "CMake Error: variables are used, but they are set to NOTFOUND.\nCUDA_nppi_LIBRARY (ADVANCED)"
+- says: *not-found
+  near: '^CUDA_CUDA_LIBRARY'
+  hint: That is the driver's libcuda, which a machine without a driver lacks. Set CMAKE_LIBRARY_PATH to the toolkit's lib64/stubs {cmake_variable}.
+  example: "CMake Error: variables are used, but they are set to NOTFOUND.\nCUDA_CUDA_LIBRARY (ADVANCED)"
 - says: "Unsupported gpu architecture 'compute_'"
   hint: The variable that should hold the arch is empty, as happens when a build asks for the GPU of a machine that has none. List the archs in {archs}.
   example: "nvcc fatal   : Unsupported gpu architecture 'compute_'"
@@ -66,6 +83,56 @@
 - says: 'intrin\.h.*"(?:__builtin_ia32_\w+|_Float16|__bf16)" is undefined'
   hint: nvcc's front end does not know this GCC's intrinsics. Keep <immintrin.h> out of the .cu files, or choose a newer toolkit with {toolkit}.
   example: 'amxtileintrin.h(42): error: identifier "__builtin_ia32_ldtilecfg" is undefined'
+- says: '(?:floatn(?:-common)?|stdlib|mathcalls|wchar)\.h\(\d+\).*(?:"_Float\d+x?" is undefined|invalid combination of type specifiers)'
+  hint: This nvcc is older than the host's GCC and glibc, and does not know their _Float types. Name an older GCC in {host_compiler}, or choose a newer toolkit with {toolkit}.
+  example: '/usr/include/stdlib.h(141): error: identifier "_Float32" is undefined'
+- says: 'math-vector\.h.*(?:__Float\d+x\d_t|__SV\w+)'
+  hint: On Arm, glibc 2.38 added vector types that this nvcc does not know. Choose a newer toolkit with {toolkit}, or build against an older glibc.
+  example: '/usr/include/aarch64-linux-gnu/bits/math-vector.h(30): error: identifier "__Float32x4_t" is undefined'
+- says: '__CUDACC_VER__ is no longer supported'
+  hint: CUDA 9 removed that macro, and old releases of Eigen (before 3.3.5) and Boost (before 1.65.1) use it. Update the library whose header is included above.
+  example: 'common_functions.h:64:24: error: token ""__CUDACC_VER__ is no longer supported."" is not valid'
+- says: "'cudafe\\+\\+' died with status 0xC0000005"
+  hint: This most often happens when nvcc runs the 32-bit cl.exe, or an MSVC that is newer than it supports. Build in the x64 Native Tools prompt, with a toolset that this CUDA release lists.
+  example: "nvcc error   : 'cudafe++' died with status 0xC0000005 (ACCESS_VIOLATION)"
+- says: 'annotation on lambda requires'
+  hint: Add --extended-lambda to {nvcc_flags}.
+  example: 'a.cu(3): error: __host__ or __device__ annotation on lambda requires --extended-lambda nvcc flag'
+- says: 'namespace "nvcuda" has no member|name must be a namespace name|name followed by "::" must be'
+  near: 'nvcuda|wmma'
+  hint: nvcuda::wmma exists only with <mma.h>, and only for sm_70 and later. Take the older archs out of {archs}, or guard the code with __CUDA_ARCH__.
+  example: "a.cu(3): error: name must be a namespace name\n  using namespace nvcuda;"
+- says: '\b(cusparse[SDCZ](?:csr(?:mv|mm2?|gemm|geam|2csc|sv_\w+|sm_\w+)|hybmv|csr2hyb)|cusparse(?:HybMat|SolveAnalysisInfo)_t)\b'
+  then: &unknown 'undefined|not (?:been )?declared|undeclared|does not name|no member|not a member'
+  hint: CUDA 11 removed {1} from cuSPARSE. Use its generic interface, such as cusparseSpMV, cusparseSpMM and cusparseSpGEMM.
+  example: 'a.cu(3): error: identifier "cusparseScsrmv" is undefined'
+- says: '\b(cusparse[SDCZ](?:csr(?:sv2|sm2|gemm2)\w*|csr2dense|dense2csr|gthr|sctr|gemmi)|csr(?:sv2|sm2|gemm2)Info_t|CUSPARSE_(?:MV|MM)_ALG_DEFAULT|CUSPARSE_CSRMV_ALG\d)\b'
+  then: *unknown
+  hint: CUDA 12 removed {1} from cuSPARSE. Use its generic interface (cusparseSpSV, cusparseSpGEMM, CUSPARSE_SPMV_ALG_DEFAULT and their kin), or choose CUDA 11 with {toolkit}.
+  example: "a.cc:3:5: error: 'csrsv2Info_t' does not name a type"
+- says: 'cudaPointerAttributes.*\b(memoryType|isManaged)\b'
+  hint: CUDA 11 removed {1}. Read the member `type`.
+  example: 'a.cu(3): error: class "cudaPointerAttributes" has no member "memoryType"'
+- says: '\b(CUDNN_CONVOLUTION_\w+_(?:PREFER_FASTEST|SPECIFY_WORKSPACE_LIMIT|NO_WORKSPACE)|cudnnGetConvolution\w+Algorithm)\b'
+  then: *unknown
+  hint: cuDNN 8 removed {1}. Choose the algorithm with the functions that end in Algorithm_v7, or with cudnnFind*.
+  example: "a.c:3:5: error: 'CUDNN_CONVOLUTION_FWD_PREFER_FASTEST' undeclared"
+- says: 'nv(?:infer1|onnxparser)::'
+  then: "member(?: named)? ['\"](?P<name>destroy|enqueue(?:V2)?|get(?:NbBindings|Binding\\w+|MaxBatchSize)|setMax(?:WorkspaceSize|BatchSize)|buildEngineWithConfig|bindingIsInput|add(?:Convolution|Pooling|FullyConnected|Deconvolution))['\"]"
+  hint: TensorRT 10 removed {name}, with the rest of what release 8 had deprecated. Port the code with NVIDIA's migration guide, or build against TensorRT 8.
+  example: "a.cc:3:5: error: 'class nvinfer1::ICudaEngine' has no member named 'getNbBindings'"
+- says: 'looser (?:exception specification|throw specifier)|exception specification for virtual function'
+  near: 'nvinfer1'
+  hint: TensorRT 8 made its virtual functions noexcept. Add noexcept to each override.
+  example: "a.h:3:5: error: looser exception specification on overriding virtual function 'log(nvinfer1::ILogger::Severity)'"
+- says: 'overloaded function "atomicAdd" matches'
+  near: 'argument types are: \((?:c10::|at::)(?:Half|BFloat16)'
+  hint: CUDA's atomicAdd does not take PyTorch's half types. Include <ATen/cuda/Atomic.cuh>, and call gpuAtomicAdd.
+  example: "a.cu(3): error: no instance of overloaded function \"atomicAdd\" matches the argument list\n  argument types are: (c10::Half *, c10::Half)"
+- says: 'overloaded function "atomicAdd" matches'
+  near: 'argument types are: \((?:long|u?int64_t|size_t|unsigned long \*)'
+  hint: Of the 64-bit integers, atomicAdd takes only unsigned long long. Cast the pointer and the value to that.
+  example: "a.cu(3): error: no instance of overloaded function \"atomicAdd\" matches the argument list\n  argument types are: (int64_t *, int64_t)"
 - says: 'overloaded function "atomicAdd" matches'
   near: 'argument types are: \(double'
   hint: atomicAdd on doubles needs sm_60 or later. Take the older archs out of {archs}; with none given, nvcc before CUDA 13 compiles for one of those.
@@ -86,12 +153,6 @@
   near: 'NO_HALF|NO_BFLOAT16'
   hint: PyTorch's build turns off the operators and conversions of half types with -D__CUDA_NO_HALF_*. Convert with __half2float and __float2half, or undo the definitions with -U in {nvcc_flags}.
   example: "nvcc -D__CUDA_NO_HALF_OPERATORS__ -c a.cu\na.cu(3): error: no suitable conversion function from \"__half\" to \"float\" exists"
-- says: "namespace \"thrust\" has no member \"(sequence|sort|reduce|copy|fill|transform|transform_reduce|for_each|count|unique|remove|gather|scatter|reverse|replace|find|partition|inner_product|tuple|pair|complex|host_vector|device_vector|device_ptr)\""
-  hint: Include <thrust/{1}.h> in this file. Newer releases of Thrust bring in fewer headers through their others.
-  example: 'a.cu(3): error: namespace "thrust" has no member "sequence"'
-- says: "namespace \"thrust\" has no member \"(device|host|seq)\""
-  hint: thrust::{1} is in <thrust/execution_policy.h>, which newer releases no longer bring in through other headers. Include it in this file.
-  example: 'a.cu(3): error: namespace "thrust" has no member "device"'
 - says: 'calling a constexpr __host__ function'
   hint: Add --expt-relaxed-constexpr to {nvcc_flags}, which lets device code call constexpr functions such as std::min.
   example: 'a.cu(3): error: calling a constexpr __host__ function("min") from a __device__ function("f") is not allowed.'
@@ -118,25 +179,12 @@
 - says: "\\b(?:cicc|cudafe\\+\\+|ptxas): (?:command )?not found"
   hint: nvcc finds its other programs from its own path, which fails if it was copied or is called through a symbolic link. Call it as /usr/local/cuda/bin/nvcc, and see that the toolkit's nvvm directory is installed.
   example: "sh: 1: cicc: not found"
-- says: "'cudafe\\+\\+' died with status 0xC0000005"
-  hint: This usually means that nvcc ran the 32-bit cl.exe. Build in the x64 Native Tools prompt, and see that PATH has Hostx64\x64 first.
-  example: "nvcc error   : 'cudafe++' died with status 0xC0000005 (ACCESS_VIOLATION)"
 - says: "\\b(cuda_bf16\\.h|cuda_fp8\\.h|cuda_fp4\\.h)'?:? (?:No such|file not found)"
   hint: This toolkit is older than {1}. CUDA 11.0 added cuda_bf16.h, 11.8 cuda_fp8.h and 12.8 cuda_fp4.h; choose one with {toolkit}.
   example: "a.cu:1:10: fatal error: cuda_fp8.h: No such file or directory"
 - says: "['\"](cuda(?:MallocAsync|FreeAsync|MemPool\\w+)|cudaLaunch(?:KernelEx\\w*|Config_t|Attribute)|CUtensorMap\\w*)['\"].*(?:undefined|not declared|does not name)"
   hint: This toolkit is older than {1}. CUDA 11.2 added the memory pools, 11.8 cudaLaunchKernelEx and 12.0 the tensor maps, which are in <cuda.h>; choose one with {toolkit}.
   example: 'a.cu(3): error: identifier "cudaMallocAsync" is undefined'
-- says: "\\b(CUDNN_CONVOLUTION_(?:FWD|BWD_\\w+?)_(?:PREFER_FASTEST|SPECIFY_WORKSPACE_LIMIT|NO_WORKSPACE)|cudnnGetConvolution\\w+Algorithm)\\b"
-  hint: cuDNN 8 removed {1}. Call the cudnnGetConvolution*Algorithm_v7 functions, or build against cuDNN 7.
-  example: "a.c:3:5: error: 'CUDNN_CONVOLUTION_FWD_PREFER_FASTEST' undeclared"
-- says: "['\"](cusparse[SDCZX](?:csrmv|csrmm2?|csr2csc|csrgemm\\w*|csrsv\\w*|hybmv|csr2dense|dense2csr))['\"]"
-  hint: CUDA 11 and 12 removed cuSPARSE's older routines, {1} among them. Use the generic ones, such as cusparseSpMV, cusparseSpMM and cusparseSpSV, or an older toolkit.
-  example: 'a.cu(3): error: identifier "cusparseDcsrmv" is undefined'
-- says: "set to NOTFOUND|CUDA_\\w+_LIBRARY"
-  near: "CUDA_(?P<library>cublas_device|nppi|nppicom)_LIBRARY"
-  hint: Current toolkits no longer have the library {library}. Use a newer CMake, or the newer FindCUDA.cmake where the project has its own copy.
-  example: "CMake Error: The following variables are used in this project, but they are set to NOTFOUND.\nCUDA_cublas_device_LIBRARY (ADVANCED)"
 - says: "Ninja is required to load C\\+\\+ extensions"
   hint: PyTorch runs `ninja` from PATH. Install it with `pip install ninja`, and activate the environment, since calling its python by path does not put it there.
   example: "RuntimeError: Ninja is required to load C++ extensions"
@@ -162,6 +210,17 @@
 - says: "\\bAT_CHECK\\b"
   hint: PyTorch 1.5 removed AT_CHECK. Write TORCH_CHECK, which takes the same arguments.
   example: "a.cpp:3:5: error: 'AT_CHECK' was not declared in this scope"
+- says: '\b(getCurrentCUDAStream|CUDAGuard|OptionalCUDAGuard|getCurrentDeviceProperties)\b'
+  then: *unknown
+  hint: "{1} is declared in <ATen/cuda/CUDAContext.h> or <c10/cuda/CUDAGuard.h>, which <torch/extension.h> does not include. Include both in this file."
+  example: 'a.cu(3): error: namespace "at::cuda" has no member "getCurrentCUDAStream"'
+- says: 'torch\.utils\.ffi is deprecated'
+  hint: PyTorch 1.0 removed torch.utils.ffi. The extension must be ported to torch.utils.cpp_extension, or built with torch 0.4.
+  example: "ImportError: torch.utils.ffi is deprecated. Please use cpp extensions instead."
+- says: 'IndexError: list index out of range'
+  near: '_get_cuda_arch_flags|arch_list\[-1\]'
+  hint: PyTorch found no GPU from which to take the archs. List them in TORCH_CUDA_ARCH_LIST.
+  example: "arch_list[-1] += '+PTX'\nIndexError: list index out of range"
 - says: 'DeprecatedTypeProperties.*ScalarType'
   hint: Newer releases of PyTorch take only a ScalarType in AT_DISPATCH_*. Write tensor.scalar_type() for tensor.type().
   example: 'a.cu(3): error: no suitable conversion function from "const at::DeprecatedTypeProperties" to "c10::ScalarType" exists'

@@ -80,6 +80,12 @@
   near: "ignoring file .*(?:architecture|built for)"
   hint: The linker skipped a library that is built for another CPU, as the warning above says. Install it for this one, or build with the matching -arch.
   example: "ld: warning: ignoring file libtiny.a, built for x86_64\nUndefined symbols for architecture arm64:\n  \"_tiny\", referenced from:"
+- says: "([\\w.+-]+\\.so[\\d.]*): undefined symbol: (_?Py\\w+)"
+  hint: "{1} was built for another release of Python than the one that loads it, which lacks {2}. Use the build of it that is for this Python."
+  example: "ImportError: /lib64/libtiny.so.1: undefined symbol: PyObject_DelAttr"
+- says: "([\\w.+-]+\\.so[\\d.]*): undefined symbol: (\\w+)"
+  hint: "{1} needs {2}, and no library that is loaded has it. Either a source or a library was left out of its link, or the loader finds another version of a library than the one that it was built against; `ldd -r` shows which are found."
+  example: "ImportError: /lib/_C.so: undefined symbol: tile_fill"
 - says: "([\\w.+-]+\\.so[\\d.]*): undefined reference to '([\\w:]+)"
   hint: It is {1} that needs {2}, and not the project's objects. That library was linked without one of its own dependencies or sources, or the link finds another version of that dependency.
   example: "/usr/bin/ld: ../libtiny.so: undefined reference to `tile_fill'"
@@ -106,6 +112,9 @@
 - says: "(?:\\.bss|\\.h:\\d+).*multiple definition of '(\\w+)'"
   hint: "{1} is defined in a header, or in several sources. Declare it extern there, and define it in one source. For C that linked before GCC 10, -fcommon restores the old merging."
   example: "ld: b.o:(.bss+0x0): multiple definition of `count'; a.o:(.bss+0x0): first defined here"
+- says: "multiple definition of '([\\w:]+)|error: duplicate symbol: ([\\w:]+)"
+  hint: Two objects of this link each define {1}. If a header defines it, declare it inline or static there; if not, one source or library is in the link twice, perhaps under two names.
+  example: "ld: b.o:(.text+0x0): multiple definition of `fill()'; a.o:(.text+0x0): first defined here"
 - says: "LNK2005: .* already defined in \\S+\\.obj"
   hint: A definition stands in a header, or a source is both included and compiled. Keep the definition in one source, and declare it extern or inline in the header.
   example: "a.obj : error LNK2005: \"int size\" (?size@@3HA) already defined in b.obj"
@@ -136,6 +145,15 @@
 - says: "file in wrong format|incompatible target|is incompatible with .* output|Relocations in generic ELF"
   hint: This object or library is for another CPU or word size, often left by an earlier build. `file` shows for which; clean the tree, and use libraries built for this target.
   example: "/usr/bin/ld: libtiny.a: error adding symbols: file in wrong format"
+- says: "([\\w.+-]+\\.[ao]): (?:error adding symbols: )?file (?:format )?not recognized"
+  hint: "The linker cannot read what is in {1}; `file` tells what it is. LLVM bitcode needs -flto and a linker of the same LLVM release, and an empty or cut-off file needs a clean rebuild."
+  example: "/usr/bin/ld: ../libtiny.a: error adding symbols: file format not recognized"
+- says: "ld terminated with signal 9"
+  hint: The linker was killed, usually for want of memory. Run fewer links at once with {jobs}, or build without debug information and LTO.
+  example: "collect2: fatal error: ld terminated with signal 9 [Killed]"
+- says: "ld terminated with signal"
+  hint: The linker, or its plug-in for LTO, crashed. See that the plug-in is of the same release as the compiler that made the objects, or try another linker with -fuse-ld.
+  example: "collect2: fatal error: ld terminated with signal 11 [Segmentation fault]"
 - says: "cannot find (crt[1in]\\.o|Scrt1\\.o)"
   hint: "{1} comes with the C library's development files: libc6-dev or glibc-devel, and for -m32 gcc-multilib. A cross compiler needs its --sysroot."
   example: "/usr/bin/ld: cannot find crt1.o: No such file or directory"

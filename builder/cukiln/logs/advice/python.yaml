@@ -30,7 +30,7 @@
   not-under: [cukiln, rpm, deb]
   hint: "Its package has another name: opencv-python (cv2), PyYAML, Pillow (PIL), scikit-learn, scikit-image, pycryptodome, pyserial, python-dotenv or beautifulsoup4. Install it with the Python that runs this."
   example: "ModuleNotFoundError: No module named 'cv2'"
-- says: "No module named '(\\w+)'"
+- says: "No module named '([\\w.]+)'"
   under: [rpm]
   not-under: [cukiln]
   hint: Unless {1} is the project's own, add python3dist(NAME) to BuildRequires, with the name that its package has on PyPI.
@@ -56,6 +56,10 @@
 - says: "use_2to3 is invalid"
   hint: setuptools 58 removed use_2to3. Take a newer release of the package, or build it with 'setuptools<58' and --no-build-isolation.
   example: "error in tiny setup command: use_2to3 is invalid."
+- says: "invalid pyproject\\.toml config: .project\\.license"
+  hint: A licence that is written as a plain SPDX string needs setuptools 77 or later, and so Python 3.9 or later. Upgrade setuptools where the build runs.
+  near: "GIVEN VALUE:\\s+\"|must be valid exactly by one"
+  example: "ValueError: invalid pyproject.toml config: `project.license`.\nconfiguration error: `project.license` must be valid exactly by one definition"
 - says: "Multiple top-level (?:packages|modules) discovered"
   hint: setuptools will not guess among these directories. Name the right ones under [tool.setuptools.packages.find] in pyproject.toml.
   example: "error: Multiple top-level packages discovered in a flat-layout: ['a', 'b']."

@@ -49,6 +49,10 @@ rules:
          "failed with error code", "returned error code", "failed with return code", "terminated with code"]
   match: '^(?!collect2|dh_auto|dpkg-build|lto-wrapper|autoreconf|autom4te|subprocess\.Called|\S*(?:Compile|Link|Exec)Error|.*(?:Process completed|Command errored|Bad exit status|builder for|Job failed|command .*failed with exit|process "|scriptlet|The process |linking with))(?:[\w./+-]{1,80}: )?(?:\w*Error|\w*Exception|error|ERROR|fatal|FATAL): .*\b(?:exit(?:ed with)? (?:with )?(?:code|status)|exited with|(?:failed|terminated) with (?:error |return )?(?:code|status)|returned error code):? -?\d+\W*$'
   example: "Error: module tiny: Child process exited with code 1"
+- kind: tool-error
+  cause: relayed
+  when: ["step exited with non-zero status"]
+  example: 'ERROR: build step 3 "builder" failed: step exited with non-zero status: 1'
 - kind: exception
   cause: nearby
   fallback: true
