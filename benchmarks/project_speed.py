@@ -28,11 +28,12 @@ from upstream import Cost, Source, same_code, show, with_sccache
 import cukiln
 from cukiln import load_matrix, read_result
 from cukiln.common.cache import STORE, cache_dir
+from cukiln.kit.cpu import X86_64
 from cukiln.kit.machine import usable_cores
 from cukiln.kit.process import Processes
 from cukiln.kit.recipes.cmake.settings import architectures
 from cukiln.matrix.model import Cell, Matrix
-from cukiln.render.kinds import CXXFLAGS
+from cukiln.render.kinds import cxxflags
 from cukiln.results.directory import CellDirectory
 from cukiln.results.model import Result
 from cukiln.toolchain import environments
@@ -103,7 +104,7 @@ class Project:
     def cmake(self, source: Source, cell: Cell, sccache: bool) -> Cost:
         """A or B: configure and build, with cukiln's flags. Every cell builds at one path, or sccache would miss."""
         package = source.matrix.package
-        host = [*CXXFLAGS.split(), "-fno-lto"]
+        host = [*cxxflags(X86_64).split(), "-fno-lto"]
         variables = dict.fromkeys(["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"], " ".join(host))
         variables |= {
             "CMAKE_CUDA_FLAGS": " ".join(f"-Xcompiler={flag}" for flag in host),

@@ -15,20 +15,21 @@ from cukiln.backends.workspace import ROOT, unpack_command
 from cukiln.formats.symbols import signatures
 from cukiln.kit.arch import Arch, with_default_ptx
 from cukiln.kit.compiler.nvcc import gencode
+from cukiln.kit.cpu import X86_64
 from cukiln.kit.pool import as_finished
 from cukiln.kit.process import Outcome, Processes
 from cukiln.kit.recipes.cutlass import compiles
 from cukiln.matrix.model import Matrix
 from cukiln.render import Renderer
 from cukiln.render.files import lay_out, patch_files
-from cukiln.render.kinds import CXXFLAGS, INPUTS
+from cukiln.render.kinds import INPUTS, cxxflags
 from cukiln.results.model import Result
 from cukiln.toolchain import environments
 from cukiln.toolchain.lockfile import Lock
 from cukiln.toolchain.sandbox import Sandbox
 
 # nvcc would pass this one to the device side too, where it does not compile.
-_HOST_FLAGS = [flag for flag in (*CXXFLAGS.split(), *compiles.HOST_FLAGS) if flag != "-D_GLIBCXX_ASSERTIONS"]
+_HOST_FLAGS = [flag for flag in (*cxxflags(X86_64).split(), *compiles.HOST_FLAGS) if flag != "-D_GLIBCXX_ASSERTIONS"]
 _FLAGS = [*compiles.COMMON_FLAGS, *compiles.NVCC_FLAGS, *(f"-Xcompiler={flag}" for flag in _HOST_FLAGS)]
 _CORE = ["handle.cu", "operation_table.cu", "singleton.cu", "util.cu", "reduction/reduction_device.cu"]
 _CORE += ["reduction/init_reduction_operations.cu"]

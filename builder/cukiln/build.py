@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import platform
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -17,11 +16,11 @@ from cukiln.backends.suite import Suites
 from cukiln.common.cache import scratch_dir
 from cukiln.common.files import digest
 from cukiln.common.outdir import holding
-from cukiln.errors import InputError, MachineError
+from cukiln.errors import InputError
 from cukiln.kit.machine import usable_cores, usable_memory
 from cukiln.matrix.load import select_cells
 from cukiln.matrix.model import Cell, Matrix, Source
-from cukiln.matrix.support import BackendName, refusal
+from cukiln.matrix.support import BackendName, refusal, require_machine
 from cukiln.recipes import recipe_for
 from cukiln.render import Renderer
 from cukiln.render.files import lay_out
@@ -29,7 +28,7 @@ from cukiln.render.variant import variant_name
 from cukiln.results.directory import CellDirectory
 from cukiln.results.history import note_build
 from cukiln.results.model import CellInfo, PackageFile, Result
-from cukiln.toolchain.lockfile import CPU, Lock
+from cukiln.toolchain.lockfile import Lock
 from cukiln.toolchain.shards import take_shard
 
 
@@ -141,8 +140,7 @@ def _task(session: Session, order: _Order) -> Task:
 def refuse_impossible(cells: Sequence[Cell], backend: BackendName) -> None:
     if refused := [f"{cell.id}: {reason}" for cell in cells if (reason := refusal(cell, backend))]:
         raise InputError("\n".join([f"the {backend} back end cannot build", *refused]))
-    if (platform.system(), platform.machine()) != ("Linux", CPU):
-        raise MachineError(f"the {backend} back end needs Linux on {CPU}", "use a container or a virtual machine")
+    require_machine(backend, cells)
 
 
 def _pending(session: Session, cell: Cell, backend: str, pins: object, files: dict[str, bytes | Path]) -> Result:
@@ -157,7 +155,7 @@ def _pending(session: Session, cell: Cell, backend: str, pins: object, files: di
         release=package.release + cell.target.dist,
         recipe=package.recipe,
         backend=backend,
-        cpu=CPU,
+        cpu=cell.cpu.name,
         cukiln=__version__,
         inputs=digest(__version__, backend, cell.id, pins, rendered, source, lock.file.patches, lock.epoch),
         source=PackageFile(source.name, source.path.stat().st_size, source.sha256),

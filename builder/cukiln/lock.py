@@ -7,6 +7,7 @@ from cukiln.backends import open_backend
 from cukiln.backends.base import Session
 from cukiln.common.cache import scratch_dir
 from cukiln.errors import InputError
+from cukiln.kit.cpu import this_cpu
 from cukiln.matrix.model import Matrix
 from cukiln.matrix.support import BackendName, refusal
 from cukiln.toolchain.lockfile import Lock
@@ -25,7 +26,7 @@ def lock_matrix(matrix: Matrix, *, backend: BackendName = "local", update: bool 
         lock.source()
         lock.sources()
         for cell in matrix.cells:
-            if not refusal(cell, backend):
+            if not refusal(cell, backend) and (backend != "container" or cell.cpu == this_cpu()):
                 builder.pin(cell)
         if update:
             lock.save()

@@ -5,6 +5,7 @@ import zipfile
 import pytest
 
 from cukiln.common.files import file_sha256, write_json
+from cukiln.kit.cpu import CPUS
 from cukiln.matrix.facts import distros
 from cukiln.results.model import CellInfo, PackageFile, Result
 
@@ -18,7 +19,7 @@ License: MIT
 """
 CONTROL = """Package: demo-cuda13.0-{variant}
 Version: {version}-{release}
-Architecture: amd64
+Architecture: {architecture}
 Maintainer: Zoë <z@example.org>
 Description: {text}
  Filename: a line of text
@@ -47,14 +48,17 @@ def cell(tmp_path):
         pytest.skip("rpmbuild or dpkg-deb is not installed")
 
     def make(run="out", variant="fat", distro="el9", release="1", text="Demo", source="a", version="1.0", **changes):
-        directory = tmp_path / run / f"cu13.0-{variant}-{distro}"
+        directory = tmp_path / run / "-".join(filter(None, ["cu13.0", variant, distro, changes.get("cpu")]))
+        cpu = CPUS[changes.get("cpu", "x86_64")]
         directory.mkdir(parents=True)
         release += distros()[distro].dist
         if distros()[distro].format == "wheel":
             write_wheel(directory, f"demo_{variant}", version)
         elif distros()[distro].format == "deb":
             (tmp_path / "deb/DEBIAN").mkdir(0o755, parents=True, exist_ok=True)
-            control = CONTROL.format(variant=variant, version=version, release=release, text=text)
+            control = CONTROL.format(
+                variant=variant, version=version, release=release, text=text, architecture=cpu.debian
+            )
             (tmp_path / "deb/DEBIAN/control").write_text(control, encoding="utf-8")
             subprocess.run(["dpkg-deb", "--build", tmp_path / "deb", directory], check=True)
         else:
@@ -63,7 +67,8 @@ def cell(tmp_path):
             )
             macros = {"_topdir": tmp_path / "top", "_rpmdir": directory, "_rpmfilename": "%%{NVRA}.rpm"}
             defines = [f"--define={name} {value}" for name, value in macros.items()]
-            subprocess.run(["rpmbuild", "-bb", "--quiet", *defines, tmp_path / "demo.spec"], check=True)
+            how = ["-ba", f"--target={cpu}", f"--define=_srcrpmdir {directory}"] if "cpu" in changes else ["-bb"]
+            subprocess.run(["rpmbuild", *how, "--quiet", *defines, tmp_path / "demo.spec"], check=True)
         packages = tuple(PackageFile(path.name, path.stat().st_size, file_sha256(path)) for path in directory.iterdir())
         fields = dict.fromkeys(["recipe", "backend", "cpu", "cukiln", "inputs", "date"], "") | {"status": "ok"}
         fields |= {"name": f"demo-cuda13.0-{variant}", "version": version, "release": release, "packages": packages}

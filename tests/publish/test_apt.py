@@ -92,6 +92,15 @@ def test_apt_checks_what_it_fetches(cukiln, cell, key, url, apt):
     apt("apt-get", "update", fails_with="signed")
 
 
+def test_apt_finds_the_packages_of_each_cpu_in_one_repository(cukiln, cell, url, apt):
+    for cpu in ("x86_64", "aarch64"):
+        assert cukiln("publish", "--url", url, cell(distro="debian-12", cpu=cpu)).exit_code == 0
+    for architecture in ("amd64", "arm64"):
+        own = ["-o", f"APT::Architecture={architecture}", "-o", f"APT::Architectures={architecture}"]
+        assert "W:" not in apt("apt-get", *own, "update")
+        assert f"Architecture: {architecture}" in apt("apt-cache", *own, "show", FAT)
+
+
 def test_apt_sees_a_whole_repository_at_every_step(cukiln, cell, key, url, apt, monkeypatch):
     publish = ["publish", "--url", url, "--key", key]
     cukiln(*publish, cell("old", distro="debian-12"))

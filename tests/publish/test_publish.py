@@ -9,6 +9,7 @@ import pytest
 
 from cukiln.common.files import file_sha256
 from cukiln.results.model import PackageFile
+from cukiln.verify.originals import Tree
 
 FAT, HOPPER = (f"demo-cuda13.0-{variant}-1.0-1.el9.x86_64" for variant in ("fat", "hopper"))
 
@@ -38,6 +39,15 @@ def test_a_repository_per_distro(cukiln, cell):
     before = snapshot()
     assert [r["added"] for r in json.loads(cukiln("publish", "--json").output)["repositories"]] == [[], [], []]
     assert snapshot() == before
+
+
+def test_one_repository_has_both_cpus_with_the_source_package_of_each(cukiln, cell):
+    cells = [cell(cpu="x86_64"), cell(cpu="aarch64")]
+    assert cukiln("publish").exit_code == 0
+    assert listed() == [FAT.replace("x86_64", arch) for arch in ("aarch64", "src", "src", "x86_64")]
+    for directory in cells:
+        (source,) = directory.glob("*.src.rpm")
+        assert list(map(file_sha256, Tree(Path("repo")).copies(directory.name, source.name))) == [file_sha256(source)]
 
 
 def test_one_version_has_one_source(cukiln, cell):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cukiln import load_matrix
-from cukiln.toolchain.build_root import DEBIAN_LIBDIR, with_distro_layout
+from cukiln.toolchain.build_root import with_distro_layout
 from cukiln.toolchain.environments import COMPILERS_MOUNT, TOOLS, lock_key
 from cukiln.toolchain.lockfile import Lock
 from cukiln.toolchain.pkg_config import write_modules
@@ -63,7 +63,9 @@ def test_a_build_sees_what_it_asks_for_and_what_that_depends_on(tmp_path, specs,
 def test_pkg_config_files_name_the_distros_directories(tmp_path, line, on_debian):
     (tmp_path / "lib/pkgconfig").mkdir(parents=True)
     (tmp_path / "lib/pkgconfig/x.pc").write_text(line)
-    write_modules(tmp_path, ["lib/pkgconfig/x.pc"], tmp_path / "new", DEBIAN_LIBDIR, "/usr/local/cuda-13.0")
+    write_modules(
+        tmp_path, ["lib/pkgconfig/x.pc"], tmp_path / "new", "/usr/lib/x86_64-linux-gnu", "/usr/local/cuda-13.0"
+    )
     assert (tmp_path / "new/x.pc").read_text() == on_debian
 
 

@@ -13,7 +13,7 @@ from cukiln.kit.packaging.stage import LICENCE_NAME
 from cukiln.matrix.facts import Distro
 from cukiln.matrix.libraries import listing
 
-_LIBDIR = {"rpm": "usr/lib64", "deb": "usr/lib/x86_64-linux-gnu"}
+_LIBDIR = {"rpm": "usr/lib64", "deb": "usr/lib/{multiarch}"}
 
 
 def distro_findings(found: Inventory, distro: Distro, whole: bool) -> Iterator[Finding]:
@@ -24,8 +24,12 @@ def distro_findings(found: Inventory, distro: Distro, whole: bool) -> Iterator[F
         yield from _licence_findings(found, main)
     if distro.format in _LIBDIR:
         yield from _vendored_findings(found, distro, main, "error" if whole else "warning")
-        yield from _directory_findings(found, _LIBDIR[distro.format])
+        yield from _directory_findings(found, _libdir(found, distro.format))
         yield from _soname_findings(found, distro)
+
+
+def _libdir(found: Inventory, kind: str) -> str:
+    return _LIBDIR[kind].format(multiarch=found.cpu.multiarch)
 
 
 def _displaced(found: Inventory) -> set[str]:
@@ -53,8 +57,8 @@ def _vendored_findings(found: Inventory, distro: Distro, main: Package, severity
 
 
 def _directory_findings(found: Inventory, libdir: str) -> Iterator[Finding]:
-    wrong = {"usr/lib", "usr/lib64"} - {libdir}
-    libraries = (one for one in found.binaries if one.is_for_host and not one.is_program)
+    wrong, cpu = {"usr/lib", "usr/lib64"} - {libdir}, found.cpu
+    libraries = (one for one in found.binaries if one.cpu == cpu and not one.is_program)
     if files := [one.file for one in libraries if posixpath.dirname(one.file) in wrong]:
         yield Finding(
             kind="library-directory",
@@ -72,7 +76,7 @@ def _soname_findings(found: Inventory, distro: Distro) -> Iterator[Finding]:
     packages, own = listing(distro.known_id).packages, {one.headers.get("name") for one in found.packages}
     for binary in found.binaries:
         owners = set(packages.get(binary.soname, "").split(" | ")) - {""} - own - _displaced(found)
-        if owners and posixpath.dirname(binary.file) == _LIBDIR["deb"]:
+        if owners and posixpath.dirname(binary.file) == _libdir(found, "deb"):
             owner = min(owners)
             yield Finding(
                 kind="soname-taken",

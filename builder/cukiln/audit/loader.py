@@ -11,6 +11,7 @@ from packaging.version import Version
 from cukiln.audit.scan import Inventory
 from cukiln.common.findings import MAX_SOURCES, Finding, and_more
 from cukiln.formats.binary import Binary
+from cukiln.kit.cpu import CPUS, X86_64
 from cukiln.kit.driver import DRIVER_LIBRARY
 from cukiln.kit.packaging.foreign import SYSTEM_LIBRARY as SYSTEM_LIBRARY
 from cukiln.matrix.facts import Distro
@@ -26,10 +27,10 @@ _PYTHON_SYMBOL = re.compile(r"_?Py")
 _MERGED_INTO_LIBC = re.compile(
     r"(dl(m?open|close|v?sym|error|addr1?|info)|openpty|forkpty)$|(_*pthread|sem|shm|timer|aio|mq|thrd|mtx|cnd)_"
 )
-_LIBRARY_DIRECTORIES = ("lib", "lib64", "x86_64-linux-gnu")
+_LIBRARY_DIRECTORIES = ("lib", "lib64", *(cpu.multiarch for cpu in CPUS.values()))
 _SEARCHED = {
     "rpm": ("usr/lib64", "lib64", "usr/lib", "lib"),
-    "deb": ("usr/local/lib", "usr/lib/x86_64-linux-gnu", "lib/x86_64-linux-gnu", "usr/lib", "lib"),
+    "deb": ("usr/local/lib", "usr/lib/{multiarch}", "lib/{multiarch}", "usr/lib", "lib"),
     "wheel": (),
 }
 
@@ -47,7 +48,8 @@ def run_path(binary: Binary) -> list[str]:
     """A binary's search directories as paths in the package."""
     origin = f"/{posixpath.dirname(binary.file)}"
     paths = (re.sub(r"\$(ORIGIN|\{ORIGIN\})", lambda _: origin, entry) for entry in binary.search_path)
-    spelled = (re.sub(r"\$(LIB|\{LIB\})", lib, path) for path in paths for lib in ("lib64", "lib/x86_64-linux-gnu"))
+    values = "lib64", f"lib/{(binary.cpu or X86_64).multiarch}"
+    spelled = (re.sub(r"\$(LIB|\{LIB\})", lib, path) for path in paths for lib in values)
     return [posixpath.normpath(path).lstrip("/") for path in dict.fromkeys(spelled) if path.startswith("/")]
 
 
@@ -58,9 +60,10 @@ def is_from_elsewhere(library: str) -> bool:
 
 class Loader:
     def __init__(self, found: Inventory, distro: Distro | None) -> None:
-        self.found = found
-        self.binaries = {binary.file: binary for binary in found.binaries if binary.is_for_host}
-        self.searched = [*found.loader_directories, *_SEARCHED[distro.format if distro else "rpm"]]
+        self.found, self.cpu = found, found.cpu
+        self.binaries = {binary.file: binary for binary in found.binaries if binary.cpu == self.cpu}
+        usual = (place.format(multiarch=self.cpu.multiarch) for place in _SEARCHED[distro.format if distro else "rpm"])
+        self.searched = [*found.loader_directories, *usual]
         self._merged = not distro or Version(distro.glibc) >= Version("2.34")
         self._by_name = {binary.soname: binary for binary in self.binaries.values()}
         for path in (*self.binaries, *found.links):

@@ -16,6 +16,7 @@ from cukiln.formats import ar, elf, fatbin
 from cukiln.formats.binary import Binary, read_binary
 from cukiln.formats.limits import reading
 from cukiln.formats.packages import SUFFIXES, head_of, open_package, package_format
+from cukiln.kit.cpu import CPUS, Cpu
 
 _EXPORTED_FILE = re.compile(rb'"\$\{_IMPORT_PREFIX\}/([^"$]+)"')
 _MAX_LINKS = 40  # as in Linux
@@ -49,6 +50,13 @@ class Inventory:
     def uses_cuda(self) -> bool:
         """False only where there are binaries, and it is certain that none calls CUDA."""
         return self.has_archives or not self.binaries or any(binary.uses_cuda for binary in self.binaries)
+
+    @property
+    def cpu(self) -> Cpu:
+        """The one that the packages name, or else the one that most binaries are for."""
+        headers = (one.headers.get(key) for one in self.packages for key in ("arch", "architecture"))
+        named = (cpu for name in headers for cpu in CPUS.values() if name in (cpu.name, cpu.debian))
+        return next(named, None) or max(CPUS.values(), key=[binary.cpu for binary in self.binaries].count)
 
     def follow(self, path: str) -> str:
         """Where a path leads on a machine that has installed the packages."""

@@ -15,6 +15,7 @@ from cukiln.bench.measure import Measurer
 from cukiln.bench.model import BenchRun, read_bench
 from cukiln.common.cache import scratch_dir
 from cukiln.errors import CukilnError, InputError, MachineError
+from cukiln.kit.cpu import this_cpu
 from cukiln.matrix.sections.bench import Bench, parse_problem
 from cukiln.results.directory import BENCH, CellDirectory, choose_cells
 
@@ -44,6 +45,8 @@ def bench_cells(
     results = {cell: cell.result for cell in choose_cells(cells, Path(out))}
     if not any(map(can_bench, results.values())):
         raise InputError("no chosen cell has a checker package; only the cutlass recipe makes one", ENABLE)
+    if not any(can_bench(result) and result.target_cpu == this_cpu() for result in results.values()):
+        raise MachineError(f"no chosen cell with a checker package is for this machine's CPU, {this_cpu()}")
     problems = [*settings.shapes, *(_traced(Path(settings.trace), note) if settings.trace else ())]
     done: dict[CellDirectory, Benched] = {}
     measurers: dict[CellDirectory, Measurer] = {}
@@ -51,6 +54,9 @@ def bench_cells(
         for index, (directory, result) in enumerate(results.items()):
             if not can_bench(result):
                 done[directory] = Benched(result.cell.id, error="it has no checker package")
+                continue
+            if result.target_cpu != this_cpu():
+                done[directory] = Benched(result.cell.id, error=f"it is for {result.cpu}, and this machine is not")
                 continue
             note(f"Checking {result.cell.id} on {device.gpu.name}")
             try:

@@ -62,6 +62,7 @@ def _row(cell: Cell, notes: list[str]) -> dict[str, Any]:
         "archs": [str(arch) for arch in cell.archs],
         "distro": cell.distro,
         **({"python": cell.python, "torch": cell.torch} if cell.python else {}),
+        **({"cpu": cell.named_cpu} if cell.named_cpu else {}),
         "backends": [backend for backend in BACKENDS if backend not in refused],
         "refused": refused,
         "notes": notes,

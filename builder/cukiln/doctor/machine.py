@@ -1,17 +1,15 @@
 """What this machine can run, and how to fix the rest."""
 
 import importlib
-import platform
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from cukiln.common.cache import scratch_dir
 from cukiln.errors import CukilnError, InputError, MachineError
-from cukiln.matrix.support import BACKENDS
+from cukiln.matrix.support import BACKENDS, require_machine
 from cukiln.toolchain.conda import tool_prefix
 from cukiln.toolchain.environments import COMPILERS_MOUNT, TOOLS_MOUNT
-from cukiln.toolchain.lockfile import CPU
 from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.sandbox_choice import choose
 
@@ -46,8 +44,7 @@ def _try(name: str) -> Check:
 
 def _check_local() -> str:
     """Start the real sandbox, with a shell and nothing more, and name it. Only the first time needs the network."""
-    if (platform.system(), platform.machine()) != ("Linux", CPU):
-        raise MachineError(f"the local back end needs Linux on {CPU}", "use a container or a virtual machine")
+    require_machine("local")
     try:
         with scratch_dir() as scratch:
             (scratch / "sh").symlink_to(f"{TOOLS_MOUNT}/bin/bash")

@@ -24,7 +24,7 @@ from cukiln.matrix.support import BackendName, refusal
 from cukiln.recipes import dependencies
 from cukiln.render.root import make_root
 from cukiln.render.variant import make_variant
-from cukiln.toolchain.lockfile import CPU, Lock
+from cukiln.toolchain.lockfile import Lock
 
 ONLINE_BACKENDS: tuple[BackendName, ...] = ("container", "mock", "copr")
 _T = TypeVar("_T")
@@ -115,9 +115,9 @@ class _Survey:
             if url in hidden:
                 listings.append(None)
             elif cell.target.format == "rpm":
-                listings.append(self._ask(problems, remote.rpm_packages, url))
+                listings.append(self._ask(problems, remote.rpm_packages, url, cell.cpu))
             else:
-                listings.append(self._ask(problems, remote.deb_packages, repository))
+                listings.append(self._ask(problems, remote.deb_packages, repository, cell.cpu))
         present = set().union(*filter(None, listings))
         absent = [name for name in make_variant(self.matrix.package, cell).build_requires if name not in present]
         nvidias = set(_from_nvidia(self.matrix, cell))
@@ -139,7 +139,7 @@ def _from_nvidia(matrix: Matrix, cell: Cell) -> Iterator[str]:
 def _expanded(url: str, cell: Cell) -> str:
     """With the variables filled in that dnf would fill in, as far as they are known."""
     release = re.search(r"[\d.]+$", cell.target.known_id)
-    return url.replace("$basearch", CPU).replace("$releasever", release[0] if release else "$releasever")
+    return url.replace("$basearch", cell.cpu.name).replace("$releasever", release[0] if release else "$releasever")
 
 
 def _check_image(image: str) -> None:

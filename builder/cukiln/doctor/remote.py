@@ -16,6 +16,7 @@ from cukiln.common.compression import decompressed, file_chunks
 from cukiln.common.downloads import public_url, url_chunks
 from cukiln.errors import InputError, MachineError
 from cukiln.formats.repodata import INDEX, primary_location
+from cukiln.kit.cpu import Cpu
 from cukiln.matrix.sections.container import Repository
 from cukiln.render.root import repository_of
 
@@ -75,12 +76,12 @@ def _as_file(url: str) -> Iterator[Path]:
             raise InputError(f"{public_url(url)} is not a repository's index", "check the address") from None
 
 
-def rpm_packages(url: str) -> set[str]:
+def rpm_packages(url: str, cpu: Cpu) -> set[str]:
     """What a repository can install, each as `name` and as `name = version-release`."""
     found: set[str] = set()
 
     def add(package: createrepo_c.Package) -> None:
-        if package.arch in ("x86_64", "noarch"):
+        if package.arch in (cpu.name, "noarch"):
             found.update(name for name, *_ in package.provides)
             found.update((package.name, f"{package.name} = {package.version}-{package.release}"))
 
@@ -92,7 +93,7 @@ def rpm_packages(url: str) -> set[str]:
     return found
 
 
-def deb_packages(repository: Repository) -> set[str]:
+def deb_packages(repository: Repository, cpu: Cpu) -> set[str]:
     """What a repository can install, each as `name` and as `name=version`."""
     top = repository.url.rstrip("/") + (f"/dists/{repository.suite}" if repository.suite else "")
     try:
@@ -100,7 +101,7 @@ def deb_packages(repository: Repository) -> set[str]:
     except InputError:
         release = _read(f"{top}/Release") + _read(f"{top}/Release.gpg")
     found: set[str] = set()
-    for place in [f"{part}/binary-amd64/" for part in repository.components] if repository.suite else [""]:
+    for place in [f"{part}/binary-{cpu.debian}/" for part in repository.components] if repository.suite else [""]:
         names = [f"{place}Packages{ending}" for ending in (".xz", ".gz", "")]
         if not (name := next((name for name in names if name.encode() in release.split()), None)):
             raise InputError(f"{top} lists no {place}Packages", "check the address, the suite and the components")

@@ -11,7 +11,8 @@ from elftools.elf.dynamic import DynamicSection
 from elftools.elf.elffile import ELFFile
 from elftools.elf.gnuversions import GNUVerNeedSection
 
-from cukiln.formats.elf import EM_X86_64, ET_EXEC, SHT_DYNSYM, Elf, Symbol
+from cukiln.formats.elf import ET_EXEC, SHT_DYNSYM, Elf, Symbol
+from cukiln.kit.cpu import CPUS, Cpu
 
 _MAX_ENTRIES = 256  # of one version table; a damaged one can claim billions
 _STB_GLOBAL, _VER_FLG_WEAK = 1, 2
@@ -41,7 +42,7 @@ class Binary(NamedTuple):
     soname: str  # or the file's name
     has_soname: bool
     is_program: bool
-    is_for_host: bool  # x86_64 code that a loader can take, as opposed to firmware or a cross-compiled file
+    cpu: Cpu | None  # whose dynamic loader can take it; None for a static program or firmware
     needed: tuple[str, ...]
     versions: frozenset[tuple[str, str]]  # (libc.so.6, GLIBC_2.34)
     search_path: tuple[str, ...]  # RPATH and RUNPATH
@@ -94,7 +95,7 @@ def read_binary(path: Path, elf: Elf, file: str) -> Binary:
         soname=next(iter(tags["soname"]), path.name),
         has_soname=bool(tags["soname"]),
         is_program=not tags["soname"] and (elf.type == ET_EXEC or ".interp" in elf.by_name),
-        is_for_host=elf.machine == EM_X86_64 and bool(elf.named(".dynamic")),
+        cpu=next((cpu for cpu in CPUS.values() if cpu.elf_machine == elf.machine and elf.named(".dynamic")), None),
         needed=tuple(tags["needed"]),
         versions=frozenset(versions),
         search_path=tuple(entry for value in tags["runpath"] or tags["rpath"] for entry in value.split(":") if value),

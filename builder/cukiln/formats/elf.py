@@ -13,7 +13,7 @@ from cukiln.formats.limits import Budget
 
 MAGIC = b"\x7fELF\x02\x01"
 ET_REL, ET_EXEC = 1, 2
-EM_X86_64, EM_CUDA = 62, 190
+EM_CUDA = 190
 SHT_SYMTAB, SHT_NOBITS, SHT_DYNSYM = 2, 8, 11
 SHN_XINDEX = 0xFFFF
 

@@ -8,6 +8,7 @@ from typing import Any
 import createrepo_c  # type: ignore[import-untyped]
 
 from cukiln.errors import InputError
+from cukiln.kit.cpu import Cpu
 
 INDEX = "repodata/repomd.xml"
 Header = Any  # a createrepo_c.Package; the library has no type hints
@@ -58,12 +59,12 @@ def package_locations(primary: Path) -> list[str]:
     return list(filter(None, found))
 
 
-def file_owners(filelists: Path, paths: set[str]) -> list[tuple[str, str]]:
+def file_owners(filelists: Path, paths: set[str], cpu: Cpu) -> list[tuple[str, str]]:
     """Those of these absolute paths that are in a repository's file index, each after the name of its package."""
     found: list[tuple[str, str]] = []
 
     def look(package: Header) -> None:
-        if package.arch in ("x86_64", "noarch"):
+        if package.arch in (cpu.name, "noarch"):
             found.extend(
                 (package.name, path) for _, parent, name, *_ in package.files if (path := parent + name) in paths
             )

@@ -13,13 +13,14 @@ from cukiln.matrix.convert import Converter, Place, suggest
 from cukiln.matrix.facts import Distro, find_distro
 from cukiln.matrix.model import Cell, MatrixFile, Options, Selector
 from cukiln.matrix.sections.wheels import Wheels
-from cukiln.matrix.support import able_backends, arch_refusal, refusal
+from cukiln.matrix.support import able_backends, arch_refusal, cpu_refusal, refusal
 from cukiln.matrix.wheel_names import check_names
 
 MAX_CELLS = 10_000
 MAX_SELECTORS = 500
 
 _RELEASE_AXES = ("cuda", "python", "torch")
+_KEYS = {"cpu": "cpus"}  # an axis's key in the matrix, where a selector spells it differently
 
 Key = tuple[str, ...]  # a value of each axis, in their order; it is empty on an axis that the matrix lacks
 Axes = dict[str, list[str]]
@@ -27,7 +28,7 @@ Axes = dict[str, list[str]]
 
 def expand(file: MatrixFile, problems: Converter) -> tuple[Cell, ...]:
     axes = {"cuda": list(file.cuda), "archs": list(file.archs), "distro": list(file.distros)}
-    axes |= {"python": list(file.python) or [""], "torch": list(file.torch) or [""]}
+    axes |= {"python": list(file.python) or [""], "torch": list(file.torch) or [""], "cpu": list(file.cpus) or [""]}
     _check_axes(file, problems)
     if len(file.exclude) + len(file.include) + len(file.overrides) > MAX_SELECTORS:
         problems.report((), f"more than the limit of {MAX_SELECTORS} exclude, include and overrides entries")
@@ -44,6 +45,7 @@ def expand(file: MatrixFile, problems: Converter) -> tuple[Cell, ...]:
     known = {axis: list(values) for axis, values in axes.items()}
     for entry in file.include:
         known["distro"] += [name for name in entry.distro if not _is_glob(name)]
+        known["cpu"] += entry.cpu if file.cpus else ()
         for axis in filter(lambda axis: getattr(file, axis), _RELEASE_AXES):
             known[axis] += [release for release in getattr(entry, axis) if release[:1].isdigit()]
     own = _own_distros(file, known["distro"], problems)
@@ -66,8 +68,10 @@ def expand(file: MatrixFile, problems: Converter) -> tuple[Cell, ...]:
     wheels = _public_wheels(file, problems)
     archs = {name: tuple(sorted(listed)) for name, listed in file.archs.items()}
     cells = tuple(
-        Cell(cuda, name, distro, archs[name], value, own.get(distro), python or None, torch or None, wheels)
-        for (cuda, name, distro, python, torch), value in options.items()
+        Cell(
+            cuda, name, distro, archs[name], value, own.get(distro), python or None, torch or None, wheels, cpu or None
+        )
+        for (cuda, name, distro, python, torch, cpu), value in options.items()
     )
     _check_cells(file, cells, problems)
     if wheels and not any(problems.has_problem_in((key,)) for key in ("package", "python", "torch")):
@@ -118,7 +122,7 @@ def _match(selector: Selector, known: Axes, default: Axes, place: Place, problem
         found = [] if patterns else list(default[axis])
         for pattern in patterns:
             if values == [""]:
-                problems.report((*place, axis), f"{place[0]}: the matrix has no `{axis}` axis")
+                problems.report((*place, axis), f"{place[0]}: the matrix has no `{_KEYS.get(axis, axis)}` axis")
                 continue
             if axis in _RELEASE_AXES and not pattern[:1].isdigit():
                 hits = [value for value in values if value.removesuffix("t") in SpecifierSet(pattern)]
@@ -135,7 +139,7 @@ def _match(selector: Selector, known: Axes, default: Axes, place: Place, problem
 def _check_axes(file: MatrixFile, problems: Converter) -> None:
     lists: dict[Place, list[str]] = {("cuda",): list(file.cuda), ("distros",): list(file.distros)}
     lists[("archs",)] = list(file.archs)
-    lists.update({(axis,): list(values) for axis in ("python", "torch") if (values := getattr(file, axis))})
+    lists.update({(axis,): list(values) for axis in ("python", "torch", "cpus") if (values := getattr(file, axis))})
     lists.update({("archs", name): [arch.name for arch in archs] for name, archs in file.archs.items()})
     for place, values in lists.items():
         name = ".".join(map(str, place))
@@ -152,15 +156,16 @@ def _check_axes(file: MatrixFile, problems: Converter) -> None:
 
 
 def _check_cells(file: MatrixFile, cells: tuple[Cell, ...], problems: Converter) -> None:
-    checked: set[tuple[str, str]] = set()
+    checked: set[tuple[str, str, str | None]] = set()
     for cell in cells:
-        if (cell.cuda, cell.arch_set) not in checked:
-            checked.add((cell.cuda, cell.arch_set))
+        if (cell.cuda, cell.arch_set, cell.named_cpu) not in checked:
+            checked.add((cell.cuda, cell.arch_set, cell.named_cpu))
             listed: tuple[Arch, ...] = file.archs[cell.arch_set]
             for index, arch in enumerate(listed):
-                if reason := arch_refusal(cell.toolkit, arch):
+                if reason := arch_refusal(cell.toolkit, arch) or cpu_refusal(cell, arch):
                     problems.report(("archs", cell.arch_set, index), f"archs.{cell.arch_set}: {reason}")
         if not able_backends(cell):
             reasons = dict.fromkeys(str(refusal(cell, backend)) for backend in ("local", "container"))
             place = ("distros", file.distros.index(cell.distro)) if cell.distro in file.distros else ("include",)
-            problems.report(place, f"no back end can build CUDA {cell.cuda} for {cell.distro}: {'. '.join(reasons)}")
+            target = " on ".join(filter(None, [cell.distro, cell.named_cpu]))
+            problems.report(place, f"no back end can build CUDA {cell.cuda} for {target}: {'. '.join(reasons)}")

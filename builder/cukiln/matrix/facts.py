@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from packaging.version import Version
 
+from cukiln.kit.cpu import CPUS, X86_64, Cpu
 from cukiln.matrix.convert import suggest
 
 DATA = Path(__file__).parent / "data"
@@ -76,13 +77,20 @@ class Distro(msgspec.Struct, frozen=True, kw_only=True):
     cuda_repo: str = ""
     cuda_key: str = ""
     cuda_releases: str
+    cuda_cpus: tuple[str, ...] = tuple(CPUS)
     mock: str | None = None
     copr: str | None = None
     copr_fallbacks: tuple[str, ...] = ()
     image: str = ""
+    cpu: Cpu = X86_64
 
     def __hash__(self) -> int:
         return hash(self.id)
+
+    def on(self, cpu: Cpu) -> "Distro":
+        """The same distro for a CPU. Where NVIDIA has no repository for the two, it offers no CUDA release."""
+        releases = self.cuda_releases if cpu.name in self.cuda_cpus else "<0"
+        return msgspec.structs.replace(self, cpu=cpu, cuda_releases=releases)
 
     @property
     def known_id(self) -> str:
@@ -180,7 +188,7 @@ def find_distro(text: str) -> Distro:
     A user's own distro is named after a known one, as in `el9.site`. Without its matrix, it has that one's facts.
     """
     # A chroot's name will do, but not Rawhide's: in an old log it means whichever release Rawhide then was.
-    name = re.sub(r"(?<=\d)[-_]x86_64$", "", text.strip().lower())
+    name = re.sub(rf"(?<=\d)[-_]({'|'.join(CPUS)})$", "", text.strip().lower())
     name = re.sub(r"^manylinux[ _-]?2[._-](\d+)$", r"manylinux_2_\1", name)
     if match := _OWN_DISTRO.fullmatch(name):
         known = _find_known(match["known"], text)

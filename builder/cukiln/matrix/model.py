@@ -10,6 +10,7 @@ from cukiln.common.downloads import public_url
 from cukiln.common.findings import Waivable
 from cukiln.errors import InputError
 from cukiln.kit.arch import Arch
+from cukiln.kit.cpu import CPUS, X86_64, Cpu
 from cukiln.kit.places import place_of
 from cukiln.matrix import values as v
 from cukiln.matrix.convert import DefaultKey, Split
@@ -219,6 +220,7 @@ class Selector(Struct, frozen=True):
     distro: Annotated[v.DistroMatches, doc("Distros, or globs")] = ()
     python: Annotated[v.ReleaseMatches, doc("Python releases or version specifiers")] = ()
     torch: Annotated[v.ReleaseMatches, doc("torch releases or version specifiers")] = ()
+    cpu: Annotated[v.CpuList, doc("CPUs")] = ()
 
 
 class Override(Selector, frozen=True):
@@ -232,6 +234,7 @@ class MatrixFile(Struct, frozen=True):
     distros: Annotated[v.DistroList, doc("Target distros")]
     python: Annotated[v.PythonList, doc("The CPython releases to build wheels for")] = ()
     torch: Annotated[v.TorchList, doc("The torch releases to build wheels against")] = ()
+    cpus: Annotated[v.CpuList, doc("The CPUs to build for, of x86_64 and aarch64; omitted, x86_64")] = ()
     own_distros: Annotated[dict[OwnDistroId, OwnDistro], doc("Distros that derive from known ones, like el9.site")] = {}
     options: Annotated[Options, doc("Options for every cell")] = Options()
     exclude: Annotated[tuple[Selector, ...], doc("Cells to leave out")] = ()
@@ -256,12 +259,13 @@ class Cell(Struct, frozen=True):
     python: str | None = None
     torch: str | None = None
     wheels: Wheels | None = None  # the matrix's `wheels` section, in a cell of the python recipe
+    named_cpu: str | None = None  # None in a matrix without `cpus`
 
     @property
     def tags(self) -> list[str]:
         """Its value on each axis that the matrix has."""
         further = [f"{axis}{value}" for axis, value in (("py", self.python), ("torch", self.torch)) if value]
-        return [f"cu{self.cuda}", self.arch_set, self.distro, *further]
+        return [f"cu{self.cuda}", self.arch_set, self.distro, *further, *filter(None, [self.named_cpu])]
 
     @property
     def id(self) -> str:
@@ -272,8 +276,14 @@ class Cell(Struct, frozen=True):
         return find_toolkit(self.cuda)
 
     @property
+    def cpu(self) -> Cpu:
+        return CPUS[self.named_cpu] if self.named_cpu else X86_64
+
+    @property
     def target(self) -> Distro:
-        return self.own_distro or find_distro(self.distro)
+        """The distro, on the cell's CPU."""
+        distro = self.own_distro or find_distro(self.distro)
+        return distro.on(self.cpu) if self.named_cpu else distro
 
 
 class Matrix(Struct, frozen=True):

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 
+from cukiln.kit.cpu import CPUS
 from cukiln.matrix.convert import BOOLEANS, DefaultKey, Parse, Split
 from cukiln.matrix.facts import distros, known_dependencies, toolkits
 from cukiln.matrix.model import MatrixFile, RecipeName, key_owners
@@ -20,6 +21,8 @@ _SUGGESTIONS = {
     "cuda": list(toolkits()),
     "distros": list(distros()),
     "distro": list(distros()),
+    "cpus": list(CPUS),
+    "cpu": list(CPUS),
     "dependencies": list(known_dependencies()),
 }
 

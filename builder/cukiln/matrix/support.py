@@ -1,17 +1,26 @@
 """Which cells are possible, and on which back ends."""
 
+import platform
+from collections.abc import Iterable
 from functools import cache
 from typing import Literal, get_args
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from cukiln.kit.arch import Arch
+from cukiln.errors import MachineError
+from cukiln.kit.arch import TEGRA, Arch
+from cukiln.kit.cpu import AARCH64, CPUS, X86_64
 from cukiln.matrix.facts import Distro, Toolkit, find_toolkit, renumbered, toolkits
 from cukiln.matrix.model import Cell
 
 BackendName = Literal["local", "container", "mock", "copr"]
 BACKENDS: tuple[BackendName, ...] = get_args(BackendName)
+
+BUILDER = X86_64  # the CPU that `local` runs on. It builds for the others with cross compilers
+CROSS_GCC = 14  # the oldest of those that it uses
+_BESIDE_ARM = (*TEGRA, 121)  # GPUs that come on one chip with an Arm CPU
+_JETSON_IN_SBSA = Version("13.0")  # before this release, Jetson has a toolkit of its own
 
 
 def arch_refusal(toolkit: Toolkit, arch: Arch) -> str | None:
@@ -32,9 +41,39 @@ def arch_refusal(toolkit: Toolkit, arch: Arch) -> str | None:
     return f"CUDA {toolkit.version} has no {arch.name}; use {able[0]} or later, or exclude it"
 
 
+def cpu_refusal(cell: Cell, arch: Arch) -> str | None:
+    """Why no machine with the cell's CPU can run an arch's code. A matrix without `cpus` is not held to this."""
+    if cell.named_cpu and cell.cpu != AARCH64 and arch.capability in _BESIDE_ARM and not arch.has_ptx:
+        return (
+            f"{arch.name} exists only in machines with an {AARCH64} CPU; give it an arch set of its own, "
+            f"and exclude that with `{{archs: NAME, cpu: {cell.cpu}}}`"
+        )
+    if cell.cpu == AARCH64 and arch.capability in TEGRA and Version(cell.cuda) < _JETSON_IN_SBSA:
+        return f"{arch.name} is a Jetson GPU, which CUDA {cell.cuda} for Arm servers does not run on; use 13.0 or later"
+    return None
+
+
 def refusal(cell: Cell, backend: BackendName) -> str | None:
     """Why a back end cannot build a cell, with a fix; None if it can."""
+    if backend == "local" and cell.cpu != BUILDER and cell.options.keep_native:
+        return (
+            f"`keep_native` means this machine's CPU, which is not {cell.cpu}; name a CPU instead, as with -mcpu=grace"
+        )
     return _refusal(cell.cuda, cell.target, cell.options.cudart == "shared", cell.options.gcc, backend)
+
+
+def require_machine(backend: BackendName, cells: Iterable[Cell] = ()) -> None:
+    """Refuse a machine that cannot run a back end for these cells. Only `local` and `copr` build for another CPU."""
+    here, usable = platform.machine(), [BUILDER.name] if backend == "local" else list(CPUS)
+    if platform.system() != "Linux" or here not in usable:
+        is_arm = (platform.system(), here) == ("Linux", AARCH64.name)
+        fix = "on this machine, pass --backend container or mock" if is_arm else "use a container or a virtual machine"
+        raise MachineError(f"the {backend} back end needs Linux on {' or '.join(usable)}", fix)
+    if backend in ("container", "mock") and (other := next((one for one in cells if one.cpu.name != here), None)):
+        raise MachineError(
+            f"the {backend} back end builds only for this machine's CPU, {here}, and {other.id} is for {other.cpu}",
+            f"choose the cells with '*-{here}', and build the others on a machine of their own, on `local` or on Copr",
+        )
 
 
 def able_backends(cell: Cell) -> list[BackendName]:
@@ -45,12 +84,17 @@ def able_backends(cell: Cell) -> list[BackendName]:
 def _refusal(cuda: str, distro: Distro, shared_cudart: bool, gcc: int | None, backend: BackendName) -> str | None:
     toolkit = find_toolkit(cuda)
     repository = f"NVIDIA's {distro.cuda_repo} repository has CUDA {distro.cuda_releases}, not {cuda}"
+    if distro.cpu.name not in distro.cuda_cpus:
+        repository = f"NVIDIA's {distro.cuda_repo} repository has no CUDA for {distro.cpu}"
     in_repository = cuda in SpecifierSet(distro.cuda_releases)
     if shared_cudart and not in_repository:
         return f"nothing would provide a shared cudart: {repository}; use `cudart: static`"
     if gcc and gcc > toolkit.max_gcc:
         able = next((f"use CUDA {k.version} or later, or " for k in toolkits().values() if k.max_gcc >= gcc), "")
         return f"CUDA {cuda} needs GCC {toolkit.max_gcc} or older, and `gcc` asks for {gcc}; {able}ask for an older GCC"
+    if backend == "local" and distro.cpu != BUILDER and toolkit.max_gcc < CROSS_GCC:
+        first = next(known.version for known in toolkits().values() if known.max_gcc >= CROSS_GCC)
+        return f"the cross compiler for {distro.cpu} is GCC {CROSS_GCC}, too new for CUDA {cuda}; use {first} or later"
     if backend == "local":
         return None if toolkit.conda else f"conda-forge has no nvcc {cuda}; use CUDA 12.0 or later"
     if distro.format == "wheel":
@@ -67,4 +111,5 @@ def _refusal(cuda: str, distro: Distro, shared_cudart: bool, gcc: int | None, ba
         return f"CUDA {cuda} needs GCC {toolkit.max_gcc} or older, which {distro.id} lacks; use the local back end"
     if not distro.gcc_for(toolkit, gcc):
         return f"{distro.id} has no GCC {gcc} or later that CUDA {cuda} supports; use the local back end"
-    return None if in_repository else f"{repository}; use one of those, or the local back end"
+    fix = "use one of those, or the local back end" if distro.cpu.name in distro.cuda_cpus else "use the local back end"
+    return None if in_repository else f"{repository}; {fix}"

@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from cukiln.kit.arch import Arch
+from cukiln.kit.cpu import find_cpu
 from cukiln.matrix.convert import Parse, Split
 from cukiln.matrix.facts import dependency_name, find_distro, find_toolkit
 
@@ -153,6 +154,7 @@ CondaSpec = Annotated[str, shaped(r"\w[\w.+-]*([<>=!]=?[\w.*]+(,[<>=!]=?[\w.*]+)
 DistroPackage = Annotated[str, shaped(r"\w([\w.+-]|\{cuda\})*", "give a package's name; {cuda} stands for 12-9")]
 
 CudaList = Annotated[tuple[Annotated[str, Parse(lambda text: find_toolkit(text).version)], ...], Split()]
+CpuList = Annotated[tuple[Annotated[str, Parse(lambda text: find_cpu(text).name)], ...], Split()]
 PythonList = Annotated[tuple[Annotated[str, Parse(python_release)], ...], Split()]
 TorchList = Annotated[tuple[Annotated[str, Parse(torch_release)], ...], Split()]
 Requirements = tuple[Annotated[str, Parse(_requirement)], ...]

@@ -46,7 +46,7 @@ def check_names(file: MatrixFile, cells: Sequence[Cell], problems: Converter) ->
     for cell in cells:
         local = local_version(cell, stable_abi=wheels.stable_abi)
         first = seen.setdefault(
-            (canonicalize_name(wheel_name(cell) or ""), local, cell.python, cell.target.known_id), cell
+            (canonicalize_name(wheel_name(cell) or ""), local, cell.python, cell.target.known_id, cell.cpu), cell
         )
         if fix := _what_parts(first, cell):
             problems.report(("wheels",), f"wheels: {first.id} and {cell.id} would have one file name; {fix}")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cukiln.errors import InputError
 from cukiln.formats.repodata import INDEX, make_metadata, read_header
+from cukiln.kit.cpu import X86_64, Cpu
 from cukiln.matrix.facts import distros
 from cukiln.publish.layout import Files, Identity, Metadata, Packages, Texts
 from cukiln.publish.ledger import Ledger
@@ -26,10 +27,12 @@ class Dnf:
     def directory(self, result: Result) -> str:
         return result.cell.distro
 
-    def identify(self, package: Path) -> Identity:
+    def identify(self, package: Path, cpu: Cpu) -> Identity:
         header = read_header(package)
         name = f"{header.name}-{header.version}-{header.release}.{header.arch}.rpm"
-        return Identity(f"Packages/{name}", header.version, header.release)
+        # Each CPU's cell makes its own source package, and its own noarch ones, under the same names.
+        directory = "Packages" if cpu == X86_64 or header.arch == cpu.name else cpu.name
+        return Identity(f"{directory}/{name}", header.version, header.release)
 
     def sign(self, package: Path, signer: Signer, distro: str) -> None:
         if distro.partition(".")[0] == "el8" and not signer.is_rsa:

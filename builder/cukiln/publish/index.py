@@ -19,6 +19,7 @@ from cukiln.common.outdir import OutDir
 from cukiln.errors import InputError
 from cukiln.formats.packages import open_package
 from cukiln.kit.arch import Arch, with_default_ptx
+from cukiln.kit.cpu import Cpu
 from cukiln.matrix.facts import capabilities
 from cukiln.publish.layout import Files, Identity, Metadata, Packages, Texts
 from cukiln.publish.ledger import Ledger
@@ -72,7 +73,7 @@ class Index:
             raise InputError(str(error)) from None
         return re.sub(r"\.release\.\d+$", "", local) if local else _WITHOUT_VARIANT
 
-    def identify(self, package: Path) -> Identity:
+    def identify(self, package: Path, cpu: Cpu) -> Identity:
         with open_package(package) as wheel:
             return Identity(f"wheels/{package.name}", wheel.headers["version"], wheel.headers["release"])
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from cukiln.kit.cpu import Cpu
 from cukiln.publish.ledger import Ledger
 from cukiln.publish.signing import Signer
 from cukiln.results.model import Result
@@ -34,7 +35,8 @@ class Layout(Protocol):
     def directory(self, result: Result) -> str:
         """The name of the repository that a cell belongs in."""
 
-    def identify(self, package: Path) -> Identity: ...
+    def identify(self, package: Path, cpu: Cpu) -> Identity:
+        """`cpu` is that of the package's cell."""
 
     def sign(self, package: Path, signer: Signer, distro: str) -> None:
         """Sign in place, if this kind of package holds a signature."""

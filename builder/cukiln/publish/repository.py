@@ -11,6 +11,7 @@ from cukiln.common.downloads import public_url
 from cukiln.common.files import file_sha256, write_json
 from cukiln.common.outdir import OutDir
 from cukiln.errors import BuildError, InputError
+from cukiln.kit.cpu import Cpu
 from cukiln.publish.layout import Files, Identity, Layout
 from cukiln.publish.ledger import LEDGER, RESTORE, Entry, Ledger, read_ledger
 from cukiln.publish.signing import Signer
@@ -56,12 +57,12 @@ class Repository:
             return ledger
         return None
 
-    def offer(self, path: Path, sha256: str) -> None:
+    def offer(self, path: Path, sha256: str, cpu: Cpu) -> None:
         """Stage a built package, unless it is published already.
 
         One that differs from the published one goes into `clashes`.
         """
-        place, version, release = identity = self.layout.identify(path)
+        place, version, release = identity = self.layout.identify(path, cpu)
         if not re.fullmatch(r"\w+/\w[\w.+~^-]*", place, re.ASCII):
             raise InputError(f"cannot publish a package as {place!r}")
         known = self.ledger.packages.get(place)
@@ -69,7 +70,8 @@ class Repository:
             self.clashes.append(identity)
         elif not (known and self._is_here(place) and file_sha256(self.out.path / place) == known.published):
             self.ledger.packages[place] = Entry(release, version, sha256, sha256)
-            self.new[place] = self.scratch / Path(place).name
+            self.new[place] = self.scratch / "new" / place
+            self.new[place].parent.mkdir(parents=True, exist_ok=True)
             if file_sha256(shutil.copyfile(path, self.new[place])) != sha256:
                 raise BuildError(f"{path} changed while it was being published", "let its build end first")
 

@@ -68,7 +68,7 @@ def publish_cells(
         for name, members in by_distro.items():
             for cell in members:
                 for package in cell.result.packages:
-                    repositories[name].offer(cell.path / package.name, package.sha256)
+                    repositories[name].offer(cell.path / package.name, package.sha256, cell.result.target_cpu)
         ledgers = _stored_ledgers(Path(out)) | {name: repository.ledger for name, repository in repositories.items()}
         _refuse_clashes(repositories.values(), ledgers)
         _record_sources(cells, ledgers)

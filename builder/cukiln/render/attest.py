@@ -89,8 +89,10 @@ def source_uri(source: Source) -> str | None:
 
 def _build_root(result: Result, lock: Lock) -> Iterator[_Part]:
     """The lock has hashes of conda-forge's packages and of wheels. A distro's are known by name and version."""
-    pins = {Path(file).name: (file, sha) for pins in lock.platform.environments.values() for file, sha in pins.items()}
-    wheels = {file: sha256 for pins in (lock.platform.wheels or {}).values() for file, sha256 in pins.items()}
+    platforms = lock.platform, lock.platform_of(result.target_cpu)  # a cross build takes packages of both
+    environments = (pins for platform in platforms for pins in platform.environments.values())
+    pins = {Path(file).name: (file, sha256) for pins in environments for file, sha256 in pins.items()}
+    wheels = {file: sha for one in platforms for pins in (one.wheels or {}).values() for file, sha in pins.items()}
     for entry in sorted(set(result.build_root)):
         if entry in wheels:
             project, release, *_ = parse_wheel_filename(entry)

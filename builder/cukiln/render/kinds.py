@@ -6,19 +6,29 @@ The commands expect a root with the cell's files at INPUTS, TOP and PACKAGES to 
 from collections.abc import Mapping
 from typing import Protocol
 
+from cukiln.kit.cpu import X86_64, Cpu
 from cukiln.matrix.facts import known_dependencies
 from cukiln.matrix.model import Cell, Package
 from cukiln.render.rpm_macros import distro_macros
 
 INPUTS, TOP, PACKAGES = "/build/SOURCES", "/build/rpm", "/build/packages"
 
-# The host compiler's flags wherever a distro's rpm macros do not give them: the hardening that EL 8 to 10, Fedora,
-# Debian and Ubuntu have in common. There is one set, so that the distros share their objects.
-CXXFLAGS = (
-    "-O2 -fexceptions -fasynchronous-unwind-tables -fstack-protector-strong -fstack-clash-protection -fcf-protection "
-    "-Wformat -Werror=format-security -D_FORTIFY_SOURCE=2 -D_GLIBCXX_ASSERTIONS -mtune=generic"
-)
 LDFLAGS = "-Wl,-z,relro -Wl,-z,now -Wl,-z,noexecstack"
+
+
+def cxxflags(cpu: Cpu) -> str:
+    """The host compiler's flags wherever a distro's rpm macros do not give them.
+
+    They are the hardening that EL 8 to 10, Fedora, Debian and Ubuntu have in common. There is one set for each CPU,
+    so that the distros share their objects.
+    """
+    return (
+        "-O2 -fexceptions -fasynchronous-unwind-tables -fstack-protector-strong -fstack-clash-protection "
+        f"{cpu.hardening} -Wformat -Werror=format-security -D_FORTIFY_SOURCE=2 -D_GLIBCXX_ASSERTIONS -mtune=generic"
+    )
+
+
+CXXFLAGS = cxxflags(X86_64)
 
 
 class PackageKind(Protocol):
@@ -72,7 +82,8 @@ class Rpm:
             **more,
         }
         defines = [word for name, value in macros.items() for word in ("--define", f"{name} {value}")]
-        return [*command, *defines, f"{INPUTS}/{package.name}.spec"]
+        target = ["--target", cell.named_cpu] if cell.named_cpu else []
+        return [*command, *target, *defines, f"{INPUTS}/{package.name}.spec"]
 
 
 def _links_the_distro(package: Package) -> bool:

@@ -31,7 +31,7 @@ class Layout(NamedTuple):
 def make_layout(package: Package, cell: Cell, name: str) -> Layout:
     """`name` is the runtime package's."""
     prefix = (cell.options.prefix or "/usr").format(name=name, cuda=cell.cuda, arch_set=cell.arch_set)
-    distro_libdir = "/usr/lib/x86_64-linux-gnu" if cell.target.format == "deb" else "/usr/lib64"
+    distro_libdir = f"/usr/lib/{cell.cpu.multiarch}" if cell.target.format == "deb" else "/usr/lib64"
     libdir = distro_libdir if prefix == "/usr" else f"{prefix}/lib"
     mpi = find_mpi(package.dependencies, cell.target)
     environment = dict(_MPI_COMPILERS) if mpi else {}

@@ -36,7 +36,6 @@ _SUSE = {
 }
 _MESON_DIRECTORIES = "prefix libdir libexecdir bindir sbindir includedir datadir mandir infodir sysconfdir"
 _BUILD_SYSTEMS = {
-    "_host": "x86_64-%{_vendor}-linux-gnu",
     "_vpath_srcdir": ".",
     "_vpath_builddir": "%{_vendor}-%{_target_os}-build",
     "__cmake": "/usr/bin/cmake",
@@ -126,6 +125,7 @@ def distro_macros(distro: Distro) -> dict[str, str]:
     """All that make conda-forge's rpm read a spec as this distro's would. `kit_bare_rpm` says that it is not."""
     own = release_macros(distro) | _own_directories(distro) | _flag_macros(distro)
     own["kit_dist_sh"] = _dist_script(distro)
+    own["_host"] = f"{distro.cpu}-%{{_vendor}}-linux-gnu"
     vendor = {"suse": "suse", "amzn": "amazon"}.get(distro.family, "redhat")
     return {**_DIRECTORIES, **_BUILD_SYSTEMS, **_SYSTEMD, **own, "_vendor": vendor, "kit_bare_rpm": "1"}
 

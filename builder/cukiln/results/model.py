@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from cukiln.common.findings import Cause, Finding
 from cukiln.formats.kernels import Kernel
+from cukiln.kit.cpu import CPUS, X86_64, Cpu
 from cukiln.kit.process import Outcome
 
 FORMAT = 1
@@ -110,7 +111,7 @@ class Result(Struct, frozen=True, kw_only=True):
     release: str
     recipe: str
     backend: str
-    cpu: str
+    cpu: str  # that the packages are for
     cukiln: str
     inputs: str  # a hash of everything that shapes the packages
     source: PackageFile
@@ -122,3 +123,7 @@ class Result(Struct, frozen=True, kw_only=True):
     cause: Cause | None = None
     findings: tuple[Finding, ...] = ()  # from the log
     audit: Audit | None = None
+
+    @property
+    def target_cpu(self) -> Cpu:
+        return CPUS.get(self.cpu, X86_64)

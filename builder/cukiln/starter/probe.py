@@ -15,7 +15,7 @@ from cukiln.kit.description import WORK
 from cukiln.kit.probe import ANSWER, Answer
 from cukiln.matrix.model import Matrix
 from cukiln.render.files import DESCRIPTION, KIT, Renderer, kit_archive, lay_out
-from cukiln.render.kinds import CXXFLAGS, INPUTS, LDFLAGS
+from cukiln.render.kinds import INPUTS, LDFLAGS, cxxflags
 from cukiln.starter.names import HEADERS
 from cukiln.toolchain import environments
 from cukiln.toolchain.build_root import with_distro_layout
@@ -57,7 +57,7 @@ class Prober:
         if cell.python:
             session = Session(matrix, lock, self._scratch, cores=1, memory=0)
             sandbox = PythonRoots(session).pin(cell).added_to(sandbox, session, home)
-        env = {"PYTHONPATH": f"{INPUTS}/{KIT}", "CXX": "g++", "CXXFLAGS": CXXFLAGS, "LDFLAGS": LDFLAGS}
+        env = {"PYTHONPATH": f"{INPUTS}/{KIT}", "CXX": "g++", "CXXFLAGS": cxxflags(cell.cpu), "LDFLAGS": LDFLAGS}
         # CMake remembers what it has found out about the compilers. Meson is quicker with its bytecode.
         (kept := self._scratch / f"build-{cell.cuda}").mkdir(exist_ok=True)
         write = {f"{ROOT}/{WORK}/build": kept} if matrix.package.recipe == "cmake" else {"/var/cache": kept}

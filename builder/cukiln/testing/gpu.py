@@ -7,6 +7,7 @@ from packaging.version import Version
 from cukiln.backends.installed.root import Root
 from cukiln.bench.gpu import Device
 from cukiln.errors import MachineError
+from cukiln.kit.cpu import this_cpu
 from cukiln.results.model import Result
 from cukiln.toolchain import conda
 
@@ -42,6 +43,6 @@ def find_gpu() -> GpuHere:
 def lend_driver_stubs(root: Root, cuda: str) -> None:
     """Let binaries that link to the driver load without one. Every call into a stub returns an error."""
     prefix = conda.tool_prefix("cuda-driver-dev", "cuda-nvml-dev", f"cuda-version={Version(cuda).major}")
-    for stub in prefix.glob("targets/x86_64-linux/lib/stubs/*.so"):
+    for stub in prefix.glob(f"{this_cpu().toolkit}/lib/stubs/*.so"):
         root.share(f"stubs/{stub.name}.1", stub)
     root.put_first("LD_LIBRARY_PATH", f"{root.mount}/stubs")

@@ -13,6 +13,7 @@ from typing import IO
 from cukiln.backends.installed.root import SECONDS, Root
 from cukiln.common.cache import cache_dir
 from cukiln.kit.process import Outcome, Processes
+from cukiln.testing.gpu import lend_driver_stubs
 from cukiln.testing.subject import Subject
 from cukiln.toolchain import landlock
 
@@ -23,6 +24,8 @@ _WRITABLE = ("/dev", "/proc", "/tmp")  # the driver names its threads through /p
 
 
 class Host(Root):
+    has_sandbox = False  # whether something other than Landlock confines its commands
+
     def __init__(self, subject: Subject) -> None:
         self.directory = subject.scratch / "host"
         super().__init__(self.directory / "shared", subject.log)
@@ -32,13 +35,16 @@ class Host(Root):
         self.writable = [*_WRITABLE, self.home]  # not `shared`, where cukiln would follow a link that was left
         Path(self.home).mkdir()
         self.is_confined = not subject.unconfined and landlock.abi() >= landlock.OLDEST_ABI
-        if not self.is_confined and not subject.unconfined:
+        if not self.is_confined and not subject.unconfined and not self.has_sandbox:
             subject.note("warning: this machine has no Landlock, so the packages and their tests can reach your files")
 
     def _execute(self, script: str, output: IO[bytes], seconds: int) -> int:
         confine = [sys.executable, "-I", "-S", str(Path(__file__).with_name("confine.py")), *self.readable]
         confine += ["--write", *self.writable, "--"]
         return self._start([*confine * self.is_confined, "/bin/sh", "-c", script], output, seconds, self.inherited)
+
+    def lend_driver_stubs(self, cuda: str) -> None:
+        lend_driver_stubs(self, cuda)
 
     def run_own(self, argv: Sequence[str], title: str, variables: Mapping[str, str] | None = None) -> Outcome:
         """Run a program that loads nothing of the packages, with the user's own files and environment."""

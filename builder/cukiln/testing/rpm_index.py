@@ -21,7 +21,7 @@ def owners_of(root: ContainerSystem, paths: set[str], scratch: Path) -> dict[str
     for index in (_zypper_indexes if root.distro.family == "suse" else _dnf_indexes)(root, scratch):
         has_index = True
         try:
-            for package, path in file_owners(index, {f"/{path}" for path in paths}):
+            for package, path in file_owners(index, {f"/{path}" for path in paths}, root.distro.cpu):
                 owners[package].add(path[1:])
         except InputError as error:
             raise MachineError(error.message) from None

@@ -13,6 +13,7 @@ from cukiln.audit.scan import scanned
 from cukiln.common.cache import scratch_dir
 from cukiln.common.outdir import holding
 from cukiln.errors import BuildError, CukilnError, InputError, MachineError
+from cukiln.kit.cpu import this_cpu
 from cukiln.matrix.facts import Distro, find_distro
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.results.directory import CellDirectory, choose_cells
@@ -98,7 +99,7 @@ def _test(
             )
             try:
                 log.touch()
-                _try(subject, ways.oldest, ways.unpacked)
+                _try(subject, cell, ways.oldest, ways.unpacked)
             except BaseException:
                 log.unlink(missing_ok=True)
                 raise
@@ -106,10 +107,14 @@ def _test(
     return store_run(directory, steps, datetime.now(UTC).isoformat(timespec="seconds"), log)
 
 
-def _try(subject: Subject, oldest: bool, unpacked: bool) -> None:
+def _try(subject: Subject, cell: Cell | None, oldest: bool, unpacked: bool) -> None:
     """Each way is imported only when it is taken, so a GPU machine needs no library of the others."""
     asked = MachineError("--unpacked was given")
-    if subject.distro.format == "wheel":
+    if subject.distro.cpu != this_cpu():
+        from cukiln.testing.emulated import try_emulated
+
+        try_emulated(subject, cell)
+    elif subject.distro.format == "wheel":
         from cukiln.testing.wheel import try_unpacked_wheel, try_wheel
 
         try_unpacked_wheel(subject, asked) if unpacked else try_wheel(subject, oldest)
@@ -125,7 +130,7 @@ def _try(subject: Subject, oldest: bool, unpacked: bool) -> None:
 
 def _distro(directory: CellDirectory, cell: Cell | None) -> Distro:
     try:
-        return cell.target if cell else find_distro(directory.result.cell.distro)
+        return cell.target if cell else find_distro(directory.result.cell.distro).on(directory.result.target_cpu)
     except ValueError as error:
         raise InputError(f"{directory.path}: {error}", "upgrade cukiln") from None
 

@@ -13,7 +13,6 @@ from cukiln.common.findings import Finding
 from cukiln.common.text import counted
 from cukiln.errors import MachineError
 from cukiln.testing.commands import run_commands, wanted_steps
-from cukiln.testing.gpu import lend_driver_stubs
 from cukiln.testing.host import Host, system_name
 from cukiln.testing.subject import Subject
 
@@ -23,12 +22,16 @@ _ABSOLUTE = re.compile(rb"""(?:(?<=[\s"';=(,:])|(?<=-[IL]))/[^\s"';),>$]+""")
 def try_unpacked(subject: Subject, why: MachineError) -> None:
     """`why` says why there is no container. Steps that have run in one already are not repeated."""
     subject.place = f"unpacked on {system_name()}"
+    try_unpacked_in(Host(subject), subject, why)
+
+
+def try_unpacked_in(root: Host, subject: Subject, why: MachineError) -> None:
     subject.leave_out(["files", "install"], why.message, why.hint)
     subject.leave_out(["link"] if export_files(subject.loader) else [], why.message)
-    root = _unpack(subject)
+    _unpack(subject, root)
     with subject.trying("load", "run", "gpu"):
         if needs_driver(subject.loader) and not subject.gpu.name:
-            lend_driver_stubs(root, subject.result.cell.cuda)
+            root.lend_driver_stubs(subject.result.cell.cuda)
         binaries = list(subject.loader.binaries.values())
         findings = list(load_findings(root, subject.loader, binaries, bool(subject.gpu.name)))
         _require_fitting_machine(subject, findings)
@@ -37,20 +40,18 @@ def try_unpacked(subject: Subject, why: MachineError) -> None:
         run_commands(subject, root, wanted_steps(subject), has_requirements=False)
 
 
-def _unpack(subject: Subject) -> Host:
-    root, loader = Host(subject), subject.loader
-    top = root.directory / "packages"
+def _unpack(subject: Subject, root: Host) -> None:
+    loader, top = subject.loader, root.directory / "packages"
     top.mkdir()
     for tree in loader.found.trees:
         merge_tree(tree, top)
     root.top = str(top)
     _relocate_exports(subject, top)
-    show_prefixes(root, [f"{top}{prefix}" for prefix in (*subject.prefixes, "/usr")])
+    show_prefixes(root, [f"{top}{prefix}" for prefix in (*subject.prefixes, "/usr")], loader.cpu)
     # Absolute run paths and the packages' files in ld.so.conf.d lead nowhere here.
     own = (library.file for closure in loader.closures.values() for library in closure.by_name.values())
     places = [*loader.found.loader_directories, *map(posixpath.dirname, own)]
     root.put_first("LD_LIBRARY_PATH", *(f"{top}/{place}" for place in places))
-    return root
 
 
 def _relocate_exports(subject: Subject, top: Path) -> None:

@@ -15,7 +15,8 @@ def side_by_side(subject: Subject) -> list[CellDirectory]:
     taken, chosen = set(subject.prefixes), []
     for cell in find_run(subject.directory.path.parent).finished if taken else ():
         with suppress(InputError):  # a damaged cell is reported when it is tested itself
-            is_alike = cell.result.cell.distro == subject.distro.id and cell.result.name != subject.result.name
+            is_alike = (cell.result.cell.distro, cell.result.cpu) == (subject.distro.id, subject.result.cpu)
+            is_alike &= cell.result.name != subject.result.name
             if not is_alike or project_name(cell.result) != project_name(subject.result) or cell.problems():
                 continue
             if (prefixes := _prefixes(cell)) and taken.isdisjoint(prefixes):

@@ -86,7 +86,7 @@ def _install_and_run(subject: Subject, root: Host, python: Path, oldest: bool) -
         return
     if needs_driver(subject.loader) and not subject.gpu.name:
         lend_driver_stubs(root, cell.cuda)
-    _import(subject, root)
+    import_modules(subject, root)
     steps = wanted_steps(subject)
     if steps and subject.suite.requires and (done := _add_requirements(subject, root, python)).code:
         for step in steps:
@@ -107,7 +107,9 @@ def _oldest_releases(subject: Subject) -> list[str]:
     if not (requires := subject.loader.found.requires):
         return []
     pins = wheels.versions(
-        wheels.resolve(requires, str(subject.result.cell.python), _torch_index(subject), oldest=True)
+        wheels.resolve(
+            requires, str(subject.result.cell.python), _torch_index(subject), oldest=True, cpu=subject.distro.cpu
+        )
     )
     direct = {canonicalize_name(Requirement(text).name) for text in requires}
     return [f"{name}=={version}" for name, version in pins.items() if name in direct]
@@ -142,8 +144,8 @@ def _pip_error(done: Outcome) -> str:
     return next((line for line in errors if not line.startswith("Ignored ")), last_line(done.output))[:500]
 
 
-def _import(subject: Subject, root: Host) -> None:
-    if subject.suite.needs_toolkit:
+def import_modules(subject: Subject, root: Host) -> None:
+    if subject.suite.needs_toolkit and not root.has_sandbox:  # which has the cell's own
         _find_toolkit(root)
     modules = wheel_modules(subject.loader, subject.loader.found.packages[0].headers["name"])
     subject.judge("load", _import_findings(subject, root, modules), counted(len(modules), "module"))
@@ -216,7 +218,7 @@ def try_unpacked_wheel(subject: Subject, why: MachineError) -> None:
         root.environment["PYTHONDONTWRITEBYTECODE"] = "1"
         if needs_driver(subject.loader) and not subject.gpu.name:
             lend_driver_stubs(root, subject.result.cell.cuda)
-        _import(subject, root)
+        import_modules(subject, root)
         run_commands(subject, root, wanted_steps(subject), has_requirements=False)
 
 

@@ -8,11 +8,12 @@ import msgspec
 
 from cukiln.kit.compiler.toolkit import lay_out
 from cukiln.toolchain import conda, pkg_config
-from cukiln.toolchain.environments import COMPILERS_MOUNT, SYSROOT_DIRECTORY, TOOLKIT_DIRECTORY, TOOLS_MOUNT, TRIPLE
+from cukiln.toolchain.cross.emulator import target_of
+from cukiln.toolchain.environments import COMPILERS_MOUNT, TOOLS_MOUNT
 from cukiln.toolchain.sandbox import Sandbox
 from cukiln.toolchain.spec_text import BUILD_TOOLS
 
-LIBDIR, DEBIAN_LIBDIR = "/usr/lib64", "/usr/lib/x86_64-linux-gnu"
+LIBDIR = "/usr/lib64"
 _MODULES = "usr/lib64/pkgconfig"
 
 # What a distro keeps in a -devel package.
@@ -33,6 +34,7 @@ def with_distro_layout(
 ) -> Sandbox:
     """Given the `specs` that a cell asks for, the libraries that only its tools brought in are hidden."""
     prefix, usr = sandbox.read[COMPILERS_MOUNT], scratch / "usr"
+    cpu = target_of(prefix)
     packages = [msgspec.json.decode(note.read_bytes(), type=_Installed) for note in prefix.glob("conda-meta/*.json")]
     home = next(f"usr/local/cuda-{one.version}" for one in packages if one.name == "cuda-version")
     hidden = set() if specs is None else set(_not_asked_for(prefix, packages, specs))
@@ -45,21 +47,21 @@ def with_distro_layout(
         return [f"{COMPILERS_MOUNT}/{name}" for name in names if name not in hidden and name not in programs]
 
     tools = [f"{TOOLS_MOUNT}/bin/{path.name}" for path in (sandbox.tools / "bin").iterdir()]
-    of_glibc = [program for name in ("usr/bin", "sbin") for program in entries(f"{SYSROOT_DIRECTORY}/{name}")]
+    of_glibc = [program for name in ("usr/bin", "sbin") for program in entries(f"{cpu.sysroot}/{name}")]
     _link_all(usr / "bin", [*entries("bin"), *tools, *of_glibc])
     (usr / "sbin").symlink_to("bin")
     (usr / "bin/pkg-config").unlink()  # conda-forge's wrapper adds the libraries of the tools
     (usr / "bin/pkg-config").symlink_to("pkg-config.bin")
-    _link_all(usr / "include", [*entries(f"{SYSROOT_DIRECTORY}/usr/include"), *entries("include")])
+    _link_all(usr / "include", [*entries(f"{cpu.sysroot}/usr/include"), *entries("include")])
     # Programs run on the newest libstdc++, but must be linked against the compiler's own.
-    system = [*entries(f"{SYSROOT_DIRECTORY}/lib64"), *entries(f"{SYSROOT_DIRECTORY}/usr/lib64")]
-    _link_all(usr / "lib64", [*system, *entries(f"{TRIPLE}/lib", "libstdc++.so"), *entries("lib")])
-    _link_all(usr / "lib", entries(f"{SYSROOT_DIRECTORY}/usr/lib64", "locale"))
+    system = [*entries(f"{cpu.sysroot}/lib64"), *entries(f"{cpu.sysroot}/usr/lib64")]
+    _link_all(usr / "lib64", [*system, *entries(f"{cpu.triple}/lib", "libstdc++.so"), *entries("lib")])
+    _link_all(usr / "lib", entries(f"{cpu.sysroot}/usr/lib64", "locale"))
     _link_all(usr / "share", entries("share"))
     _link_all(usr / "libexec", entries("libexec"))
-    lay_out(scratch / home, Path(COMPILERS_MOUNT), ["targets", "nvvm", *programs])
+    lay_out(scratch / home, Path(COMPILERS_MOUNT), ["targets", "nvvm", *programs], cpu.toolkit)
     (scratch / home).with_name("cuda").symlink_to(Path(home).name)
-    libdir = DEBIAN_LIBDIR if is_debian else LIBDIR
+    libdir = f"/usr/lib/{cpu.multiarch}" if is_debian else LIBDIR
     if is_debian:
         (scratch / libdir.lstrip("/")).symlink_to(LIBDIR)
     found = [file for top in ("share", "lib") for file in entries(f"{top}/pkgconfig", "*.pc")]
@@ -73,9 +75,9 @@ def with_distro_layout(
     env |= {"PKG_CONFIG_SYSTEM_INCLUDE_PATH": "/usr/include", "PKG_CONFIG_SYSTEM_LIBRARY_PATH": libdir}
     env |= {"PATH": f"{COMPILERS_MOUNT}/bin:/usr/bin", "CUDA_HOME": f"/{home}", "CUDA_BIN_PATH": f"/{home}"}
     # Where the linker looks for the libraries that a library needs. It puts the sysroot before each of these.
-    (scratch / "ld.so.conf").write_text(f"/../../lib\n/../../{TOOLKIT_DIRECTORY}/lib\n", encoding="ascii")
+    (scratch / "ld.so.conf").write_text(f"/../../lib\n/../../{cpu.toolkit}/lib\n", encoding="ascii")
     mounts = {"/usr": usr, "/sbin": usr / "bin"}
-    mounts[f"{COMPILERS_MOUNT}/{SYSROOT_DIRECTORY}/etc/ld.so.conf"] = scratch / "ld.so.conf"
+    mounts[f"{COMPILERS_MOUNT}/{cpu.sysroot}/etc/ld.so.conf"] = scratch / "ld.so.conf"
     for top in sorted({name.partition("/")[0] for name in hidden}):
         mounts |= _without(prefix, top, hidden, scratch / "visible")
     return sandbox.plus(read=mounts, env=env)
@@ -90,7 +92,9 @@ def _link_all(directory: Path, targets: list[str]) -> None:
 
 def _not_asked_for(prefix: Path, packages: list[_Installed], specs: Collection[str]) -> Iterator[str]:
     """The development files of the libraries that are there only because a tool, or the toolkit, runs on them."""
-    files = {one.name: list(filter(_DEVELOPMENT_FILE.fullmatch, one.files)) for one in packages}
+    files: dict[str, list[str]] = {}
+    for one in packages:  # a cross build may have a package for each CPU
+        files.setdefault(one.name, []).extend(filter(_DEVELOPMENT_FILE.fullmatch, one.files))
     in_lib = (prefix / file for listed in files.values() for file in listed if file.startswith("lib/"))
     links = {str(path.relative_to(prefix)): str(path.readlink()) for path in in_lib if path.is_symlink()}
     toolchain = {
@@ -108,7 +112,7 @@ def _with_dependencies(specs: Collection[str], depends: Mapping[str, list[str]],
     """The packages of these specs and all that they depend on, except through one of the `tools`."""
     found, left = set(), list(specs)
     while left:
-        name = re.split(r"[\s<>=!~\[]", left.pop().rpartition("::")[2].strip())[0].lower()
+        name = conda.spec_name(left.pop())
         if name not in found:
             found.add(name)
             left += [] if name in tools else depends.get(name, [])

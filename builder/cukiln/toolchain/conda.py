@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import os
+import re
 import shutil
 import struct
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +16,7 @@ from filelock import FileLock
 from cukiln.common.cache import cache_dir
 from cukiln.common.files import digest, file_sha256, write_json
 from cukiln.errors import MachineError
+from cukiln.kit.cpu import CPUS, X86_64, Cpu, this_cpu
 from cukiln.kit.packaging.conda import DEPENDS, LICENCES
 from cukiln.toolchain import prefixes
 
@@ -45,7 +47,17 @@ class _Listing(msgspec.Struct):
     paths: list[_Listed]
 
 
-def solve(specs: Sequence[str]) -> Pins:
+def spec_name(spec: str) -> str:
+    return re.split(r"[\s<>=!~\[]", spec.rpartition("::")[2].strip())[0].lower()
+
+
+def name_and_version(file: str) -> tuple[str, str]:
+    name, version, _ = _stem(file).rsplit("-", 2)
+    return name, version
+
+
+def solve(specs: Sequence[str], cpu: Cpu | None = None) -> Pins:
+    """For a CPU, or else for this machine's."""
     import rattler
     from rattler.package import BuildString
 
@@ -56,8 +68,9 @@ def solve(specs: Sequence[str]) -> Pins:
         for name, version in _MACHINE.items()
     ]
     channel = Channel()
-    failure = f"cannot get {', '.join(specs)} from {channel.public}"
-    if not (indexes := {subdir: path for subdir in ("linux-64", "noarch") if (path := channel.index(subdir))}):
+    subdirs = (cpu or this_cpu()).conda, "noarch"
+    failure = f"cannot get {', '.join(specs)} from {channel.public}" + f" for {cpu}" * (cpu not in (None, this_cpu()))
+    if not (indexes := {subdir: path for subdir in subdirs if (path := channel.index(subdir))}):
         raise MachineError(f"{failure}: it has no repodata.json", "check the address in CUKILN_CONDA_CHANNEL")
     try:
         named = rattler.Channel("conda-forge")  # so that a spec may name it, whichever mirror serves it
@@ -83,10 +96,11 @@ def install(pins: Pins, mount: str | None = None, adjust: Callable[[Path], None]
         _drop_damaged_packages(pins, prefix, damaged)
         _link(pins, model, mount or str(prefix))
         _restamp_bytecode(model)
+        _copy_licences(pins, model)
+        indexes = (_index(_package_cache(pins) / _stem(file)) for file in pins)
+        write_json(model / DEPENDS, {index.name: index.depends for index in indexes})
         if adjust:
             adjust(model)
-        _copy_licences(pins, model)
-        write_json(model / DEPENDS, {index.name: index.depends for index in map(_index, pins)})
 
     ignored = None if mount else "__pycache__"  # outside the sandbox, Python writes there
     return prefixes.installed(prefix, make, ignored, required=_LICENCES_NOTE)
@@ -96,8 +110,9 @@ def _copy_licences(pins: Pins, prefix: Path) -> None:
     """A package that carries one of these libraries has to ship its licence files, which conda does not install."""
     (prefix / LICENCES).mkdir()
     for file in pins:
-        if (texts := cache_dir("downloads/conda") / _stem(file) / "info/licenses").is_dir():
-            shutil.copytree(texts, prefix / LICENCES / _index(file).name, copy_function=shutil.copyfile)
+        package = _package_cache(pins) / _stem(file)
+        if (texts := package / "info/licenses").is_dir():
+            shutil.copytree(texts, prefix / LICENCES / _index(package).name, copy_function=shutil.copyfile)
     (prefix / _LICENCES_NOTE).write_text("The licence files of each package.\n", encoding="ascii")
 
 
@@ -106,9 +121,14 @@ def depends(prefix: Path) -> dict[str, list[str]]:
     return msgspec.json.decode((prefix / DEPENDS).read_bytes(), type=dict[str, list[str]])
 
 
-def _index(file: str) -> _Index:
-    path = cache_dir("downloads/conda") / _stem(file) / "info/index.json"
-    return msgspec.json.decode(path.read_bytes(), type=_Index)
+def _index(package: Path) -> _Index:
+    return msgspec.json.decode((package / "info/index.json").read_bytes(), type=_Index)
+
+
+def _package_cache(pins: Pins) -> Path:
+    """Where packages are unpacked. Two CPUs' packages may have one name, so each CPU has its own directory."""
+    others = {file.partition("/")[0] for file in pins} & {cpu.conda for cpu in CPUS.values() if cpu != X86_64}
+    return cache_dir("-".join(["downloads/conda", *sorted(others)]))
 
 
 def tool_prefix(*specs: str) -> Path:
@@ -142,7 +162,7 @@ def _stem(file: str) -> str:
 
 def _drop_damaged_packages(pins: Pins, prefix: Path, damaged: set[str]) -> None:
     """A prefix's files are hard links into the unpacked packages, so damage to one is damage to the other."""
-    packages = cache_dir("downloads/conda")
+    packages = _package_cache(pins)
     with (packages / ".cache.lock").open("a") as lock:  # rattler holds it while it installs
         fcntl.flock(lock, fcntl.LOCK_EX)
         for package in (packages / _stem(file) for file in pins):
@@ -166,9 +186,8 @@ def _is_intact(package: Path, prefix: Path, damaged: set[str]) -> bool:
     return True
 
 
-def _is_unpacked(file: str, sha256: str) -> bool:
+def _is_unpacked(package: Path, sha256: str) -> bool:
     """Whether rattler's package cache has the package. It notes the hash at the end of the package's lock file."""
-    package = cache_dir("downloads/conda") / _stem(file)
     note = package.with_name(f"{package.name}.lock")
     return package.is_dir() and note.is_file() and note.read_bytes().endswith(bytes.fromhex(sha256))
 
@@ -177,11 +196,11 @@ def _link(pins: Pins, prefix: Path, works_at: str) -> None:
     """Download what the package cache lacks, and make the prefix. Runs take turns, so that no package comes twice."""
     from cukiln.toolchain.channel import Channel
 
-    packages = cache_dir("downloads/conda")
+    packages = _package_cache(pins)
     archives = packages / ".archives"
     with FileLock(packages / ".archives.lock"):
         try:
-            if missing := {file: sha256 for file, sha256 in pins.items() if not _is_unpacked(file, sha256)}:
+            if missing := {file: sha for file, sha in pins.items() if not _is_unpacked(packages / _stem(file), sha)}:
                 Channel().download(missing, archives)
             _install_from(archives, pins, prefix, works_at)
         finally:
@@ -203,7 +222,7 @@ def _install_from(archives: Path, pins: Pins, prefix: Path, works_at: str) -> No
             rattler.install(
                 records,
                 prefix,
-                cache_dir=cache_dir("downloads/conda"),
+                cache_dir=_package_cache(pins),
                 execute_link_scripts=False,
                 show_progress=False,
                 alternative_target_prefix=works_at,

@@ -8,10 +8,13 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from cukiln.common.files import digest
+from cukiln.common.files import digest, file_sha256
 from cukiln.matrix.model import Cell, Matrix, Package
+from cukiln.matrix.support import BUILDER, CROSS_GCC
 from cukiln.recipes import dependencies
 from cukiln.toolchain import conda, libstdcxx
+from cukiln.toolchain.cross import emulator
+from cukiln.toolchain.cross import prefix as cross
 
 TOOLS_MOUNT = "/opt/tools"
 COMPILERS_MOUNT = "/opt/compilers"
@@ -27,9 +30,8 @@ _EARLIER_TOOLS = " ".join(("rpm-tools=4.20 python bubblewrap ccache pkg-config t
 # The oldest glibc of any distro, and the newest libstdc++ that nearly all have: one compile serves them all.
 SYSROOT = "2.28"
 GCC_BY_GLIBCXX = {"3.4.29": 11, "3.4.25": 8}
-TRIPLE = "x86_64-conda-linux-gnu"
-SYSROOT_DIRECTORY, TOOLKIT_DIRECTORY = f"{TRIPLE}/sysroot", "targets/x86_64-linux"  # in the compilers' prefix
 _ADJUSTED = "2"  # raise it with each change to how a prefix is made, so that older prefixes are not reused
+_CONVERTED = "1"  # the same, for a change to that of a cross build alone
 
 
 def lock_key(specs: Sequence[str], pinned: Container[str]) -> str:
@@ -39,14 +41,14 @@ def lock_key(specs: Sequence[str], pinned: Container[str]) -> str:
 
 
 def compiler_specs(package: Package, cell: Cell) -> list[str]:
-    distro = cell.target
+    distro, subdir = cell.target, cell.cpu.conda
     usual = next((gcc for needs, gcc in GCC_BY_GLIBCXX.items() if Version(needs) <= Version(distro.glibcxx)), 8)
     if distro.format == "wheel":  # torch's headers need a recent compiler
         usual = min(distro.gcc, cell.toolkit.max_gcc)
-    gcc = max(usual, cell.options.gcc or 0)
+    gcc = max(usual, cell.options.gcc or 0, 0 if cell.cpu == BUILDER else CROSS_GCC)
     names = [dependency.conda for dependency in dependencies(package, cell) if dependency.conda]
     names += [] if distro.has_libstdcxx_of(gcc) else [libstdcxx.limit(distro)]
-    return [f"cuda-version={cell.cuda}", f"gxx_impl_linux-64={gcc}", f"sysroot_linux-64={SYSROOT}", *names]
+    return [f"cuda-version={cell.cuda}", f"gxx_impl_{subdir}={gcc}", f"sysroot_{subdir}={SYSROOT}", *names]
 
 
 def root_specs(matrix: Matrix, cell: Cell) -> list[str]:
@@ -75,15 +77,30 @@ def install_tools(pins: conda.Pins) -> Path:
 def install_compilers(pins: conda.Pins) -> Path:
     limit = next((name for name in pins if name.startswith(libstdcxx.LIMIT)), None)
     packages = {name: sha256 for name, sha256 in pins.items() if name != limit}
-    return conda.install(packages, COMPILERS_MOUNT, partial(_adjust_compilers, limit), _ADJUSTED, limit or "")
+    if cross.target_of_pins(packages) == BUILDER:
+        return conda.install(packages, COMPILERS_MOUNT, partial(_adjust_compilers, limit), _ADJUSTED, limit or "")
+
+    def adjust(prefix: Path) -> None:
+        _drop_run_paths(prefix)
+        cross.convert(prefix, COMPILERS_MOUNT, packages)
+        _adjust_compilers(limit, prefix)
+
+    way = _ADJUSTED, _CONVERTED, digest(pins, file_sha256(emulator.SOURCE))
+    return conda.install(cross.for_builder(packages), COMPILERS_MOUNT, adjust, *way)
 
 
 def _adjust_compilers(limit: str | None, prefix: Path) -> None:
-    """Give the tools their usual names, and stop GCC from putting its own prefix in every RPATH."""
-    libstdcxx.adjust(prefix, limit)
-    for tool in list((prefix / "bin").glob(f"{TRIPLE}-*")):
-        if not (plain := tool.with_name(tool.name.removeprefix(f"{TRIPLE}-"))).exists():
+    """Give the tools their usual names, and have GCC link as a distro's does."""
+    triple = emulator.target_of(prefix).triple
+    libstdcxx.adjust(prefix, limit, triple)
+    for tool in list((prefix / "bin").glob(f"{triple}-*")):
+        if not (plain := tool.with_name(tool.name.removeprefix(f"{triple}-"))).exists():
             plain.symlink_to(tool.name)
+    _drop_run_paths(prefix)
+
+
+def _drop_run_paths(prefix: Path) -> None:
+    """Stop GCC from putting its own prefix in every RPATH."""
     for specs in prefix.glob("lib/gcc/*/*/specs"):
         text = re.sub(r"-rpath \S+?/lib\b", "", specs.read_text())
         specs.unlink()  # it may be a hard link into the package cache

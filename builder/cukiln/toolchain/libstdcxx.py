@@ -29,9 +29,9 @@ def limit(distro: Distro) -> str:
     return f"{LIMIT}{distro.glibcxx},{distro.cxxabi}"
 
 
-def adjust(prefix: Path, limit: str | None) -> None:
+def adjust(prefix: Path, limit: str | None, triple: str) -> None:
     """Without a limit, the distro has all that the compiler's own library has."""
-    for archive in prefix.glob("lib/gcc/*/*/libstdc++.a"):
+    for archive in prefix.glob(f"lib/gcc/{triple}/*/libstdc++.a"):
         home = archive.parent
         versions = limit.removeprefix(LIMIT).split(",") if limit else libstdcxx_of(int(home.name.partition(".")[0]))
         library = bytearray((prefix / "lib/libstdc++.so.6").read_bytes())

@@ -24,6 +24,7 @@ from cukiln.common.files import (
     write_json,
 )
 from cukiln.errors import CukilnError, InputError
+from cukiln.kit.cpu import Cpu, this_cpu
 from cukiln.matrix.model import FurtherSource, Matrix
 from cukiln.toolchain import conda, environments, libstdcxx, sources
 from cukiln.toolchain.sources import KEPT, Archive, PinnedSource, Wanted
@@ -32,7 +33,6 @@ from cukiln.toolchain.wheels import WheelFile
 
 FORMAT = 2  # adds further sources, tags and wheels; a lock that has none of them is written as format 1
 MAX_PATCH = 64 << 20  # bytes of each
-CPU = "x86_64"
 _Pin = TypeVar("_Pin")
 
 
@@ -48,7 +48,7 @@ class LockFile(msgspec.Struct):
     source: PinnedSource | None = None
     sources: dict[str, PinnedSource] | msgspec.UnsetType = msgspec.UNSET  # by their places in the source
     patches: dict[str, str] = {}  # and the further files of a packager's own spec
-    platforms: dict[str, Platform] = {}  # by CPU architecture
+    platforms: dict[str, Platform] = {}  # by the CPU that their packages run on
 
 
 _Saved = tuple[bytes, os.stat_result] | None
@@ -96,7 +96,15 @@ class Lock:
 
     @property
     def platform(self) -> Platform:
-        return self.file.platforms.setdefault(CPU, Platform())
+        """The pins of what runs on this machine."""
+        return self._platform_to_fill(None)
+
+    def platform_of(self, cpu: Cpu | None) -> Platform:
+        """The pins of a CPU, or else of this machine's. To look adds nothing to the file."""
+        return self.file.platforms.get((cpu or this_cpu()).name) or Platform()
+
+    def _platform_to_fill(self, cpu: Cpu | None) -> Platform:
+        return self.file.platforms.setdefault((cpu or this_cpu()).name, Platform())
 
     def source(self) -> Archive:
         """The source archive, checked and present in the cache. A local source is pinned anew when it changes."""
@@ -158,19 +166,25 @@ class Lock:
         return list(paths.values())
 
     def environment(
-        self, specs: Sequence[str], solve: Callable[[Sequence[str]], conda.Pins] | None = None
+        self, specs: Sequence[str], solve: Callable[[Sequence[str]], conda.Pins] | None = None, cpu: Cpu | None = None
     ) -> conda.Pins:
         """A limit on libstdc++ is not solved. It goes along with the pins, to wherever they are installed."""
         limits = {spec: "" for spec in specs if spec.startswith(libstdcxx.LIMIT)}
         solved = [spec for spec in specs if spec not in limits]
-        key = environments.lock_key(solved, self.platform.environments)
-        pins = self._entry(lambda: self.platform.environments, key, lambda: dict((solve or conda.solve)(solved)))
-        return pins | limits
+        key = environments.lock_key(solved, self.platform_of(cpu).environments)
 
-    def wheels(self, requirements: str, resolve: Callable[[], dict[str, str]]) -> dict[str, str]:
+        def resolve() -> dict[str, str]:
+            return dict(solve(solved) if solve else conda.solve(solved, cpu))
+
+        return self._entry(lambda: self._platform_to_fill(cpu).environments, key, resolve) | limits
+
+    def wheels(
+        self, requirements: str, resolve: Callable[[], dict[str, str]], cpu: Cpu | None = None
+    ) -> dict[str, str]:
         def table() -> dict[str, dict[str, str]]:
-            self.platform.wheels = self.platform.wheels or {}
-            return self.platform.wheels
+            platform = self._platform_to_fill(cpu)
+            platform.wheels = platform.wheels or {}
+            return platform.wheels
 
         return self._entry(table, requirements, resolve)
 

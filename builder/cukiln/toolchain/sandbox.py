@@ -6,16 +6,18 @@ from pathlib import Path
 
 from cukiln.errors import MachineError
 from cukiln.kit.process import Processes
+from cukiln.matrix.support import BUILDER
 from cukiln.toolchain import landlock
-from cukiln.toolchain.environments import COMPILERS_MOUNT, SYSROOT_DIRECTORY, TOOLS_MOUNT
+from cukiln.toolchain.cross import emulator
+from cukiln.toolchain.environments import COMPILERS_MOUNT, TOOLS_MOUNT
 from cukiln.toolchain.sandbox_choice import NAMESPACES, choose, host_libraries
 
 # With the compilers, every program runs on their sysroot's C library, and nothing comes from the host.
 _OWN_LIBRARIES = {
-    "/lib": f"{COMPILERS_MOUNT}/{SYSROOT_DIRECTORY}/lib64",
-    "/lib64": f"{COMPILERS_MOUNT}/{SYSROOT_DIRECTORY}/lib64",
+    "/lib": f"{COMPILERS_MOUNT}/{BUILDER.sysroot}/lib64",
+    "/lib64": f"{COMPILERS_MOUNT}/{BUILDER.sysroot}/lib64",
     "/usr/lib64": f"{COMPILERS_MOUNT}/lib",
-    "/usr/lib/locale": f"{COMPILERS_MOUNT}/{SYSROOT_DIRECTORY}/usr/lib64/locale",
+    "/usr/lib/locale": f"{COMPILERS_MOUNT}/{BUILDER.sysroot}/usr/lib64/locale",
 }
 _ENVIRONMENT = {"PATH": f"{COMPILERS_MOUNT}/bin:{TOOLS_MOUNT}/bin", "HOME": "/tmp", "LC_ALL": "C.UTF-8", "TZ": "UTC"}
 
@@ -51,6 +53,8 @@ class Sandbox:
         links, read = {"/bin": "/usr/bin", "/usr/bin": f"{TOOLS_MOUNT}/bin"}, {TOOLS_MOUNT: self.tools}
         if COMPILERS_MOUNT in self.read:
             links |= _OWN_LIBRARIES  # a mount of /usr covers those in it
+            if (self.read[COMPILERS_MOUNT] / emulator.PRELOADS).exists():
+                links["/etc/ld.so.preload"] = f"{COMPILERS_MOUNT}/{emulator.PRELOADS}"
         else:
             read |= host_libraries()
         read |= self.read

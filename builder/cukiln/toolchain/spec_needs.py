@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from cukiln.kit.cpu import CPUS
 from cukiln.matrix.model import Cell, Package
 from cukiln.matrix.providers import Sort, provider_of
 
@@ -21,6 +22,7 @@ _RELEASE = re.compile(r"(?:-\d+){1,2}$|-$")
 _WHOLE_TOOLKIT = ("cuda", "cuda-toolkit", "cuda-devel", "cuda-libraries-devel", "cuda-libraries-dev")
 _TOOLKIT_LIBRARIES = ("cublas", "cufft", "curand", "cusolver", "cusparse", "nppc", "nvjpeg", "nvrtc", "nvidia-ml")
 _TOKEN = re.compile(r"[<>=]+\s*[^\s(),]+|(?:[^\s(),<>=]+(?:\([^\s()]*\))*)|[()]")
+_ISA = re.compile(rf"\(({'|'.join(cpu.isa for cpu in CPUS.values())})\)$")
 _NAMED = re.compile(r"(?:pkgconfig|cmake|python3dist)\(([\w.-]+)\)|python3-([\w.-]+)|([\w.-]+)-devel", re.ASCII)
 _OPERATORS = ("and", "or", "with", "without", "if", "unless", "else")
 MAX_NESTING = 20
@@ -55,12 +57,12 @@ def spec_needs(requirements: Iterable[str], package: Package, cell: Cell) -> Nee
 
 def namesake(requirement: str) -> str | None:
     """The name that conda-forge would give a library or Python package that the table lacks, if it has it."""
-    named = _NAMED.fullmatch(requirement.removesuffix("(x86-64)"))
+    named = _NAMED.fullmatch(_ISA.sub("", requirement))
     return named and next(filter(None, named.groups())).lower()
 
 
 def _stem(name: str) -> str:
-    name = name.removesuffix("(x86-64)")
+    name = _ISA.sub("", name)
     return _RELEASE.sub("", name) if re.match(r"cuda|cccl|lib(cu|n)", name) else name
 
 

@@ -23,6 +23,7 @@ from cukiln.common.cache import cache_dir
 from cukiln.common.downloads import url_chunks
 from cukiln.common.files import file_sha256
 from cukiln.errors import InputError, MachineError
+from cukiln.kit.cpu import X86_64, Cpu
 from cukiln.toolchain import conda, prefixes
 from cukiln.toolchain.package_index import project_files, pypi, uv_settings
 
@@ -32,11 +33,15 @@ Pins = Mapping[str, str]  # file name -> sha256
 VENV_MOUNT = "/build/venv"
 SITE = "site"  # in an unpacked wheel and in the environment; it holds no Python version, so that compiles are shared
 _GLIBC_MINOR = 28  # of the sandbox
-_PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(_GLIBC_MINOR, 4, -1)]
-_PLATFORMS += [f"manylinux{old}_x86_64" for old in (2014, 2010, 1)] + ["linux_x86_64"]
 _ONLY_SOURCE = (
     "only wheels can be pinned; put one of that package on the index that PIP_INDEX_URL names, or do without it"
 )
+
+
+def platforms(cpu: Cpu) -> list[str]:
+    """The platform tags of the wheels that run in the sandbox, the best first."""
+    names = [f"manylinux_2_{minor}" for minor in range(_GLIBC_MINOR, 4, -1)]
+    return [f"{name}_{cpu}" for name in (*names, "manylinux2014", "manylinux2010", "manylinux1", "linux")]
 
 
 def python_specs(version: str) -> list[str]:
@@ -61,11 +66,13 @@ def versions(pins: Pins) -> dict[str, Version]:
     return {name: version for name, version, *_ in map(parse_wheel_filename, pins)}
 
 
-def resolve(requirements: Sequence[str], python: str, index: str | None, oldest: bool = False) -> dict[str, str]:
+def resolve(
+    requirements: Sequence[str], python: str, index: str | None, oldest: bool = False, cpu: Cpu = X86_64
+) -> dict[str, str]:
     """The wheels for one Python. `index` is asked before PyPI. `oldest` takes each requirement's lowest release."""
     command = [conda.tool_prefix("uv>=0.8") / "bin/uv", "pip", "compile", "-", "--quiet", "--no-config", "--no-build"]
     command += ["--python", _interpreter(python), "--python-version", python.removesuffix("t")]
-    command += ["--python-platform", f"x86_64-manylinux_2_{_GLIBC_MINOR}", "--index-strategy", "unsafe-first-match"]
+    command += ["--python-platform", f"{cpu}-manylinux_2_{_GLIBC_MINOR}", "--index-strategy", "unsafe-first-match"]
     command += ["--format", "pylock.toml", "--color", "never", *["--resolution", "lowest-direct"] * oldest]
     env = {**os.environ, **uv_settings(index)}
     lines = "".join(f"{requirement(text)}\n" for text in requirements)
@@ -77,7 +84,7 @@ def resolve(requirements: Sequence[str], python: str, index: str | None, oldest:
             raise MachineError(f"cannot resolve {', '.join(requirements)}: {said}", "check the network and the index")
         problem = f"Python {python} cannot have {', '.join(requirements)}: {said.partition('Because ')[2] or said}"
         raise InputError(problem, _ONLY_SOURCE if "no usable wheels" in said else None)
-    return dict(sorted(_best_wheel(package, python) for package in tomllib.loads(done.stdout).get("packages", ())))
+    return dict(sorted(_best_wheel(package, python, cpu) for package in tomllib.loads(done.stdout).get("packages", ())))
 
 
 def _interpreter(python: str) -> Path:
@@ -87,28 +94,31 @@ def _interpreter(python: str) -> Path:
     return conda.tool_prefix(*python_specs(python)) / "bin/python"
 
 
-def supported_tags(python: str, platforms: Sequence[str] = _PLATFORMS) -> list[tags.Tag]:
+def supported_tags(python: str, platforms: Sequence[str]) -> list[tags.Tag]:
     """The tags of the wheels that a Python takes, the best first."""
     version, abi = Version(python.removesuffix("t")).release, f"cp{python.replace('.', '')}"
     return [*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, abi.rstrip("t"), platforms)]
 
 
-def _best_wheel(package: dict[str, Any], python: str) -> tuple[str, str]:
+def _best_wheel(package: dict[str, Any], python: str, cpu: Cpu) -> tuple[str, str]:
     offered = {
         tag: (name, wheel)
         for wheel in package.get("wheels", ())
         for name in [unquote(Path(urlsplit(wheel.get("url") or wheel["path"]).path).name)]
         for tag in parse_wheel_filename(name)[3]
     }
-    if not (best := next(filter(None, map(offered.get, supported_tags(python))), None)):
-        raise InputError(f"{package['name']} {package.get('version')} has no wheel for Python {python} on Linux")
+    if not (best := next(filter(None, map(offered.get, supported_tags(python, platforms(cpu)))), None)):
+        raise InputError(f"{package['name']} {package.get('version')} has no wheel for Python {python} on {cpu} Linux")
     name, wheel = best
-    if sha256 := wheel.get("hashes", {}).get("sha256"):
-        return name, sha256
+    return name, wheel.get("hashes", {}).get("sha256") or hash_at(wheel["url"])
+
+
+def hash_at(url: str) -> str:
+    """For an index that gives no hashes."""
     content = hashlib.sha256()
-    for chunk in url_chunks(wheel["url"]):
+    for chunk in url_chunks(url):
         content.update(chunk)
-    return name, content.hexdigest()
+    return content.hexdigest()
 
 
 def install(file: str, sha256: str, index: str | None) -> Path:

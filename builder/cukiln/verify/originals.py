@@ -1,6 +1,7 @@
 """The packages that a rebuild is held against: a run's results, a tree of files, a dnf repository or an index."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 from urllib.parse import quote, urljoin, urlsplit
@@ -9,6 +10,7 @@ from cukiln.common.downloads import is_url, public_url, url_chunks
 from cukiln.errors import InputError
 from cukiln.formats import repodata
 from cukiln.formats.packages import SUFFIXES
+from cukiln.kit.cpu import CPUS, X86_64, Cpu
 from cukiln.results.directory import RESULT, find_run
 from cukiln.results.model import Result
 from cukiln.toolchain.package_index import project_files
@@ -20,6 +22,17 @@ class Originals(Protocol):
 
     def copies(self, cell: str, name: str) -> list[Path]:
         """Every file of this name."""
+
+
+def _of_cell(paths: Iterable[str], cell: str) -> list[str]:
+    """Source packages have one name on every CPU. Their directories tell them apart, as a cell's id does."""
+
+    def cpu_in(name: str) -> Cpu | None:
+        return CPUS.get(name.rpartition("-")[2])
+
+    cpus = {path: cpu_in(PurePosixPath(path).parent.name) for path in paths}
+    own = [path for path, cpu in cpus.items() if cpu == (cpu_in(cell) or X86_64)]
+    return own or [path for path, cpu in cpus.items() if not cpu]
 
 
 class Results:
@@ -47,7 +60,7 @@ class Tree:
         return None
 
     def copies(self, cell: str, name: str) -> list[Path]:
-        return self.files.get(name, [])
+        return list(map(Path, _of_cell(map(str, self.files.get(name, [])), cell)))
 
 
 class Repository:
@@ -62,13 +75,14 @@ class Repository:
         self.base, self.query, self.scratch = base.rstrip("/") + "/", mark + query, scratch
         if not (primary := repodata.primary_location(self._fetch(repodata.INDEX))):
             raise InputError(f"{url} lists no packages", "give the baseurl of a dnf repository")
-        self.hrefs = {PurePosixPath(href).name: href for href in repodata.package_locations(self._fetch(primary))}
+        self.hrefs = repodata.package_locations(self._fetch(primary))
 
     def result(self, cell: str) -> None:
         return None
 
     def copies(self, cell: str, name: str) -> list[Path]:
-        return [self._fetch(self.hrefs[name])] if name in self.hrefs else []
+        named = (href for href in self.hrefs if PurePosixPath(href).name == name)
+        return [self._fetch(href) for href in _of_cell(named, cell)[-1:]]
 
     def _fetch(self, href: str) -> Path:
         url, path = urljoin(self.base, quote(href)), self.scratch / PurePosixPath(href).name

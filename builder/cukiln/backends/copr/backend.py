@@ -70,7 +70,7 @@ class Copr:
         try:
             for source in sources:
                 try:
-                    submission = Submission(server, project, project.chroots[source.task.cell.distro], source.path)
+                    submission = Submission(server, project, project.chroots[source.task.cell.target], source.path)
                     builds.append(self._start(source, submission, reuse=session.cache))
                 except BuildError as error:
                     yield Done(source.task, error)

@@ -3,12 +3,15 @@
 import re
 from pathlib import Path
 
+from cukiln.kit.cpu import CPUS
+
 _HEAD = 16 << 20  # bytes; the tables come before the build's own output
 _COLOUR = re.compile(r"\x1b[\[(][\d;?]*[A-Za-z]")
 _BOOTSTRAP = re.compile(r"Start\(bootstrap\): chroot init.*?(Finish\(bootstrap\): chroot init|\Z)", re.DOTALL)
 # Name, arch, version, repository and size, in dnf 4 and 5. A long name pushes the rest onto the next line.
 _ROW = re.compile(
-    r"(?<!\S)(replacing\s+)?(\w[\w.+-]*)\s+(x86_64|i686|noarch)\s+(?:0:)?((?:\d+:)?\w[\w.+~^]*-[\w.+~^]+)\s+\S+\s+\d"
+    rf"(?<!\S)(replacing\s+)?(\w[\w.+-]*)\s+({'|'.join(CPUS)}|i686|noarch)\s+"
+    r"(?:0:)?((?:\d+:)?\w[\w.+~^]*-[\w.+~^]+)\s+\S+\s+\d"
 )
 
 

@@ -17,7 +17,7 @@ from cukiln.matrix.sections.chroots import Copr
 class Project:
     owner: str
     name: str
-    chroots: dict[str, str]  # by distro
+    chroots: dict[Distro, str]
     repositories: tuple[str | None, ...]  # that the matrix asks for
     pulp: bool  # its packages are in Pulp, where a later build replaces those of the same name
     devel: bool  # its builds go into repositories that it has not yet published
@@ -91,6 +91,5 @@ def set_up(server: Server, matrix: Matrix, distros: Collection[Distro]) -> Proje
             f"cannot set up the project {owner}/{name}: {error.message}",
             "copr.project must be one that you may administer, and each copr:// repository must exist",
         ) from None
-    by_id = {distro.id: chroot for distro, chroot in chroots.items()}
     asked = settings.cuda_mirror, *settings.repositories
-    return Project(owner, name, by_id, asked, project.get("storage") == "pulp", bool(project.get("devel_mode")))
+    return Project(owner, name, chroots, asked, project.get("storage") == "pulp", bool(project.get("devel_mode")))

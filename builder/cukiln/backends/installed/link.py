@@ -125,7 +125,7 @@ class Linker:
             "PACKAGE": name,
             f"{name}_DIR": f"/{posixpath.dirname(file)}",
             "PACKAGES": f"/({'|'.join(map(re.escape, own[:8]))})",  # a pattern for the places of its own libraries
-            "CUDA_LIBRARIES_OF_NVCC": f"-L{self.toolkit}/targets/x86_64-linux/lib {_CUDA_LIBRARIES}",
+            "CUDA_LIBRARIES_OF_NVCC": f"-L{self.toolkit}/{self.distro.cpu.toolkit}/lib {_CUDA_LIBRARIES}",
             "CMAKE_CUDA_ARCHITECTURES": min(map(Arch.of, self.cell.archs)).target.rstrip("f"),
             "CMAKE_C_COMPILER": self.cxx.replace("g++", "gcc"),
             "CMAKE_CXX_COMPILER": self.cxx,

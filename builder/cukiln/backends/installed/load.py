@@ -14,7 +14,7 @@ from cukiln.formats.binary import Binary
 from cukiln.kit.driver import DRIVER_LIBRARY
 
 # These variables make the loader print what `ldd -r` does, and run nothing.
-_TRACE = ["env", "LD_TRACE_LOADED_OBJECTS=1", "LD_BIND_NOW=1", "LD_WARN=1", "/lib64/ld-linux-x86-64.so.2"]
+_TRACE = ["env", "LD_TRACE_LOADED_OBJECTS=1", "LD_BIND_NOW=1", "LD_WARN=1"]
 _NOT_FOUND = re.compile(r"(?m)^\t(\S+) => not found$")
 _REFUSAL = re.compile(r"(?m)^.*(?:version `(.*)' not found|error while loading).*")
 _UNDEFINED = re.compile(r"(?m)^(?:undefined symbol: |symbol )([^\s,]+).*\t\((.*)\)$")
@@ -35,7 +35,8 @@ def use_toolkit_stubs(root: Root) -> None:
 
 def load_findings(root: Root, loader: Loader, binaries: Sequence[Binary], has_gpu: bool = False) -> Iterator[Finding]:
     binaries = [binary for binary in binaries if binary.needed or not binary.is_program]
-    traces = root.run_each([[*_TRACE, _path(root, one)] for one in binaries], "bind the symbols of each binary")
+    commands = [[*_TRACE, loader.cpu.loader, _path(root, one)] for one in binaries]
+    traces = root.run_each(commands, "bind the symbols of each binary")
     to_start = []
     for binary, trace in zip(binaries, traces, strict=True):
         findings = list(_trace_findings(root, loader, binary, trace.output))
@@ -45,7 +46,7 @@ def load_findings(root: Root, loader: Loader, binaries: Sequence[Binary], has_gp
         is_whole = not (findings or _NOT_FOUND.search(trace.output) or _UNDEFINED.search(trace.output))
         if is_whole and loader.is_public(binary) and not re.search(r"[\s:]", _path(root, binary)):
             to_start.append(binary)
-    starts = [["env", f"LD_PRELOAD={_path(root, one)}", "LD_BIND_NOW=1", "true"] for one in to_start]
+    starts = [["env", f"LD_PRELOAD={_path(root, one)}", "LD_BIND_NOW=1", *root.idle_program] for one in to_start]
     for library, started in zip(to_start, root.run_each(starts, "run each library's start-up code"), strict=True):
         if not started.code:
             continue

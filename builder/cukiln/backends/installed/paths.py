@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from cukiln.audit.scan import Inventory
 from cukiln.backends.installed.root import Root
+from cukiln.kit.cpu import Cpu
 from cukiln.matrix.facts import Distro
 from cukiln.matrix.mpi import find_mpi
 
@@ -16,11 +17,11 @@ def own_prefixes(files: Iterable[str]) -> list[str]:
     return sorted({f"/{match[1]}" for file in files if (match := _PREFIX.match(file)) and match[1] != "etc"})
 
 
-def show_prefixes(root: Root, prefixes: list[str]) -> None:
+def show_prefixes(root: Root, prefixes: list[str], cpu: Cpu) -> None:
     """Let programs be built against packages under these prefixes, and run. Loading is tried before this."""
     root.environment["CUKILN_PREFIX"] = prefixes[0] if prefixes else "/usr"
     for prefix in reversed(prefixes):
-        places = [f"{prefix}/{name}" for name in ("lib64", "lib/x86_64-linux-gnu", "lib")]
+        places = [f"{prefix}/{name}" for name in ("lib64", f"lib/{cpu.multiarch}", "lib")]
         root.put_first("PATH", f"{prefix}/bin")
         root.put_first("CPATH", f"{prefix}/include")
         root.put_first("CMAKE_PREFIX_PATH", prefix)
@@ -35,4 +36,4 @@ def show_packages(root: Root, found: Inventory, distro: Distro) -> None:
         if mpi and mpi.bindir and mpi.package in (found.requires or ()):
             root.put_first("PATH", mpi.bindir)
             root.put_first("PKG_CONFIG_PATH", f"{mpi.libdir}/pkgconfig")
-    show_prefixes(root, own_prefixes(found.files))
+    show_prefixes(root, own_prefixes(found.files), distro.cpu)

@@ -27,6 +27,7 @@ class Root(ABC):
     top = ""  # the directory that the packages' paths start from; empty where they are really installed
     mount = MOUNT  # where scripts see `shared`, which they cannot write to
     home = "/tmp/cukiln"  # a directory that they work in
+    idle_program: Sequence[str] = ("true",)  # one that does nothing, and is for the packages' CPU
 
     def __init__(self, shared: Path, log: Path) -> None:
         self.shared, self.log = shared, log

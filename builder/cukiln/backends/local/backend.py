@@ -15,6 +15,7 @@ from cukiln.backends.local.additions import additions_for
 from cukiln.backends.local.cluster import Cluster
 from cukiln.backends.local.remote import RemoteStore
 from cukiln.backends.local.root import BROKER, build_command, cell_sandbox, rpm_macros, toolchain_of
+from cukiln.backends.local.shared_ptxas import SharedPtxas
 from cukiln.backends.local.spec_check import check_spec
 from cukiln.backends.local.tally import Tally
 from cukiln.backends.local.worker import Toolchain, start_action
@@ -48,6 +49,7 @@ class Local:
         self.session, self.scheduler, self.clock_ahead = session, scheduler, clock_ahead
         self.cluster: Cluster | None = None
         self.additions = additions_for(session)
+        self.ptxas = SharedPtxas(session.matrix, Store(compile_cache.actions(session.cache, session.scratch)))
         self.cells_at_once = min(2 * session.cores - 1, _CELLS_AT_ONCE)  # some only wait for the others' compiles
         self.parts, self._received = parts, session.scratch / "parts"
 
@@ -183,6 +185,9 @@ class Local:
         session, toolchain = self.session, self._toolchain(cell)
 
         def run(work: broker.Work, is_waiting: Callable[[], bool]) -> Product:
+            return self.ptxas.product(cell, toolchain.compilers, work, partial(carry_out, work, is_waiting))
+
+        def carry_out(work: broker.Work, is_waiting: Callable[[], bool]) -> Product:
             if self.cluster:
                 return self.cluster.run(toolchain, work)
             start = partial(start_action, root, session.processes)

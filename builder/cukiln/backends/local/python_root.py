@@ -91,12 +91,12 @@ class PythonRoots:
         wanted = _with_torch(cell, [*self._project.requires, *self.matrix.file.wheels.build_requires])
 
         def root(packages: wheels.Pins) -> PythonRoot:
-            venv = Venv(python, lock.environment(python_specs(python)), packages, index)
+            venv = Venv(python, lock.environment(python_specs(python), cpu=cell.cpu), packages, index)
             return PythonRoot(venv, lock.environment(_TOOLS))
 
         def resolve(requirements: Sequence[str]) -> dict[str, str]:
             try:
-                pins = wheels.resolve(requirements, python, index)
+                pins = wheels.resolve(requirements, python, index, cpu=cell.cpu)
             except InputError as error:
                 raise InputError(f"{cell.id}: {error.message}", error.hint or "exclude this cell") from None
             _check_torch(cell, wheels.versions(pins))
@@ -108,7 +108,7 @@ class PythonRoots:
             return resolve(_with_torch(cell, [*wanted, *more])) if more else pins
 
         key = " ".join([f"python={python}", *sorted(set(wanted)), *filter(None, [index and public_url(index)])])
-        _check_torch(cell, wheels.versions(packages := lock.wheels(key, resolve_all)))
+        _check_torch(cell, wheels.versions(packages := lock.wheels(key, resolve_all, cell.cpu)))
         return root(packages)
 
     @property

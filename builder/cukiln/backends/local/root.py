@@ -12,7 +12,7 @@ from cukiln.kit.compiler import settings, toolkit
 from cukiln.kit.engine import broker
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.render.files import KIT
-from cukiln.render.kinds import CXXFLAGS, INPUTS, LDFLAGS, PACKAGES, TOP, kind_of, limits
+from cukiln.render.kinds import INPUTS, LDFLAGS, PACKAGES, TOP, cxxflags, kind_of, limits
 from cukiln.render.native import keeps_native
 from cukiln.render.rpm_macros import distro_macros, install_scripts
 from cukiln.toolchain import compile_cache, environments
@@ -29,7 +29,6 @@ _SETTINGS = "/tmp/kit-settings.json"  # a fixed place, for a build system that c
 
 # Beside those of the cell's distro.
 _MACROS = {
-    "optflags": CXXFLAGS,
     "build_ldflags": LDFLAGS,
     "kit_python": "python3",
     "build_mtime_policy": "clamp_to_source_date_epoch",
@@ -46,7 +45,7 @@ def rpm_macros(matrix: Matrix, cell: Cell) -> dict[str, str]:
     if cell.target.format != "rpm":
         return {}
     scripts = {"__os_install_post": install_scripts(cell.target)} if matrix.package.spec else {}
-    return distro_macros(cell.target) | _MACROS | scripts
+    return distro_macros(cell.target) | {"optflags": cxxflags(cell.cpu)} | _MACROS | scripts
 
 
 def build_command(matrix: Matrix, cell: Cell) -> list[str]:
@@ -64,7 +63,7 @@ def cell_sandbox(session: Session, task: Task, root: Sandbox, home: Path, top: P
     # The specs decide which of the installed headers a build can see.
     engine |= compile_cache.environment(digest(toolchain_of(session.lock, task.cell), sorted(specs)))
     real = root.read[COMPILERS_MOUNT] / "bin/nvcc"
-    env = {"CXX": "g++", "CXXFLAGS": CXXFLAGS, "SOURCE_DATE_EPOCH": str(session.lock.epoch)}
+    env = {"CXX": "g++", "CXXFLAGS": cxxflags(task.cell.cpu), "SOURCE_DATE_EPOCH": str(session.lock.epoch)}
     sandbox = with_distro_layout(root, home, specs, is_debian=task.cell.target.format == "deb")
     launcher = toolkit.launcher_script(f"{TOOLS_MOUNT}/bin/python3", f"{INPUTS}/{KIT}", _NVCC, **engine)
     for nvcc in (home / "nvcc", sandbox.read["/usr"] / "local/cuda/bin/nvcc"):

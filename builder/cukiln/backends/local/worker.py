@@ -18,6 +18,7 @@ from cukiln.kit.engine.budget import Budget
 from cukiln.kit.engine.client import Action, Product
 from cukiln.kit.machine import usable_cores, usable_memory
 from cukiln.kit.process import Outcome, Processes
+from cukiln.matrix.support import BUILDER
 from cukiln.toolchain import conda, environments
 from cukiln.toolchain.build_root import with_distro_layout
 from cukiln.toolchain.sandbox import Sandbox
@@ -48,7 +49,7 @@ def _with_library(sandbox: Sandbox, directory: Path) -> Sandbox:
     A failure is not reported here: the sandbox's check or the build shows the cause.
     """
     directory.mkdir()
-    outcome = _run_in(directory, sandbox, Processes(), preload.build_command("g++", directory))
+    outcome = _run_in(directory, sandbox, Processes(), preload.build_command(f"{BUILDER.triple}-gcc", directory))
     return sandbox if outcome.code else sandbox.plus(read={str(preload.MOUNTED): directory / preload.MOUNTED.name})
 
 

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from cukiln.backends.trial.root import MOUNT, PACKAGES, TOOLKIT, Root
+from cukiln.backends.trial.root import MOUNT, PACKAGES, Root
 from cukiln.toolchain.environments import COMPILERS_MOUNT
 
 _CONFIG = re.compile(r"([\w.+-]+?)(Config|-config)\.cmake")
@@ -38,7 +38,7 @@ def _in_sandbox(root: Root, path: str) -> str:
         return f"{MOUNT}/cuda{path[cuda.end() :]}"
     if library := re.match(r"/usr/lib.*/(lib[^/]+)$", path) and root.locate(posixpath.basename(path)):
         return library
-    inside = re.sub(r"^/usr/(lib64|lib/x86_64-linux-gnu)", "lib", path).removeprefix("/usr/")
+    inside = re.sub(rf"^/usr/(lib64|lib/{root.cell.cpu.multiarch})", "lib", path).removeprefix("/usr/")
     if inside.count("/") and not inside.startswith("/") and os.path.lexists(root.compilers / inside):
         return f"{COMPILERS_MOUNT}/{inside}"
     return PACKAGES + path
@@ -47,7 +47,8 @@ def _in_sandbox(root: Root, path: str) -> str:
 def relocate(root: Root) -> None:
     """Rewrite the absolute paths in the root's own copies of these files, and lay the toolkit out as NVIDIA does."""
     (cuda := root.directory / "cuda").mkdir()
-    places = {"include": f"{TOOLKIT}/include", "lib64": f"{TOOLKIT}/lib", "targets": "targets", "bin": "bin"}
+    toolkit = root.cell.cpu.toolkit
+    places = {"include": f"{toolkit}/include", "lib64": f"{toolkit}/lib", "targets": "targets", "bin": "bin"}
     for name, place in places.items():
         (cuda / name).symlink_to(f"{COMPILERS_MOUNT}/{place}")
     for file in root.loader.found.files:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from cukiln.audit.loader import Loader
 from cukiln.audit.package import Package
 from cukiln.backends.base import Session, Task
 from cukiln.backends.local.python_root import PythonRoots, torch_requirement
-from cukiln.backends.trial.root import SYSROOT, TOOLKIT, driver_stubs, installed_prefixes, run_limited
+from cukiln.backends.trial.root import driver_stubs, installed_prefixes, run_limited
 from cukiln.backends.wheels.attempt import SCRIPT, Attempt, command
 from cukiln.backends.wheels.checks import wheel_findings
 from cukiln.backends.wheels.driver import stand_in_driver
@@ -23,8 +24,10 @@ from cukiln.common.files import digest, file_sha256, write_json
 from cukiln.common.findings import Finding
 from cukiln.errors import InputError
 from cukiln.matrix.model import Cell
+from cukiln.matrix.support import BUILDER
 from cukiln.matrix.wheel_names import settings
 from cukiln.toolchain import compile_cache, wheels
+from cukiln.toolchain.cross import emulator
 from cukiln.toolchain.environments import COMPILERS_MOUNT
 from cukiln.toolchain.package_index import pypi
 from cukiln.toolchain.sandbox import Sandbox
@@ -92,13 +95,13 @@ def _with_requirements(session: Session, cell: Cell, wheel: Package) -> Venv:
     """
     built_with = PythonRoots(session).pin(cell).venv
     wanted = sorted({*wheel.requires, *([torch_requirement(cell.torch)] if cell.torch else [])})
-    key = digest(wanted, built_with.version, built_with.torch_index, pypi(), session.lock.epoch)
+    key = digest(wanted, built_with.version, cell.cpu.name, built_with.torch_index, pypi(), session.lock.epoch)
     record = cache_dir("toolchains") / f"requires-{key[:16]}.json"
     with FileLock(record.with_suffix(".lock")):
         try:
             pins = msgspec.json.decode(record.read_bytes(), type=dict[wheels.WheelFile, str])
         except (FileNotFoundError, msgspec.DecodeError):
-            pins = wheels.resolve(wanted, built_with.version, built_with.torch_index) if wanted else {}
+            pins = wheels.resolve(wanted, built_with.version, built_with.torch_index, cpu=cell.cpu) if wanted else {}
             write_json(record, pins)
     return built_with._replace(packages=pins)
 
@@ -110,8 +113,8 @@ def _with_toolkit(sandbox: Sandbox, compilers: Path, home: Path) -> Sandbox:
         "bin": "bin",
         "nvvm": "nvvm",
         "targets": "targets",
-        "include": f"{TOOLKIT}/include",
-        "lib64": f"{TOOLKIT}/lib",
+        "include": f"{emulator.target_of(compilers).toolkit}/include",
+        "lib64": f"{emulator.target_of(compilers).toolkit}/lib",
     }
     for name, place in places.items():
         (toolkit / name).symlink_to(f"/opt/toolkit/{place}")
@@ -122,9 +125,13 @@ def _with_toolkit(sandbox: Sandbox, compilers: Path, home: Path) -> Sandbox:
 def _bare_linux(session: Session, task: Task, home: Path) -> Sandbox:
     """A root with the C and C++ runtimes and a stand-in for the driver, but no toolkit."""
     tools, compilers = installed_prefixes(session, task.cell)
-    (home / "linux" / SYSROOT).mkdir(parents=True)
-    (home / "linux/lib").mkdir()
-    mounts = {COMPILERS_MOUNT: home / "linux", f"{COMPILERS_MOUNT}/{SYSROOT}": compilers / SYSROOT}
+    (home / "linux/lib").mkdir(parents=True)
+    mounts = {COMPILERS_MOUNT: home / "linux"}
+    for part in {BUILDER.sysroot, task.cell.cpu.sysroot}:
+        (home / "linux" / part).mkdir(parents=True)
+        mounts[f"{COMPILERS_MOUNT}/{part}"] = compilers / part
+    if task.cell.cpu != BUILDER:
+        shutil.copytree(compilers / emulator.DIRECTORY, home / "linux" / emulator.DIRECTORY, symlinks=True)
     libraries = {name: compilers / "lib" / name for name in _SYSTEM_LIBRARIES}
     libraries |= stand_in_driver(session, tools, compilers, driver_stubs(compilers), home / "driver")
     for name, library in libraries.items():

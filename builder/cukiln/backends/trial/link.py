@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cukiln.backends.trial import exports
-from cukiln.backends.trial.root import MOUNT, PACKAGES, SYSROOT, TOOLKIT, Root
+from cukiln.backends.trial.root import MOUNT, PACKAGES, Root
 from cukiln.common.findings import Finding, Severity
 from cukiln.errors import MachineError
 from cukiln.toolchain import conda, environments
@@ -18,7 +18,7 @@ _CMAKE_MOUNT = "/opt/cmake"
 # loaded.
 LINK_FLAGS = ["-Wl,--no-as-needed", "-Wl,--allow-shlib-undefined"]
 # The libraries that nvcc links into every program. A static library may rely on them.
-_CUDA_LIBRARIES = f"-L{COMPILERS_MOUNT}/{TOOLKIT}/lib -lcudadevrt -lcudart_static -ldl -lrt -pthread"
+_CUDA_LIBRARIES = "-lcudadevrt -lcudart_static -ldl -lrt -pthread"
 _PROBLEM = re.compile(r"(?m)^CMake Error.*\n((?:(?: .*)?\n)+)|^(.*(?:undefined ref|cannot find|error: |not found).*)")
 _FIXES = {
     r"target was not found|targets are missing": "call find_dependency() for it in the package's configuration file",
@@ -95,16 +95,16 @@ def _try_cmake(root: Root, file: str, name: str) -> Iterator[Finding]:
             text = f"linking against {file} was not checked, because there is no CMake: {error.message}"
             yield Finding(kind="not-tried", severity="warning", file=file, text=text, hint=error.hint)
             return
-    own = [f"{PACKAGES}{root.layout.prefix}", f"{PACKAGES}/usr"]
-    prefixes = [*own, *(f"{COMPILERS_MOUNT}/{path}" for path in (TOOLKIT, "", f"{SYSROOT}/usr"))]
+    own, cpu = [f"{PACKAGES}{root.layout.prefix}", f"{PACKAGES}/usr"], root.cell.cpu
+    prefixes = [*own, *(f"{COMPILERS_MOUNT}/{path}" for path in (cpu.toolkit, "", f"{cpu.sysroot}/usr"))]
     variables = {
         "PACKAGE": name,
         f"{name}_DIR": f"{PACKAGES}/{posixpath.dirname(file)}",
         "PACKAGES": PACKAGES,
-        "CUDA_LIBRARIES_OF_NVCC": _CUDA_LIBRARIES,
+        "CUDA_LIBRARIES_OF_NVCC": f"-L{COMPILERS_MOUNT}/{cpu.toolkit}/lib {_CUDA_LIBRARIES}",
         "CMAKE_PREFIX_PATH": ";".join(prefixes),
         "CMAKE_IGNORE_PREFIX_PATH": "/;/usr",
-        "CMAKE_LIBRARY_ARCHITECTURE": "x86_64-linux-gnu",
+        "CMAKE_LIBRARY_ARCHITECTURE": cpu.multiarch,
         "CMAKE_CXX_COMPILER": "g++",
         "CMAKE_C_COMPILER": "gcc",
         "CMAKE_CUDA_COMPILER": f"{COMPILERS_MOUNT}/bin/nvcc",

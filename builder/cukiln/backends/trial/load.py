@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from cukiln.audit.contents import PYTHON_FIX, named_requirements
 from cukiln.audit.loader import SYSTEM_LIBRARY, TOOLKIT_LIBRARY, is_from_elsewhere, undefined_finding
-from cukiln.backends.trial.root import LIBRARY_DIRECTORIES, MOUNT, PACKAGES, STUBS, SYSROOT, Root
+from cukiln.backends.trial.root import MOUNT, PACKAGES, STUBS, Root
 from cukiln.common.findings import Finding, Severity
 from cukiln.formats.binary import Binary
 from cukiln.kit.driver import DRIVER_LIBRARY
@@ -18,8 +18,6 @@ from cukiln.matrix.mpi import find_mpi
 from cukiln.toolchain import environments
 from cukiln.toolchain.environments import COMPILERS_MOUNT
 
-_LOADER = f"{COMPILERS_MOUNT}/{SYSROOT}/lib64/ld-linux-x86-64.so.2"
-_IDLE_PROGRAM = [f"{COMPILERS_MOUNT}/{SYSROOT}/usr/bin/getconf", "PAGESIZE"]
 _UNDEFINED = re.compile(r"(?m)^(?:undefined symbol: |symbol )([^\s,]+).*\t\((.*)\)$")
 
 
@@ -117,9 +115,11 @@ def _loader(root: Root, binary: Binary) -> list[str]:
     for name, library in closure.by_name.items():
         if "/" not in name:
             (own / name).symlink_to(posixpath.join(PACKAGES, library.file))
-    directories = [f"{MOUNT}/needed/{own.name}", STUBS, *(f"{COMPILERS_MOUNT}/{path}" for path in LIBRARY_DIRECTORIES)]
+    system = [f"{COMPILERS_MOUNT}/{path}" for path in root.library_directories]
+    directories = [f"{MOUNT}/needed/{own.name}", STUBS, *system]
+    program = f"{system[0]}/{posixpath.basename(root.cell.cpu.loader)}"
     loaded = ["", posixpath.join(PACKAGES, binary.file), *(f"{directories[0]}/{name}" for name in closure.by_name)]
-    return [_LOADER, "--inhibit-cache", "--inhibit-rpath", ":".join(loaded), "--library-path", ":".join(directories)]
+    return [program, "--inhibit-cache", "--inhibit-rpath", ":".join(loaded), "--library-path", ":".join(directories)]
 
 
 def _load(root: Root, binary: Binary) -> Iterator[Finding]:
@@ -139,7 +139,8 @@ def _load(root: Root, binary: Binary) -> Iterator[Finding]:
         if user and (missing := root.loader.unexplained(user, symbols)):
             yield undefined_finding(user, missing, is_fatal=True)
     if not undefined and not binary.is_program and not re.search(r"[\s:]", path):
-        yield from _start(root, binary, ["env", f"LD_PRELOAD={path}", "LD_BIND_NOW=1", *loader, *_IDLE_PROGRAM])
+        idle = [f"{COMPILERS_MOUNT}/{root.cell.cpu.sysroot}/usr/bin/getconf", "PAGESIZE"]
+        yield from _start(root, binary, ["env", f"LD_PRELOAD={path}", "LD_BIND_NOW=1", *loader, *idle])
 
 
 def _start(root: Root, library: Binary, command: list[str]) -> Iterator[Finding]:

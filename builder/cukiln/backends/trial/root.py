@@ -17,15 +17,12 @@ from cukiln.matrix.mpi import find_mpi
 from cukiln.render.layout import Layout, make_layout
 from cukiln.render.variant import variant_name
 from cukiln.toolchain import environments
+from cukiln.toolchain.cross.emulator import target_of
 from cukiln.toolchain.environments import COMPILERS_MOUNT
 from cukiln.toolchain.sandbox import Sandbox
 
 MOUNT = "/trial"
 PACKAGES, STUBS = f"{MOUNT}/packages", f"{MOUNT}/stubs"
-TOOLKIT, SYSROOT = environments.TOOLKIT_DIRECTORY, environments.SYSROOT_DIRECTORY
-# Paths in the compilers' environment. glibc comes first, then the newest libstdc++; the audit checks symbol versions
-# separately.
-LIBRARY_DIRECTORIES = (f"{SYSROOT}/lib64", f"{SYSROOT}/usr/lib64", "lib", f"{TOOLKIT}/lib")
 _SECONDS = 600  # a package's own code runs here, and may never end
 
 
@@ -47,13 +44,19 @@ class Root:
         package = self.session.matrix.package
         return make_layout(package, self.cell, variant_name(package, self.cell))
 
+    @property
+    def library_directories(self) -> tuple[str, ...]:
+        """In the compilers' prefix. glibc comes first, and the newest libstdc++: the audit checks its versions."""
+        cpu = self.cell.cpu
+        return f"{cpu.sysroot}/lib64", f"{cpu.sysroot}/usr/lib64", "lib", f"{cpu.toolkit}/lib"
+
     def locate(self, name: str) -> str | None:
         """Where the sandbox has a library that is not the packages' own."""
         if "/" in name:
             return None
         if (self.directory / "stubs" / name).is_symlink():
             return f"{STUBS}/{name}"
-        holders = (path for path in LIBRARY_DIRECTORIES if os.path.lexists(self.compilers / path / name))
+        holders = (path for path in self.library_directories if os.path.lexists(self.compilers / path / name))
         return next((f"{COMPILERS_MOUNT}/{path}/{name}" for path in holders), None)
 
     def run(self, argv: Sequence[str], seconds: int = _SECONDS, sandbox: Sandbox | None = None) -> Outcome:
@@ -75,7 +78,7 @@ def installed_prefixes(session: Session, cell: Cell) -> tuple[Path, Path]:
 
 def driver_stubs(compilers: Path) -> dict[str, Path]:
     """The toolkit's stubs of the driver's libraries, by soname."""
-    stubs = (compilers / TOOLKIT).glob("lib/stubs/*.so")
+    stubs = (compilers / target_of(compilers).toolkit).glob("lib/stubs/*.so")
     return {f"{stub.name}.1": stub for stub in stubs if re.match(DRIVER_LIBRARY, stub.name)}
 
 

@@ -37,7 +37,7 @@ def older_cells(matrix: Matrix, cell: Cell) -> list[Cell]:
     """Those whose wheel might serve this cell, the oldest first."""
 
     def variant(one: Cell) -> object:
-        return one.cuda, one.arch_set, one.distro, one.options
+        return one.cuda, one.arch_set, one.distro, one.cpu, one.options
 
     return sorted((one for one in matrix.cells if variant(one) == variant(cell) and _age(one) < _age(cell)), key=_age)
 

@@ -10,11 +10,12 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..cpu import this_cpu
 from ..description import WORK, tool
 from ..driver import DRIVER_LIBRARY
 from .command import is_gcc
 
-TARGET = "targets/x86_64-linux"
+TARGET = this_cpu().toolkit
 KIT = Path(__file__).absolute().parents[2]  # kit.pyz, or the directory that holds the package
 # Under the source root:
 LAUNCHER = WORK / "compile"  # takes any compiler and its arguments
@@ -37,14 +38,14 @@ def write_script(path: Path, text: str) -> None:
     path.chmod(0o755)
 
 
-def lay_out(home: Path, real: Path, entries: Iterable[str]) -> None:
+def lay_out(home: Path, real: Path, entries: Iterable[str], target: str = TARGET) -> None:
     """Make a toolkit in NVIDIA's layout at `home`, of links to these entries of `real`."""
     links = {name: real / name for name in entries if name != "bin"}
     if "targets" in links:  # conda-forge's toolkit has its headers and libraries only there
-        links |= {"include": Path(TARGET, "include"), "lib": Path(TARGET, "lib"), "lib64": Path(TARGET, "lib")}
+        links |= {"include": Path(target, "include"), "lib": Path(target, "lib"), "lib64": Path(target, "lib")}
     (home / "bin").mkdir(parents=True)
-    for name, target in links.items():
-        (home / name).symlink_to(target)
+    for name, place in links.items():
+        (home / name).symlink_to(place)
 
 
 def is_launcher(program: str) -> bool:

@@ -7,13 +7,14 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from ..cpu import MULTIARCH
 from ..description import WORK, Description, Layout
 from ..process import check
 from . import foreign, libdir
 from .deb.depends import linkage
 from .tree import entries, is_linked_elf, settings
 
-_SEARCHED_ANYWAY = re.compile(r"(/usr)?/lib(64|/x86_64-linux-gnu)?")
+_SEARCHED_ANYWAY = re.compile(rf"(/usr)?/lib(64|/(?:{MULTIARCH}))?")
 _SET_RUN_PATH = """\
 if("$ENV{NEW}" STREQUAL "")
   file(RPATH_REMOVE FILE "$ENV{FILE}")

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ..cpu import MULTIARCH
 from ..description import Description
 from . import findings
 from .deb.depends import linkage
@@ -21,7 +22,7 @@ class Library(NamedTuple):
     stems: str  # and one of the names of its libraries, CMake packages and pkg-config files
 
     def holds(self, path: str) -> bool:
-        lib = "lib(64|/x86_64-linux-gnu)?"
+        lib = f"lib(64|/(?:{MULTIARCH}))?"
         pattern = rf"usr/(include/({self.headers})(/.*)?|{lib}/lib({self.stems})\.(a|so[.\d]*)"
         pattern += (
             rf"|({lib}|share)/(pkgconfig/(lib)?({self.stems})\.pc|(?i:(cmake/({self.stems})|({self.stems})/cmake))/.*))"

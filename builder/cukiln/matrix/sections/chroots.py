@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from cukiln.common.downloads import public_url
+from cukiln.kit.cpu import CPUS
 from cukiln.matrix.convert import Parse
 from cukiln.matrix.facts import Distro, find_distro
 from cukiln.matrix.values import doc, shaped
@@ -54,7 +55,10 @@ class ChrootSettings(Struct, frozen=True):
     timeout: Annotated[int | None, Parse(parse_duration), doc("How long one cell may build, like 90m or 8h")] = None
 
     def chroot(self, distro: Distro, usual: str | None) -> str:
-        return f"{self.chroots.get(distro.id) or usual}".removesuffix("-x86_64") + "-x86_64"
+        """A CPU at the end of a name gives way to the cell's, so that one name serves all."""
+        name = f"{self.chroots.get(distro.id) or usual}"
+        stem, _, ending = name.rpartition("-")
+        return f"{stem if ending in CPUS else name}-{distro.cpu}"
 
     def cuda_repository(self, distro: Distro) -> str:
         """The address of NVIDIA's repository for a distro, without the mirror's password."""
@@ -62,7 +66,7 @@ class ChrootSettings(Struct, frozen=True):
 
     def private_cuda_repository(self, distro: Distro) -> str:
         """That address with the password, for the program that downloads from it."""
-        return f"{(self.cuda_mirror or NVIDIA_REPOSITORIES).rstrip('/')}/{distro.cuda_repo}/x86_64"
+        return f"{(self.cuda_mirror or NVIDIA_REPOSITORIES).rstrip('/')}/{distro.cuda_repo}/{distro.cpu.nvidia}"
 
 
 class Mock(ChrootSettings, frozen=True):

@@ -7,6 +7,7 @@ from msgspec import Struct
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from cukiln.kit.cpu import CPUS
 from cukiln.matrix.convert import Parse, Split
 from cukiln.matrix.facts import Distro, distros, find_distro, libstdcxx_of
 from cukiln.matrix.values import DistroPackage, Shape, doc, shaped
@@ -70,6 +71,8 @@ class OwnDistro(Struct, frozen=True):
         """All facts of the distro. Its libstdc++ is at least that of a default GCC that it names."""
         known = find_distro(name)
         changes = {key: value for key, value in msgspec.structs.asdict(self).items() if value is not None}
+        if self.cuda_repo:  # what is known of the usual repository does not hold for this one
+            changes["cuda_cpus"] = tuple(CPUS)
         if self.gcc:
             for key, version in zip(("glibcxx", "cxxabi"), libstdcxx_of(self.gcc), strict=True):
                 changes.setdefault(key, max(version, getattr(known, key), key=Version))

@@ -20,14 +20,16 @@ from pathlib import Path
 from cukiln.common.cache import cache_dir, remove_tree_unless_held
 from cukiln.common.files import digest, file_sha256
 from cukiln.errors import MachineError
+from cukiln.kit.cpu import this_cpu
 from cukiln.kit.process import Processes
+from cukiln.matrix.support import BUILDER
 from cukiln.toolchain import conda, prefixes
-from cukiln.toolchain.environments import SYSROOT, TOOLS_MOUNT, TRIPLE
+from cukiln.toolchain.environments import SYSROOT, TOOLS_MOUNT
 
 OLDEST_ABI = 2  # Linux 5.19. Before it, Landlock lets no file move to another directory
 
 _SOURCES = Path(__file__).parent
-_COMPILER = ("gcc_impl_linux-64=11", f"sysroot_linux-64={SYSROOT}")  # most cells' own, so its download is shared
+_COMPILER = (f"gcc_impl_{BUILDER.conda}=11", f"sysroot_{BUILDER.conda}={SYSROOT}")  # most cells have it too
 _FLAGS = {
     "guard": "-O2 -static",
     # At an address that programs leave free, and the same in every process: the seccomp filter knows it.
@@ -40,6 +42,7 @@ _DEVICE_LINKS = {"/dev/fd": "/proc/self/fd"} | {
     f"/dev/{name}": f"/proc/self/fd/{number}" for number, name in enumerate(("stdin", "stdout", "stderr"))
 }
 _CREATE_RULESET, _ASK_VERSION = 444, 1  # the system call, on every CPU, and its flag
+_OTHER_CPU = f"Landlock: cukiln's sandbox for it knows only the system calls of {BUILDER}"
 _STARTING = 60  # seconds in which a new sandbox may not have locked its directory yet
 
 
@@ -51,6 +54,8 @@ def abi() -> int:
 
 def fault() -> str | None:
     """Why this sandbox cannot confine a build here, if it cannot."""
+    if this_cpu() != BUILDER:
+        return _OTHER_CPU
     if (version := abi()) < OLDEST_ABI:
         return (
             f"Landlock: its version is {version}, and {OLDEST_ABI} is needed" if version else "Landlock: not available"
@@ -62,6 +67,8 @@ def fault() -> str | None:
 
 def install() -> Path:
     """The directory of the two programs. Also removes what killed sandboxes have left."""
+    if this_cpu() != BUILDER:
+        raise MachineError(_OTHER_CPU, "allow user namespaces, which bubblewrap needs")
     for left in cache_dir("scratch").glob("sandbox-*"):
         with suppress(FileNotFoundError):
             if time.time() - left.stat().st_mtime > _STARTING:
@@ -74,7 +81,14 @@ def _compile(directory: Path, _damaged: set[str]) -> None:
     tools = conda.tool_prefix(*_COMPILER) / "bin"
     directory.mkdir()
     for name, flags in _FLAGS.items():
-        command = [tools / f"{TRIPLE}-gcc", "-pipe", *flags.split(), *sorted((_SOURCES / name).glob("*.c")), "-o", name]
+        command = [
+            tools / f"{BUILDER.triple}-gcc",
+            "-pipe",
+            *flags.split(),
+            *sorted((_SOURCES / name).glob("*.c")),
+            "-o",
+            name,
+        ]
         env = {"PATH": str(tools), "TMPDIR": str(directory)}
         done = subprocess.run(list(map(str, command)), cwd=directory, env=env, capture_output=True, check=False)
         if done.returncode:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ... import KitError
+from ...cpu import this_cpu
 from ...description import tool
 from ...driver import DRIVER_LIBRARY
 from .. import conda
@@ -83,7 +84,7 @@ def _owner(soname: str, known: Mapping[str, str], listed: Mapping[str, str]) -> 
     if re.match(DRIVER_LIBRARY, soname):
         return ""
     if conda.prefix() is None and shutil.which("dpkg-query"):
-        search = ["dpkg-query", "--search", f"*/lib/x86_64-linux-gnu/{soname}"]
+        search = ["dpkg-query", "--search", f"*/lib/{this_cpu().multiarch}/{soname}"]
         listing = subprocess.run(search, capture_output=True, text=True, check=False).stdout
         if owner := re.search(r"(?m)^([a-z0-9.+-]+):", listing):
             return owner[1]

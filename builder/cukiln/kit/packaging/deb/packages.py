@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from ... import KitError
+from ...cpu import MULTIARCH
 from ...description import WORK, Description
 from ..marks import Marks
 from ..tree import DEVEL_REQUIRES, STAGE, entries, is_directory, is_linked_elf, settings
@@ -19,7 +20,7 @@ from .depends import Linkage, depends, guessed, linkage
 
 Stanza = dict[str, str]
 _FOUND = "${shlibs:Depends}"
-_SEARCHED = re.compile(r"(usr/(local/)?)?lib(64|/x86_64-linux-gnu)?")  # by the loader
+_SEARCHED = re.compile(rf"(usr/(local/)?)?lib(64|/(?:{MULTIARCH}))?")  # by the loader
 
 
 def read_control(path: Path) -> list[Stanza]:

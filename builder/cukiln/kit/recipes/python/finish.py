@@ -10,6 +10,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from ... import KitError
+from ...cpu import this_cpu
 from ...description import WORK, Description, tool
 from ...driver import DRIVER_LIBRARY
 from ...packaging.deb.depends import linkage
@@ -65,7 +66,7 @@ def _tag(wheel: Unpacked, python: str) -> None:
         tags = [f"{own}-{abi}"]
     elif modules and tags[0].endswith("-none"):
         tags = [f"{own}-abi3"]
-    wheel.replace("WHEEL", "Tag", [f"{tag}-linux_x86_64" for tag in dict.fromkeys(tags)])
+    wheel.replace("WHEEL", "Tag", [f"{tag}-linux_{this_cpu()}" for tag in dict.fromkeys(tags)])
     wheel.replace("WHEEL", "Root-Is-Purelib", ["false"])
 
 
@@ -113,7 +114,7 @@ def _repair(wheel: Unpacked, description: Description) -> tuple[Unpacked, dict[s
         torch = site_packages() / "torch/lib"
         providers |= {name: Provider("torch", "torch/lib") for name in outside if (torch / name).exists()}
     left = [name for name in outside if name in providers or re.match(DRIVER_LIBRARY, name)]
-    platform = f"{options['platform']}_x86_64"
+    platform = f"{options['platform']}_{this_cpu()}"
     command = [wheel_tool("python"), "-I", "-m", "auditwheel", "repair", "--plat", platform, "--only-plat", "-z", "0"]
     command += [f"--exclude={name}" for name in left]
     search = {"PATH": f"{wheel_tool('')}:{os.environ['PATH']}", "AUDITWHEEL_LD_LIBRARY_PATH": str(_LIBRARIES)}
