@@ -110,7 +110,7 @@ def test_rpm_reads_the_requirements_of_each_cell(write_matrix, tmp_path):
 
 
 def test_a_requirement_that_the_channel_lacks_is_left_out(with_spec, monkeypatch):
-    def solve(specs):
+    def solve(specs, cpu):
         if {"gsl", "unheard"} & set(specs):
             raise MachineError("no gsl")
         return {f"linux-64/{spec}-1-0.conda": "0" * 64 for spec in specs if "=" not in spec}

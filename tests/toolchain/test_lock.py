@@ -101,7 +101,7 @@ def test_paths_outside_the_project_need_the_users_word(tmp_path, write_matrix, n
 
 def test_a_pinned_entry_is_solved_again_only_on_request(write_matrix, monkeypatch):
     answers = [{f"linux-64/nvcc-{version}-0.conda": SHA256} for version in (1, 2)]
-    monkeypatch.setattr(conda, "solve", lambda specs, left=list(answers): left.pop(0))
+    monkeypatch.setattr(conda, "solve", lambda specs, cpu, left=list(answers): left.pop(0))
     matrix = load_matrix(write_matrix())
     with pytest.raises(InputError, match="missing"):
         Lock(matrix, locked=True)
