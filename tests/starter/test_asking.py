@@ -111,7 +111,7 @@ def refuse(_):
 
 def test_without_a_sandbox_the_guesses_stay(answered):
     matrix, notes = answered(refuse)
-    assert (matrix.package.dependencies, "only read: no network" in notes) == (("cufft",), True)
+    assert (matrix.package.dependencies, "are guesses: no network" in notes) == (("cufft",), True)
 
 
 def test_only_public_addresses_are_fetched(answered):

@@ -232,7 +232,7 @@ def test_from_a_spec(init, arguments):
     package = matrix.package
     assert (package.name, package.version, package.recipe, package.spec) == ("fastfft", "2.4.1", "meson", "fft.spec")
     assert (package.source.path, matrix.cells[0].cuda) == ("fft-2.4.1.tar.gz", "12.9")
-    assert "cannot install libfrob-devel;" in Path("matrix.yaml").read_text()
+    assert "BuildRequires: libfrob-devel;" in Path("matrix.yaml").read_text()
 
 
 @pytest.mark.parametrize(

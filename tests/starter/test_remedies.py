@@ -208,7 +208,7 @@ def refuse_curand(matrix, _cell):
 def test_an_edit_that_does_not_help_is_taken_back(played, cukiln, play):
     built = played(play)
     done = cukiln("init", "--build", "--json")
-    assert (done.exit_code, json.loads(done.stdout)["changes"], "taken back" in done.stderr) == (1, [], True)
+    assert (done.exit_code, json.loads(done.stdout)["changes"], "undone" in done.stderr) == (1, [], True)
     assert (Path("matrix.yaml").read_text(), built[-1]) == (MATRIX, "cu13.0-default-el9")
 
 
@@ -229,7 +229,11 @@ def test_a_plain_build_prints_the_edit(played, cukiln):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["--archs", "90"], "differs from --archs"), (["--no-run"], "only one"), (["x.zip"], "not for x.zip")],
+    [
+        (["--archs", "90"], "not agree with --archs"),
+        (["--no-run"], "only one"),
+        (["x.zip"], "another source than x.zip"),
+    ],
 )
 def test_options_that_contradict_are_refused(cukiln, arguments, message):
     done = cukiln("init", "--build", *arguments)

@@ -51,7 +51,7 @@ def test_the_source_is_the_project_and_not_its_packaging(tmp_path, spec, files, 
 
 def test_the_text_alone_names_only_what_is_surely_missing(tmp_path):
     draft = draft_of(tmp_path, "x.spec", "Makefile")
-    assert "cannot install libunheard-devel;" in draft.text()
+    assert "BuildRequires: libunheard-devel;" in draft.text()
     options = draft.matrix(tmp_path / "matrix.yaml").cells[0].options
     assert (options.rpm_with, options.rpm_define, options.replace_archs) == (("cuda",), {"upstream": "0.1.0"}, True)
 
@@ -60,4 +60,4 @@ def test_the_text_alone_names_only_what_is_surely_missing(tmp_path):
 def test_rpm_expands_the_spec(tmp_path):
     draft = draft_of(tmp_path, "x.spec", "Makefile", run=True)
     assert (draft.package["name"], draft.cuda) == ("fastfft", ["12.9"])
-    assert "cannot install libother-devel, libunheard-devel;" in draft.text()
+    assert "BuildRequires: libother-devel, libunheard-devel;" in draft.text()

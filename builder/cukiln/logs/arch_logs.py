@@ -35,7 +35,7 @@ def arch_lines(chunks: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
 
 
 def _job_archs(text: bytes) -> list[str]:
-    """cukiln's `[3/12] CUDA sm_80,sm_86 batch.cu` heads the output of every arch that it lists."""
+    """Return the archs in one of cukiln's progress lines, such as `[3/12] CUDA sm_80,sm_86 batch.cu`."""
     words = text.split(maxsplit=3)
     is_job = len(words) == 4 and words[0].startswith(b"[") and words[1] == b"CUDA"
     return listed_archs(words[2]) if is_job else []

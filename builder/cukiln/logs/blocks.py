@@ -42,7 +42,7 @@ class Block:
 
     @cached_property
     def _newlines(self) -> list[int]:
-        """The newlines before each stride, so that no line number costs more than one stride."""
+        """The number of newlines before each stride, so that finding a line number scans at most one stride."""
         strides = range(0, len(self.data), _STRIDE)
         return [0, *accumulate(self.data.count(b"\n", at, at + _STRIDE) for at in strides)]
 
@@ -85,12 +85,12 @@ class Block:
         return b" ".join(map(self.line, [starts[0], *takewhile(self.goes_on, starts[1:])]))
 
     def goes_on(self, start: int) -> bool:
-        """Say whether the line that starts here was broken off the one before for its length."""
+        """Say whether the line that starts here is the continuation of a very long line."""
         is_soft = bisect_left(self.soft, start - 1) < bisect_left(self.soft, start)
         return is_soft and len(self.line(start - 1)) >= MAX_LINE // 2
 
     def is_restored(self, offset: int) -> bool:
-        """Say whether the line at the offset was cut out of a flat text, and so may be several lines in one."""
+        """Say whether the line comes from a log that lost its newlines, and so may really be several lines."""
         if not self.flat:
             return False
         nearest = bisect_left(self.soft, self.line_start(offset) - 1)
@@ -118,7 +118,7 @@ class _Piece:
 
 
 def read_blocks(chunks: Iterable[bytes], breaks: Breaks) -> Iterator[Block]:
-    """Yield the blocks of a log. An empty chunk means that the input is idle, and hands on what has been read."""
+    """Yield the blocks of a log. An empty chunk means that the input has paused, and flushes what was read."""
     before = current = _Piece()
     line, row, prefix = 1, 0, PLAIN
     for after in _pieces(chunks, breaks):
@@ -162,17 +162,17 @@ def _pieces(chunks: Iterable[bytes], breaks: Breaks) -> Iterator[_Piece]:
             continue
         if alone:
             alone, wrapping = False, learn_wrapping(data)
-        piece = _mend(wrapping.undo(data) if wrapping else data, breaks, flat)
+        piece = _with_soft_breaks(wrapping.undo(data) if wrapping else data, breaks, flat)
         cut = piece.data.rfind(b"\n") + 1
         rest = piece.data[cut:]
         flat = (piece.flat and piece.soft[-1:] == (cut - 1,)) if cut else flat
         yield _Piece(piece.data[:cut], piece.soft, piece.flat)
     if rest:
-        yield _mend(rest.rstrip(b"\r\n") + b"\n", breaks, flat or alone)
+        yield _with_soft_breaks(rest.rstrip(b"\r\n") + b"\n", breaks, flat or alone)
     yield _Piece()
 
 
-def _mend(data: bytes, breaks: Breaks, starts_flat: bool) -> _Piece:
+def _with_soft_breaks(data: bytes, breaks: Breaks, starts_flat: bool) -> _Piece:
     """Put in the soft breaks. Each replaces one byte, so offsets hold."""
     long = list(_long_lines(data))
     if starts_flat and not (long and long[0][0] == 0):
@@ -187,17 +187,17 @@ def _mend(data: bytes, breaks: Breaks, starts_flat: bool) -> _Piece:
             flat = True
             found = breaks(data[start:end])
             soft += [start + at for at in found] if start else found
-    mended = bytearray(data)
+    split = bytearray(data)
     for at in soft:
-        mended[at] = 10
-    for start, end in list(_long_lines(mended)):
+        split[at] = 10
+    for start, end in list(_long_lines(split)):
         while end - start > MAX_LINE:
-            space = mended.rfind(b" ", start + MAX_LINE // 2, start + MAX_LINE)
+            space = split.rfind(b" ", start + MAX_LINE // 2, start + MAX_LINE)
             at = space if space > 0 else start + MAX_LINE
-            mended[at] = 10
+            split[at] = 10
             soft.append(at)
             start = at + 1
-    return _Piece(bytes(mended), tuple(dict.fromkeys(sorted(soft))), flat)
+    return _Piece(bytes(split), tuple(dict.fromkeys(sorted(soft))), flat)
 
 
 def _long_lines(data: bytes | bytearray) -> Iterator[tuple[int, int]]:

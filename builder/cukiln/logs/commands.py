@@ -1,7 +1,7 @@
-"""Follow a build's successes and failures in order, and keep the few lines that could explain its failure.
+"""Follow a build's commands in order, and keep the few lines that could explain its failure.
 
-The output of each job is cut into commands. Whatever an earlier command printed, the job went on, so the cause is
-usually in the last. A failure stays on record until the log shows that it was forgiven or made good.
+Each job's output is split into commands. The job survived whatever an earlier command printed, so the cause is usually
+in the last one. A failure counts until the log shows that it was ignored, or that a retry succeeded.
 """
 
 import re
@@ -43,7 +43,7 @@ _EXIT_TRAP = re.compile(
 
 
 class Event(NamedTuple):
-    """A line that a rule matched, and whose place among the others matters."""
+    """A line that a rule matched, with its position in the log."""
 
     rule: Rule
     block: Block
@@ -70,7 +70,7 @@ class Run:
 
 @dataclass(slots=True)
 class Command:
-    """The errors and words of failure in the output of one command."""
+    """The errors and failure messages, such as make's `***`, in the output of one command."""
 
     opening: Event | None = None
     failure: Event | None = None  # the first `make: ***` or the like
@@ -85,6 +85,7 @@ class Command:
 
     @property
     def failed(self) -> bool:
+        """Whether the log reports a failure that nothing later resolved."""
         return bool(self.failure or self.heading)
 
     def add_error(self, event: Event, tier: Tier) -> None:
@@ -144,7 +145,7 @@ class Job:
 
     @property
     def given_up(self) -> bool:
-        """Whether the wrapper itself has said that the build failed, which only a new build can overturn."""
+        """Whether the outermost tool has reported that the build failed. Only a new build resets that."""
         return self.lost is not None and self.lost.rule.role == "failed"
 
     def add(self, event: Event, *, cleaning_up: bool) -> None:
@@ -278,7 +279,7 @@ class Timeline:
         self._job(name).add(event, cleaning_up=self.main.lost is not None)
 
     def _tell_jobs(self, event: Event) -> None:
-        """Pass on a line of the wrapper's, which can end all jobs or name the one that failed."""
+        """Apply a line of the outermost tool to the jobs: it can end them all, or name the one that failed."""
         if event.rule.role in ("restart", "succeeded") and not self.main.given_up:
             self.jobs = {name: job for name, job in self.jobs.items() if name is None or job.given_up}
         elif event.rule.role == "failed":

@@ -48,7 +48,7 @@ _DIRECTORY = re.compile(rb"make(?:\.exe)?(?:\[(\d{1,3})\])?: (Entering|Leaving) 
 
 
 def outermost_make(first: Block) -> int:
-    """Return the depth of the first make that announces itself. Those that called it print nothing."""
+    """Return the depth of the first make that prints `Entering directory`. The ones above it are silent."""
     entered = _DIRECTORY.search(first.data, 0, MAX_LINE)
     return max(1, int(entered[1] or 0)) if entered and entered[2] == b"Entering" else 1
 
@@ -108,7 +108,7 @@ def ending(rules: RuleSet, last: Block, outermost: int) -> Result:
 
 
 def _is_inside_make(last: Block, starts: list[int], outermost: int) -> bool:
-    """Say whether a make has yet to leave its directory, so that no link or copy can have been the last."""
+    """Say whether a make has entered a directory and not left it, which means that the build had not ended."""
     moved = next(filter(None, map(_DIRECTORY.search, map(last.line, starts))), None)
     return moved is not None and (moved[2] == b"Entering" or int(moved[1] or 0) > outermost)
 

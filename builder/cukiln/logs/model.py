@@ -1,4 +1,4 @@
-"""These values are the result of reading a log."""
+"""The values that reading a log returns."""
 
 from typing import Any, Literal
 

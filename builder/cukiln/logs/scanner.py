@@ -82,7 +82,7 @@ class Scanner:
                 self._wrapped = self._wrapped or rule.role == "wrapper"
 
     def _is_known(self, rule: Rule) -> bool:
-        """Say whether the rule could only show again what the log has shown: its build system."""
+        """Say whether the rule only detects a build system that the log has already shown."""
         return rule.kind in self._systems and (rule.role == "system" or (rule.role == "wrapper" and self._wrapped))
 
     def _follow(self, block: Block, matched: list[tuple[Rule, Hits]]) -> list[tuple[int, str | None]]:

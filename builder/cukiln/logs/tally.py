@@ -144,5 +144,5 @@ def _archs_meant(rule: Rule, key: bytes, archs: tuple[str, ...]) -> list[str | N
 
 
 def _source_name(raw: bytes) -> str:
-    """nvcc's /tmp/tmpxft_00002e51_00000000-8_gemm.compute_86.ptx stands for the source gemm."""
+    """Return the source's name for one of nvcc's temporary files, such as tmpxft_..._gemm.compute_86.ptx."""
     return shown(_STAGE.sub(b"", _TEMPORARY.split(raw)[-1]))

@@ -1,8 +1,8 @@
 """Decide whether a build failed or succeeded.
 
-It failed if a word of failure stands unresolved, or if the log ends in an error. It succeeded only if the whole build
-says so, or if the log ends where a tool has finished, with no fatal error before and no `error:` near the end.
-Anything else is unknown.
+It failed if a tool reported a failure that nothing resolved, or if the log ends in an error. It succeeded only if the
+outermost tool says so, or if the log ends where a tool has finished, with no fatal error before and no `error:` near
+the end. Anything else is unknown.
 """
 
 from cukiln.logs.blocks import Block
@@ -19,7 +19,7 @@ LONG_DIAGNOSTIC = 2000  # lines of notes that may follow a compiler's error
 
 
 def verdict(rules: RuleSet, timeline: Timeline, *, wrapped: bool, is_document: bool) -> Result:
-    """Judge a log. It is `wrapped` if its tool announces its own success, for which no step's can then stand."""
+    """Judge a log. If it is `wrapped` in a tool that reports its own success, a step's success is not enough."""
     last, jobs = timeline.last_block, timeline.jobs.values()
     if last is None:
         return "unknown"

@@ -79,7 +79,7 @@ class Wrapping:
 
 
 def learn_wrapping(data: bytes) -> Wrapping | None:
-    """Find a width at which many unlike lines stop, and which hardly any just pass."""
+    """Detect wrapping: a width at which many different lines end, and which almost no line slightly exceeds."""
     lines = [
         line for line in data.split(b"\n", SAMPLE)[:-1] if line.strip() and not _PADDED.search(line[: WIDTHS.stop])
     ]

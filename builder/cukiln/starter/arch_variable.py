@@ -1,4 +1,4 @@
-"""Find the variable by which a project takes its GPU archs, and how it spells them."""
+"""Find the variable through which a project takes its GPU archs, and the syntax that it expects."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -18,7 +18,7 @@ _NOT_OF_GPUS = re.compile(r"(?i)cpu|host|hip|amd|rocm|sycl|osx|archive|search|x8
 
 
 def candidates(variables: Mapping[str, str], separator: str) -> Iterator[tuple[str, str]]:
-    """Each variable with each placeholder that may suit it, the likeliest first."""
+    """Yield (variable, placeholder) pairs to try, the likeliest first."""
     ranked: list[tuple[bool, bool, int, str, list[str]]] = []
     for name, value in variables.items():
         shown = next((spellings for pattern, spellings in _SPELLINGS.items() if re.search(pattern, value)), None)

@@ -16,7 +16,7 @@ from cukiln.toolchain.lockfile import Lock
 
 
 def archive_source(origin: str, home: Path) -> dict[str, str] | None:
-    """The source that `origin` names, for a matrix in `home`, if it is an archive."""
+    """Return the `package.source` for an archive or a PyPI release, or None. Paths are relative to `home`."""
     path = Path(origin)
     if path.is_file():
         is_archive = re.search(r"\.(zip|tar|tar\.(gz|bz2|xz)|tgz|tbz2|txz)$", origin)
@@ -26,7 +26,7 @@ def archive_source(origin: str, home: Path) -> dict[str, str] | None:
 
 @contextmanager
 def unpacked(source: dict[str, str], file: Path) -> Iterator[Path]:
-    """The archive's plain files, to be read. Its links are left out, so that none leads out of the directory."""
+    """Unpack the archive into a temporary directory. Links are skipped, since one could point outside it."""
     draft = Draft({"name": "source", "version": "0", "source": source, "recipe": "cmake"})
     with ExitStack() as stack:
         archive = stack.enter_context(Lock(draft.matrix(file), update=True).in_use()).source().path
@@ -46,7 +46,7 @@ def unpacked(source: dict[str, str], file: Path) -> Iterator[Path]:
 
 
 def _extract_files(tar: tarfile.TarFile, top: Path) -> None:
-    """tarfile's own `data` filter would do this, but came only with Python 3.11.4."""
+    """Extract only regular files. tarfile's `data` filter would do this, but needs Python 3.11.4."""
     for member in tar:
         if ".." in Path(member.name).parts:
             raise tarfile.TarError(f"{member.name!r} leads out of the archive")

@@ -1,6 +1,6 @@
-"""Complete a draft from what the project's build system says of it.
+"""Complete a draft by running the project's build system, without compiling anything.
 
-Each answer may change the draft, which may let the build system get further. So it is asked until nothing changes.
+An answer may add an option or a dependency, which lets the next run get further. So it runs until nothing changes.
 """
 
 import re
@@ -35,11 +35,11 @@ _TOOLS = {"autoconf", "automake", "gnu-libtool"}  # without which it cannot be a
 
 
 def asked_draft(guessed: Draft, file: Path, say: Callable[[str], None]) -> Draft:
-    """Replace the guesses about the source. They stay, with a note, if it cannot be asked."""
+    """Return the draft as the build system corrects it. If that cannot run, return the guesses, with a note."""
     draft, system = deepcopy(guessed), _SYSTEMS[guessed.recipe]
     tools = {*_TOOLS, "git"} if guessed.recipe == "python" else _TOOLS  # setup.py may take its version from git
     draft.dependencies, draft.settings, draft.doubts = guessed.dependencies & tools, {}, []
-    say(f"Asking {system}, in the sandbox")
+    say(f"Running {system} in the sandbox, to see what the project needs")
     with ExitStack() as stack:
         inquiry = _Inquiry(draft, file, Prober(stack), say)
         try:
@@ -49,13 +49,15 @@ def asked_draft(guessed: Draft, file: Path, say: Callable[[str], None]) -> Draft
         except (CukilnError, KitFailure) as failure:
             reason = _brief((failure.error if isinstance(failure, KitFailure) else failure).message.partition("\n")[0])
             if not inquiry.prober.answers:
-                guessed.notes.append(f"{system} could not be asked, so its files were only read: {reason}")
+                guessed.notes.append(
+                    f"{system} could not be run, so the options and dependencies are guesses: {reason}"
+                )
                 return guessed
-            draft.notes.append(f"{system} could not be asked to the end: {reason}")
+            draft.notes.append(f"{system} could not be run again, so the matrix may be incomplete: {reason}")
             return draft
     if answer.error:
         draft.dependencies |= guessed.dependencies
-        draft.notes.append(f"{system} stops, and so will the build: {_brief(answer.error)}")
+        draft.notes.append(f"{system} fails with this matrix, and so will the build: {_brief(answer.error)}")
     elif draft.recipe != "python":  # its own back end says what a wheel holds, and its version
         _list_files(draft, answer)
         _describe(draft, answer)
@@ -67,14 +69,14 @@ def _brief(text: str) -> str:
 
 
 def _with_two_archs(draft: Draft) -> Draft:
-    """One arch cannot show whether a project takes a list."""
+    """Add a second arch if there is only one, to show whether the project takes a list of them."""
     cuda, archs = draft.axes()
     another = "89" if Arch.of(archs[0]).capability != 89 else "90"
     return replace(draft, cuda=cuda[:1], archs=archs if len(archs) > 1 else [*archs, another])
 
 
 class _Inquiry(NamedTuple):
-    """The questions about one draft. Each step that changes it returns what to tell the user."""
+    """Runs the build system on one draft. Each step that changes the draft returns a line for the user."""
 
     draft: Draft
     file: Path
@@ -85,6 +87,7 @@ class _Inquiry(NamedTuple):
         return self.prober.ask(_with_two_archs(draft).matrix(self.file))
 
     def settle(self) -> Answer:
+        """Run the build system until it asks for nothing new, and return its last answer."""
         answer = self._ask(self.draft)
         for _ in range(MAX_ROUNDS):
             # Options come first, because what they turn off needs nothing.
@@ -111,10 +114,10 @@ class _Inquiry(NamedTuple):
         if not (new := set(known_names(used, str(self.draft.package["name"]))) - self.draft.dependencies):
             return ""
         self.draft.dependencies |= new
-        return f"with {', '.join(sorted(new))}{self._fit_release()}"
+        return f"adding {', '.join(sorted(new))}{self._fit_release()}"
 
     def _add_provider(self, answer: Answer) -> str:
-        """The package that the error misses, or the release of it that distros have, if conda-forge has that."""
+        """Add the package that the build system's error asks for, if conda-forge can install it."""
         draft, providers = deepcopy(self.draft), providers_for(" ".join(answer.error.split()))
         for entry in (*releases_of_distros(sorted(draft.dependencies), answer.error), *extra_dependencies(providers)):
             draft.extra_dependencies += [entry] * (entry not in draft.extra_dependencies)
@@ -128,10 +131,10 @@ class _Inquiry(NamedTuple):
             return ""
         added = [*sorted(draft.dependencies - self.draft.dependencies), *(entry["conda"] for entry in extra)]
         self.draft.dependencies, self.draft.extra_dependencies = draft.dependencies, draft.extra_dependencies
-        return f"with {', '.join(added)}"
+        return f"adding {', '.join(added)}"
 
     def _fit_release(self) -> str:
-        """conda-forge lacks some libraries for some CUDA releases. Unless the user chose one, take one that has all."""
+        """Switch to a CUDA release for which conda-forge has all the dependencies, unless the user chose one."""
         usual, archs = self.draft.axes()
         for release in [] if self.draft.cuda else releases_for(archs)[:3]:
             with suppress(MachineError, InputError):
@@ -139,16 +142,16 @@ class _Inquiry(NamedTuple):
                 if [release] == usual:
                     return ""
                 self.draft.cuda = [release]
-                return f", for CUDA {release}: conda-forge does not have them all for {usual[0]}"
+                return f", with CUDA {release}: conda-forge does not have them all for {usual[0]}"
         return ""
 
     def _add_sources(self, answer: Answer) -> str:
-        """The next question fetches these, outside the sandbox. So the project may name only public addresses."""
+        """Add what the project downloads. cukiln fetches it outside the sandbox, so only https URLs are taken."""
         added = []
         for download in answer.downloads:
             entry = {key: public_text(value) for key, value in download.items() if key != NOTE}
             address = entry.get("git") or entry.get("url") or entry.get("download", "")
-            note = f"the project downloads this; complete it, and add it to package.sources: {entry_line(entry)}"
+            note = f"complete this entry for a download, and add it to package.sources: {entry_line(entry)}"
             if entry in self.draft.sources or note in self.draft.notes:
                 continue
             if address.startswith("https://") and _loads(
@@ -158,10 +161,10 @@ class _Inquiry(NamedTuple):
                 added.append(address)
             else:
                 self.draft.notes.append(note)
-        return f"with {', '.join(added)}" if added else ""
+        return f"adding {', '.join(added)}" if added else ""
 
     def pass_archs(self, answer: Answer) -> None:
-        """Try the variables that may hold the archs, until the project's commands name those that were asked for."""
+        """Find the variable that sets the archs, by trying each until the compile commands name the matrix's."""
         draft, is_cmake = self.draft, _SYSTEMS[self.draft.recipe] == "CMake"
         wanted = sorted({Arch.of(arch).capability for arch in _with_two_archs(draft).archs})
         if not answer.compiles_cuda or answer.archs == wanted:
@@ -177,7 +180,7 @@ class _Inquiry(NamedTuple):
                     return
                 break
         if is_cmake:
-            self.say("  replace_archs: no variable takes the list of archs")
+            self.say("  setting replace_archs: the project has no variable for a list of archs")
             draft.options["replace_archs"] = "true"
 
 
@@ -201,9 +204,10 @@ def _list_files(draft: Draft, answer: Answer) -> None:
 
 
 def _describe(draft: Draft, answer: Answer) -> None:
+    """Take the version from the answer, and note optional dependencies and a build without CUDA."""
     in_names = (re.search(r"\.so\.(\d+\.\d+\.[\d.]+)$", name) for name in answer.libraries)
     draft.set_version(answer.version, str(draft.package["version"] or ""), *(found[1] for found in in_names if found))
     if optional := set(known_names(answer.optional, str(draft.package["name"]))) - draft.dependencies - {"git"}:
         draft.notes.append(f"the project can also use {', '.join(sorted(optional))}; add to dependencies what you want")
     if not answer.compiles_cuda and not any(re.search(r"(?i)cuda|^(cu|nv)", name) for name in answer.needs):
-        draft.notes.append("as it is set up here, the project neither compiles nor links anything of CUDA's")
+        draft.notes.append("with these options, the project neither compiles CUDA code nor links a CUDA library")

@@ -38,7 +38,7 @@ _CODE = re.compile(r".*\.(cu|cuh|c|cc|cpp|cxx|h|hpp)")
 
 
 def _walk(top: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each directory with its files' names, the shallowest first. Hidden ones and build trees are left out."""
+    """Yield each directory with its file names, breadth first. Hidden directories and build trees are skipped."""
     waiting = [top]
     for directory in islice(waiting, MAX_DIRECTORIES):
         _, below, files = next(os.walk(directory), ("", [], []))
@@ -55,7 +55,7 @@ def build_file_in(directory: Path, recipe: str | None = None) -> Path | None:
 
 
 def _outermost(top: Path, recipe: str | None) -> list[Path]:
-    """The build files below `top` that have no other above them."""
+    """Return the build files below `top` that have no other build file in a directory above them."""
     found: dict[Path, Path] = {}
     for directory, _ in islice(_walk(top), 1, None):
         if found.keys().isdisjoint(directory.parents) and (file := build_file_in(directory, recipe)):
@@ -70,7 +70,7 @@ def _mentions_cuda(file: Path) -> bool:
 
 
 def _likeliest(top: Path, recipe: str | None) -> list[Path]:
-    """The build files below `top` that are most likely the project's own: several, if nothing tells them apart."""
+    """Return the build files below `top` that most likely build the project; several if they tie."""
     files = [file for file in _outermost(top, recipe) if not any(map(_ASIDE.fullmatch, file.relative_to(top).parts))]
     if _other_system(top):  # then most are the build files of what it carries
         files = [file for file in files if re.search(r"(?i)cuda|nvcc", read_text(file))]
@@ -79,7 +79,7 @@ def _likeliest(top: Path, recipe: str | None) -> list[Path]:
 
 
 def top_build_file(directory: Path, recipe: str | None = None) -> Path | None:
-    """The file that the build starts from, if just one is likely."""
+    """Return the project's top build file, or None if there is no single likeliest one."""
     own = build_file_in(directory, recipe)
     # A Makefile above a CMake project usually just calls CMake.
     if own and not recipe and RECIPES[own.name] == "make" and "cmake" in read_text(own).lower():
@@ -95,13 +95,13 @@ def _other_system(directory: Path) -> str | None:
 
 
 def is_project(directory: Path) -> bool:
-    """Whether it holds anything that a user may mean to build."""
+    """Say whether the directory holds source code or build files."""
     names = (name for _, names in _walk(directory) for name in names)
     return bool(_other_system(directory)) or any(name in RECIPES or _CODE.fullmatch(name) for name in names)
 
 
 def refusal(directory: Path, shown: str) -> InputError:
-    """Why `top_build_file` found none. `shown` is the user's name for the directory."""
+    """Explain why `top_build_file` found nothing. `shown` is the directory's name in the message."""
     system, tied = _other_system(directory), _likeliest(directory, None)
     places = ", ".join(str(file.parent.relative_to(directory)) for file in (tied or _outermost(directory, None))[:8])
     if tied:

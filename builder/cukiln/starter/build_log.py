@@ -33,7 +33,7 @@ _NOT_THE_PROJECTS = re.compile(r"CMAKE_.*|BUILD_SHARED_LIBS|BUILD_TESTING|LIB_SU
 
 
 def log_draft(name: str) -> Draft:
-    """`name` is a path or a URL."""
+    """Return a draft for the package that a log builds. `name` is a path or a URL."""
     with scratch_dir() as scratch:
         copy = scratch / "build.log"
         with copy.open("wb") as output:
@@ -89,7 +89,9 @@ def _source(draft: Draft, text: mmap.mmap) -> dict[str, str]:
     if clone := _find(_CLONE, text):
         return {"git": public_url(clone[0]), "commit": clone[1]}
     (archive,) = _find(_ARCHIVE, text) or [f"{draft.package['name']}-{draft.package['version']}.tar.gz"]
-    draft.notes.append(f"the log does not pin the source; put {archive} beside this file, or give a url and sha256")
+    draft.notes.append(
+        f"the log does not say where the source comes from; put {archive} beside this file, or give a url and sha256"
+    )
     return {"path": archive}
 
 

@@ -1,4 +1,4 @@
-"""What has been learned of a package, and the matrix that says it."""
+"""The draft: what init has learned about a package so far, and the matrix text that it turns into."""
 
 import re
 from dataclasses import dataclass, field
@@ -46,17 +46,17 @@ class Draft:
         return str(self.package.get("recipe"))
 
     def set_version(self, *texts: str) -> None:
-        """Take the first of these that holds a version."""
+        """Set the version from the first of these texts that holds one."""
         found = (re.search(r"\d[\d.]{0,40}\d|\d", text) for text in texts)
         self.package["version"] = next((version[0] for version in found if version), None)
 
     def axes(self) -> tuple[list[str], list[str]]:
-        """The CUDA releases and the archs."""
+        """Return the CUDA releases and the archs, with defaults for those that are not set."""
         cuda = self.cuda or releases_for(self.archs)[:1]
         return cuda, self.archs or [arch for arch in ARCHS if all(_has(find_toolkit(c), [arch]) for c in cuda)]
 
     def checks(self) -> list[str]:
-        """All that the user should check."""
+        """Return the notes that become `# Check:` lines at the top of the file."""
         unknown = {
             "version": "no version was found; set package.version",
             "license": "the licence was not recognised; set package.license to its SPDX name",
@@ -79,7 +79,7 @@ class Draft:
         return "\n".join([*notes, dump(_filled({**document, "options": options | self.options}))])
 
     def matrix(self, file: Path) -> Matrix:
-        """The draft as if it were in `file`. Its paths are the user's own choice, so they may lead anywhere."""
+        """Load the draft as if it were saved as `file`. The user chose its paths, so they may be outside."""
         with scratch_dir() as scratch:
             trial = scratch / "matrix.yaml"
             try:
@@ -110,14 +110,14 @@ def _has(toolkit: Toolkit, archs: list[str]) -> bool:
 
 
 def releases_for(archs: list[str]) -> list[str]:
-    """The releases that have all the archs: the usual one, then older ones, then newer ones."""
+    """Return the CUDA releases that support all the archs: the default, then older ones, then newer ones."""
     able = sorted((toolkit.version for toolkit in toolkits().values() if _has(toolkit, archs)), key=Version)
     older = [version for version in able if Version(version) <= Version(CUDA)]
     return [*reversed(older), *able[len(older) :]] or [CUDA]
 
 
 def _filled(mapping: dict[str, object]) -> dict[str, object]:
-    """The mapping less its empty values, with only printable text."""
+    """Drop empty values from the mapping, and replace unprintable characters."""
     values = {key: _filled(value) if isinstance(value, dict) else value for key, value in mapping.items()}
     kept = {key: value for key, value in values.items() if value not in (None, [], {})}
     return {key: printable(value) if isinstance(value, str) else value for key, value in kept.items()}

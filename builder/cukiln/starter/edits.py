@@ -21,20 +21,20 @@ class Remedy(Struct, frozen=True):
     guess: bool = False  # it often helps, but nothing in the failure shows that it will
 
     def advice(self) -> list[str]:
-        """The edit as lines to paste."""
+        """Return the edit as lines that the user can paste into the matrix."""
         heading = (
             f"{self.reason[0].upper()}{self.reason[1:]}. Put this in the matrix, or let `cukiln init --build` do it:"
         )
         return [inert(line) for line in (heading, *dump(self.edit).splitlines())]
 
     def summary(self) -> str:
-        """The edit on one line, with its reason."""
+        """Return the edit and its reason on one line."""
         blocks = (dump({".".join(keys): value}).strip().split("\n  - ") for keys, value in _values(self.edit))
         shown = (f"{key} [{', '.join(items)}]" if items else key for key, *items in blocks)
         return inert(f"{'; '.join(shown)} ({self.reason})")
 
     def applied_to(self, path: Path) -> MatrixText:
-        """The file's text with the edit. A list that only grows keeps its items as they are written."""
+        """Return the file's text with the edit. Items are appended to a list, so that its comments stay."""
         text = MatrixText.read(path)
         for keys, value in _values(self.edit):
             old = text.get(keys)
@@ -46,7 +46,7 @@ class Remedy(Struct, frozen=True):
         return text
 
     def suits(self, matrix: Matrix) -> bool:
-        """Whether the edit changes the matrix, and leaves one that loads."""
+        """Say whether the edit changes the matrix, and the result still loads."""
         with scratch_dir() as scratch:
             try:
                 self.applied_to(matrix.path).save(scratch / "matrix.yaml")

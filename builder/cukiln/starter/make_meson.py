@@ -15,7 +15,7 @@ _CUDA_OPTION = re.compile(r"option\(\s*'((?:(?:enable|use|with)[_-])?cuda)'[^()]
 
 
 def other_draft(directory: Path, top: Path, source: dict[str, str]) -> Draft:
-    """`source` is how the matrix names `directory`."""
+    """Return a draft for the project in `directory`. `source` is its `package.source`."""
     is_meson = top.name == "meson.build"
     found = (path for name in (("meson.build",) if is_meson else _MAKE_FILES) for path in top.parent.rglob(name))
     text = re.sub(r"(?m)^\s*#.*", "", "\n".join(map(read_text, sorted(islice(found, MAX_FILES)))))
@@ -48,7 +48,7 @@ def other_draft(directory: Path, top: Path, source: dict[str, str]) -> Draft:
 
 
 def _linked(text: str) -> set[str]:
-    """The libraries named with -l, or bare in a list such as LIBS."""
+    """Return the libraries that a Makefile names with -l, or lists in a variable such as LIBS."""
     listed = " ".join(re.findall(r"(?m)^\w*LIB(?:RARIE)?S\s*[+:?]?=(.*)", text)).split()
     return {name.lower() for name in (*re.findall(r"(?<![\w-])-l([\w-]+)", text), *listed)}
 

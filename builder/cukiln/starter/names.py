@@ -1,4 +1,4 @@
-"""Which of cukiln's dependencies a library, a package or a header belongs to."""
+"""Map the names of libraries, packages, headers and symbols to the dependencies that provide them."""
 
 import re
 from collections.abc import Iterable
@@ -76,7 +76,10 @@ def _known_name(word: str) -> str | None:
 
 
 def known_names(used: Iterable[str], own: str) -> list[str]:
-    """The dependencies that these libraries or packages belong to. A project's tests link to it by its `own` name."""
+    """Map library or package names to entries of `package.dependencies`.
+
+    The project's `own` name is left out, since its tests link to it as to any other library.
+    """
     names = set(filter(None, map(_known_name, used)))
     return sorted(
         (names | {name.removesuffix("-static") for name in names})
@@ -90,7 +93,7 @@ def owners(headers: Iterable[str]) -> list[str]:
 
 
 def named_as_missing(error: str) -> list[str]:
-    """The words of a build system's error, if it says that something is missing."""
+    """Return the words of an error that may name a dependency, if the error says that one is missing."""
     is_missing = re.search(r"(?i)not ?(be )?(found|find|locate)|requires|cannot find|missing|no such file", error)
     prose = re.sub(r"\S*/\S*|https?:\S*", " ", error)
     words = [word.removeprefix("lib").removeprefix("-l") for word in re.findall(r"[\w-]{3,}", prose)]
@@ -99,7 +102,7 @@ def named_as_missing(error: str) -> list[str]:
 
 
 def providers_for(error: str) -> dict[Provider, str]:
-    """The packages that an error misses, each with the name that was looked for. CMake also lists a package's parts."""
+    """Return the packages that an error asks for, each with the name that the build looked for."""
     things = [thing] if (thing := missing_thing(error)) else []
     for parts in re.findall(r"\(missing: ([^)]*)", error):
         things += [("library", name) for name in re.findall(r"\b[^\W_]+_(\w+)_LIBRARY\b", parts)]
@@ -107,7 +110,7 @@ def providers_for(error: str) -> dict[Provider, str]:
 
 
 def extra_dependencies(providers: Iterable[Provider]) -> list[dict[str, str]]:
-    """The entries of `package.extra_dependencies` for those that `dependencies` has no name for."""
+    """Return `package.extra_dependencies` entries for the providers that `dependencies` cannot name."""
     entries = []
     for provider in providers:
         own = {key: name for key in ("conda", "rpm", "deb") if (name := getattr(provider, key))}
@@ -116,10 +119,10 @@ def extra_dependencies(providers: Iterable[Provider]) -> list[dict[str, str]]:
 
 
 def releases_of_distros(dependencies: Iterable[str], error: str) -> list[dict[str, str]]:
-    """The entries of `extra_dependencies` that hold those dependencies back which the error is about."""
+    """Return `extra_dependencies` entries that pin a dependency named in the error to distros' release."""
     return [{"conda": _ON_DISTROS[name]} for name in dependencies if name in _ON_DISTROS and name in error.lower()]
 
 
 def library_of(symbol: str) -> str | None:
-    """The library that defines a symbol, by its name for -l."""
+    """Return the library that defines a symbol, as it is named after -l."""
     return next((library for library, pattern in _SYMBOLS.items() if re.match(pattern, symbol)), None)

@@ -29,13 +29,13 @@ _LICENCES = {
 
 
 def top_lists_file(directory: Path) -> Path | None:
-    """The project's top CMakeLists.txt, which may lie one level down, as in cpp/."""
+    """Return the project's top CMakeLists.txt, which may be one level down, as in cpp/."""
     found = [path for pattern in ("CMakeLists.txt", "[!.]*/CMakeLists.txt") for path in sorted(directory.glob(pattern))]
     return found[0] if len(found) == 1 or (found and found[0].parent == directory) else None
 
 
 def project_draft(directory: Path, top: Path, source: dict[str, str]) -> Draft:
-    """`source` is how the matrix names `directory`."""
+    """Return a draft for the project in `directory`. `source` is its `package.source`."""
     commands = list(_commands(read_text(top)))
     others = islice((p for name in ("CMakeLists.txt", "*.cmake") for p in top.parent.rglob(name)), MAX_FILES)
     texts = [read_text(path) for path in sorted(others) if not _is_generated(path, directory)]
@@ -83,7 +83,7 @@ def _is_generated(path: Path, top: Path) -> bool:
 
 
 def _commands(text: str) -> Iterator[tuple[str, list[str]]]:
-    """Each command's name and arguments, with the variables that the same file has set filled in."""
+    """Yield each CMake command's name and arguments. Variables that the same file sets are expanded."""
     variables: dict[str, str] = {}
     for name, arguments in _COMMAND.findall(_COMMENT.sub(r"\1", text)):
         raw = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', arguments)]
@@ -111,7 +111,7 @@ def find_licence(directory: Path) -> str | None:
 
 
 def _used(commands: list[tuple[str, list[str]]]) -> set[str]:
-    """The toolkit's libraries that are linked, and the packages that are required."""
+    """Return the linked libraries and the required packages, in lower case."""
     used = set()
     for name, words in commands:
         if name == "find_package" and "REQUIRED" in words:
@@ -128,7 +128,7 @@ def _cuda_switches(commands: list[tuple[str, list[str]]]) -> list[str]:
 
 
 def _archs(commands: list[tuple[str, list[str]]]) -> list[str]:
-    """The project's own default, where it has just one and that is a plain list."""
+    """Return the project's default archs, if it sets CMAKE_CUDA_ARCHITECTURES once, to a plain list."""
     lists = [words[1:] for name, words in commands if name == "set" and words[:1] == ["CMAKE_CUDA_ARCHITECTURES"]]
     if len(lists) == 1:
         with suppress(ValueError):

@@ -65,7 +65,7 @@ class _Files(NamedTuple):
         return values.get(key) if isinstance(values, dict) else None
 
     def metadata(self, in_pyproject: str, in_setup: str, in_metadata: str) -> str:
-        """A field, from the first file that states it plainly."""
+        """Return a metadata field from the first file that gives it as a literal string."""
         settings = configparser.ConfigParser(interpolation=None, strict=False)
         with suppress(configparser.Error):
             settings.read_string(read_text(self.directory / "setup.cfg"))
@@ -81,7 +81,7 @@ class _Files(NamedTuple):
         return next((value for value in stated if value and isinstance(value, str)), "")
 
     def own(self, *patterns: str) -> Iterator[Path]:
-        """The project's files of these names, less those of its tests and of the trees that it carries."""
+        """Yield the files that match the patterns, except in tests and vendored code."""
         found = (path for pattern in patterns for path in sorted(self.directory.rglob(pattern)))
         own = (p for p in found if not any(map(_NOT_ITS_OWN.fullmatch, p.relative_to(self.directory).parts[:-1])))
         return islice(own, MAX_FILES)
@@ -104,7 +104,7 @@ def builds_cuda(directory: Path) -> bool:
 
 
 def is_library_too(directory: Path) -> bool:
-    """Whether the build that Python starts is that of a library, which installs headers and can do without Python."""
+    """Say whether the project is also a C++ library: it installs headers, and builds without Python."""
     files = _Files.read(directory)
     if _COMPILES_CUDA.search(files.setup) and not re.search(r"""["']cmake["']|skbuild""", files.setup):
         return False
@@ -117,7 +117,7 @@ def is_library_too(directory: Path) -> bool:
 
 
 def python_draft(directory: Path, source: dict[str, str]) -> Draft:
-    """`source` is how the matrix names `directory`."""
+    """Return a draft for the project in `directory`. `source` is its `package.source`."""
     files = _Files.read(directory)
     name = package_name(files.metadata("name", "name", "Name") or directory.resolve().name)
     draft = Draft({"name": name, "version": _version(files), "source": source, "recipe": "python"})
@@ -143,7 +143,7 @@ def python_draft(directory: Path, source: dict[str, str]) -> Draft:
 
 
 def _meson_switches(directory: Path) -> list[str]:
-    """The arguments that turn CUDA on, by the options that the project declares."""
+    """Return the -D arguments that turn on the project's Meson options for CUDA."""
     text = read_text(directory / "meson.options") + read_text(directory / "meson_options.txt")
     switches = []
     for name, declaration in re.findall(r"(?ms)^option\s*\(\s*'([\w-]+)'(.*?)(?=^option|\Z)", text):
@@ -174,7 +174,7 @@ def _pythons(files: _Files) -> list[str]:
 
 
 def _imports(setup: str) -> set[str]:
-    """The modules that a script imports whatever happens: those at its top level."""
+    """Return the modules that a script imports at its top level, and so always needs."""
     with suppress(SyntaxError, ValueError):
         statements = ast.parse(setup).body
         names = [alias.name for one in statements if isinstance(one, ast.Import) for alias in one.names]
@@ -193,7 +193,7 @@ def _add_build_requirements(draft: Draft, files: _Files, required: set[str]) -> 
 
 
 def _add_libraries(draft: Draft, files: _Files, build_files: str) -> None:
-    """Only the toolkit's: a header of any other is too often behind an #if, or in a tree that the project carries."""
+    """Add the CUDA libraries that the code includes. Other headers are too often optional or vendored."""
     code = files.text("*.cu", "*.cuh", "*.cpp", "*.cc", "*.h", "*.hpp")
     used = [*owners(re.findall(r"#\s*include\s*[<\"]([^>\"]+)", code)), *re.findall(r"CUDA::\w+", build_files)]
     names = known_names(used, str(draft.package["name"]))
@@ -201,7 +201,7 @@ def _add_libraries(draft: Draft, files: _Files, build_files: str) -> None:
 
 
 def _add_variables(draft: Draft, setup: str) -> None:
-    """The environment variables by which setup.py takes its archs, or is kept from downloading a wheel."""
+    """Set the environment variables that give setup.py its archs, or stop it from downloading a wheel."""
     env, others = {}, []
     for name, default, compared in _VARIABLE.findall(setup):
         if name.endswith("FORCE_BUILD") and compared:

@@ -1,7 +1,7 @@
-"""The edits of the matrix that are known to mend a failed build. None waives a finding or touches the source.
+"""Remedies: edits of the matrix that are known to fix a failed build. None waives a finding or changes the source.
 
-Each rule reads one failure and yields remedies, the likeliest first. A build's log is the project's own text, so a
-remedy takes only names from cukiln's tables and public addresses from it.
+Each rule reads one failure and yields remedies, the likeliest first. The project controls its build log, so a remedy
+takes from the log only names that cukiln's own tables have, and https URLs.
 """
 
 import fnmatch
@@ -53,7 +53,7 @@ _LAST_MAJOR = "13.0"  # most projects that predate it need a change for it
 
 @dataclass
 class Failure:
-    """A cell that failed, and what can be learned of why."""
+    """A failed cell, with its errors and what its build system reports."""
 
     matrix: Matrix
     result: Result
@@ -65,7 +65,7 @@ class Failure:
 
     @cached_property
     def errors(self) -> list[Finding]:
-        """The audit's errors or, if the build did not get that far, its cause and then the log's other errors."""
+        """The audit's errors; or, if the build failed before the audit, the log's cause and its other errors."""
         if self.result.audit:
             return [finding for finding in self.result.audit.findings if finding.severity == "error"]
         cause = self.result.cause
@@ -74,12 +74,12 @@ class Failure:
 
     @property
     def causes(self) -> list[Finding]:
-        """The errors that stopped it. A remedy must be for one of these: the build may survive the log's others."""
+        """The errors that failed the cell. A remedy must address one, since a build survives some errors."""
         return self.errors if self.result.audit else self.errors[:1]
 
     @cached_property
     def message(self) -> str:
-        """The cause's line with those after it: CMake's messages take several."""
+        """The cause's line joined with the lines after it, since CMake's messages span several."""
         if not (cause := self.result.cause):
             return ""
         return " ".join([cause.text, *(text.strip() for number, text in cause.context if number > cause.line)])
@@ -90,7 +90,7 @@ class Failure:
 
     @cached_property
     def answer(self) -> Answer:
-        """What the build system says of the cell; nothing, if it cannot be asked."""
+        """What the build system reports for the cell. It is empty if the build system cannot be run."""
         package = self.matrix.package
         if self.result.backend == "local" and package.recipe in ("cmake", "make", "meson") and not package.spec:
             alone = replace(self.matrix, cells=(self.cell,))
@@ -99,7 +99,7 @@ class Failure:
         return Answer()
 
     def extended(self, section: str, key: str, items: Sequence[object]) -> dict[str, Any]:
-        """The edit that adds to a list of the matrix."""
+        """Return an edit that appends the items to the list at `section.key`."""
         old: Any = []
         with suppress(InputError):  # the user is editing the file; then no remedy suits it
             old = MatrixText.read(self.matrix.path).get([section, key]) or []
@@ -108,14 +108,14 @@ class Failure:
 
 
 def remedies(failure: Failure, *, guesses: bool = False) -> Iterator[Remedy]:
-    """Those that the matrix would take. With `guesses`, the known ones are followed by some that are worth a try."""
+    """Yield the remedies that leave a valid matrix. With `guesses`, less certain ones follow the known ones."""
     if failure.result.status == "failed" and failure.result.exit_code in (BuildError.exit_code, 2):
         found = (remedy for rule in (*_KNOWN, *(_GUESSED if guesses else ())) for remedy in rule(failure))
         yield from (remedy for remedy in found if (guesses or not remedy.guess) and remedy.suits(failure.matrix))
 
 
 def known_remedies(matrix: Matrix, results: Sequence[Result], out: Path) -> dict[str, Remedy]:
-    """The first known remedy of each failed cell that has one. Of cells that failed alike, only the first is read."""
+    """Return the first known remedy for each failed cell. Of cells with the same error, only the first."""
     if not matrix.path.is_file():  # it came through a pipe, or is gone
         return {}
     firsts = {str(result.cause.text if result.cause else result.error): result for result in reversed(results)}
@@ -134,7 +134,7 @@ def _lacking_sources(failure: Failure) -> Iterator[dict[str, str]]:
 
 
 def _sources(failure: Failure, guess: bool = False) -> Iterator[Remedy]:
-    """The kit lists every empty submodule. One that the error does not name may not be needed."""
+    """Add what the build downloads. An empty submodule that the error does not name is only a guess."""
     lacking = list(_lacking_sources(failure)) if failure.result.cause else []
     entries = [one for one in lacking if guess or "into" not in one or Path(one["into"]).name in failure.message]
     if entries:
@@ -147,7 +147,7 @@ def _submodules(failure: Failure) -> Iterator[Remedy]:
 
 
 def _providers(errors: Sequence[Finding], message: str, own: str) -> dict[Provider, str]:
-    """The packages that these errors miss, each with the name that was looked for."""
+    """Return the packages that these errors ask for, each with the name that the build looked for."""
     found = {one: name for text in (message, *(e.text for e in errors)) for one, name in providers_for(text).items()}
     headers = (name for one in errors if one.kind == "missing-header" for name in one.sources)
     found |= {provider: name for name in headers if (provider := provider_of("header", name))}
@@ -161,7 +161,9 @@ def _dependencies(failure: Failure) -> Iterator[Remedy]:
         yield Remedy(f"the build looks for {', '.join(found.values())}", _with_packages(failure, list(found)))
     if failure.kind in ("missing-dependency", "cmake-error", "configure-error", "meson-error", "makefile-error"):
         names = known_names(named_as_missing(failure.message), own)
-        yield Remedy("the error names it", failure.extended("package", "dependencies", names), guess=True)
+        yield Remedy(
+            "the error mentions this dependency", failure.extended("package", "dependencies", names), guess=True
+        )
 
 
 def _with_packages(failure: Failure, providers: Sequence[Provider]) -> dict[str, Any]:
@@ -177,7 +179,7 @@ def _with_packages(failure: Failure, providers: Sequence[Provider]) -> dict[str,
 
 
 def _python_modules(failure: Failure) -> Iterator[Remedy]:
-    """Only well-known modules: another's name might be a stranger's package on the index."""
+    """Add a missing module, if it is well known. Any other name might be a stranger's package on PyPI."""
     missing = re.search(r"No module named '?(\w+)", failure.message)
     if missing and (name := DISTRIBUTIONS.get(missing[1])):
         yield Remedy(f"the build imports {missing[1]}", failure.extended("wheels", "build_requires", [name]))
@@ -186,7 +188,7 @@ def _python_modules(failure: Failure) -> Iterator[Remedy]:
 def _older_dependency(failure: Failure) -> Iterator[Remedy]:
     if entries := releases_of_distros(failure.matrix.package.dependencies, failure.message):
         edit = failure.extended("package", "extra_dependencies", entries)
-        yield Remedy("conda-forge's release is newer than most distros'", edit, guess=True)
+        yield Remedy("the project may need the older release that most distros have", edit, guess=True)
 
 
 def _archs(failure: Failure) -> Iterator[Remedy]:
@@ -209,7 +211,7 @@ def _former_major(failure: Failure) -> Iterator[Remedy]:
 
 
 def _cuda_before(release: str, failure: Failure, reason: str, guess: bool = False) -> Iterator[Remedy]:
-    """Put the newest release before this one that has the cell's archs in place of the cell's."""
+    """Replace the cell's CUDA release with the newest one before `release` that supports its archs."""
     cell, is_local = failure.cell, failure.result.backend == "local"
     able = [
         one.version
@@ -229,10 +231,10 @@ def _newer_gcc(failure: Failure) -> Iterator[Remedy]:
 
 
 def _headers(failure: Failure) -> Iterator[Remedy]:
-    """Only if the first error is such a one, since a missing header or a syntax error makes names unknown too."""
+    """Include forgotten standard headers, if that is the first error. Other errors also leave names unknown."""
     if failure.kind == "compile-error" and missing_include(failure.errors[0].text):
         found = {one.header: one.name for error in reversed(failure.errors) if (one := missing_include(error.text))}
-        reason = f"the project uses {', '.join(sorted(found.values()))}, and does not include what declares it"
+        reason = f"the project uses {', '.join(sorted(found.values()))}, without including the header"
         yield Remedy(reason, failure.extended("options", "include_headers", sorted(found)))
 
 
@@ -245,7 +247,7 @@ def _libraries(failure: Failure) -> Iterator[Remedy]:
         names = [name for name in sorted(found) if name != "cudart"] + [cudart, "dl", "rt", "pthread"] * (
             "cudart" in found
         )
-        reason = f"the project uses {', '.join(sorted(found.values()))}, and does not link what defines it"
+        reason = f"the project uses {', '.join(sorted(found.values()))}, without linking the library"
         yield Remedy(reason, failure.extended("options", "link_libraries", names))
 
 
@@ -266,7 +268,7 @@ def _library_with_kernels(failure: Failure) -> Iterator[Remedy]:
 
 
 def _in_place_of_install(failure: Failure) -> Iterator[Remedy]:
-    """An install step may write outside the staging directory, or name files that were never made."""
+    """List the files to package when the project's install step fails, or ignores DESTDIR."""
     context = " ".join(text for _, text in failure.result.cause.context) if failure.result.cause else ""
     if failure.kind in ("build-path", "dangling-link") or re.search(r"\*\*\* \[.*install|cmake_install", context):
         yield from _own_files(failure, "the project's own install step fails", guess=True)
@@ -290,7 +292,9 @@ def _make_steps(failure: Failure) -> Iterator[Remedy]:
     is_missing = re.search(r"No such file|No rule to make|cannot find|an(no|')t (open|create)", failure.message)
     if is_missing and failure.matrix.package.recipe == "make":
         yield Remedy("the Makefile may not work in parallel", {"options": {"env": {"MAKEFLAGS": "-j1"}}}, guess=True)
-        yield Remedy("the targets may skip a step of the default goal", {"package": {"targets": []}}, guess=True)
+        yield Remedy(
+            "`targets` may skip a step that make's default goal takes", {"package": {"targets": []}}, guess=True
+        )
 
 
 _KNOWN = (

@@ -24,7 +24,7 @@ MAX_TRIES = 30  # of remedies; each is a build
 
 class Repaired(NamedTuple):
     matrix: Matrix
-    results: list[Result]  # of all cells, or only of the one that could not be mended
+    results: list[Result]  # of all cells, or only of the one that could not be fixed
     changes: list[Remedy]
 
 
@@ -37,25 +37,25 @@ def build_and_repair(
     progress: Progress | None = None,
     say: Callable[[str], None] = lambda text: None,
 ) -> Repaired:
-    """The first cell is mended before any other is built. The matrix's file is edited in place.
+    """Build the matrix, and edit its file until the cells build. The first cell is fixed before the others.
 
-    An edit that gets the build no further is taken back. With `keep_cuda`, the CUDA releases stay as they are.
+    An edit that gets the build no further is undone. With `keep_cuda`, the CUDA releases are never changed.
     """
     repair = _Repair(matrix, Path(out).absolute(), jobs, keep_cuda, progress, say)
     while True:
-        results = [repair.mend(repair.build(repair.matrix.cells[0].id)[0])]
+        results = [repair.fix(repair.build(repair.matrix.cells[0].id)[0])]
         if results[0].status == "failed" or len(repair.matrix.cells) == 1:
             break
         results, count = repair.build(), len(repair.changes)
         for failed in [result for result in results if result.status == "failed"][:1]:
-            repair.mend(failed)
+            repair.fix(failed)
         if len(repair.changes) == count:  # otherwise every cell is built again, since an edit bears on all
             break
     return Repaired(repair.matrix, results, repair.changes)
 
 
 def _errors(failure: Failure) -> list[str]:
-    """Less their places: directories name the CUDA release, and any of several files may be the first to fail."""
+    """Return the errors without their paths, which differ between two builds that fail in the same way."""
     texts = [finding.text for finding in failure.errors] or [str(failure.result.error)]
     if failure.kind == "cmake-error":  # its first line gives only the place
         texts[0] = failure.message
@@ -63,7 +63,7 @@ def _errors(failure: Failure) -> list[str]:
 
 
 def _is_further(after: Failure, before: Failure, remedy: Remedy) -> bool:
-    """Whether the failure is gone. A guess must also not have made the build stop sooner."""
+    """Say whether the first error is gone. A guess must also not have made the build stop earlier."""
     if after.result.status == "ok":
         return True
     reach = [(bool(one.result.audit), len(one.result.timings)) for one in (before, after)]
@@ -90,7 +90,7 @@ class _Repair:
     def build(self, *cells: str) -> list[Result]:
         return build_cells(self.matrix, cells, out=self.out, jobs=self.jobs, progress=self.progress)
 
-    def mend(self, result: Result) -> Result:
+    def fix(self, result: Result) -> Result:
         """Apply remedies to one cell while they help. Its last result is also the one in `out`."""
         while result.status == "failed":
             failure = Failure(self.matrix, result, self.out)
@@ -121,7 +121,7 @@ class _Repair:
             why_not = error.message.partition("\n")[0]
         new_roots = self._pinned_roots() - roots
         if why_not:
-            self.say(f"  taken back: {why_not}")
+            self.say(f"  undone: {why_not}")
             self._save(text)
             self._forget(cell, new_roots)
             return None
@@ -137,11 +137,11 @@ class _Repair:
         self.matrix, self._written = load_matrix(path, allow_outside=self.matrix.allow_outside), path.read_bytes()
 
     def _pinned_roots(self) -> set[str]:
-        """The lock's entries for compilers and dependencies."""
+        """Return the keys of the toolchains that the lock pins."""
         return {key for key in Lock(self.matrix).platform.environments if key.startswith("cuda-version=")}
 
     def _forget(self, cell: str, roots: set[str]) -> None:
-        """Remove what this run made for a state of the matrix that is now past: a cell's result, and pins."""
+        """Remove the result and the pins that this run made for an earlier version of the matrix."""
         if cell not in self._old_cells and all(cell != one.id for one in self.matrix.cells):
             shutil.rmtree(self.out / cell, ignore_errors=True)
         if stale := roots - self._old_roots:
@@ -153,7 +153,7 @@ class _Repair:
 
 
 def _successor(failure: Failure, edited: Matrix) -> str:
-    """The failed cell's id in the edited matrix, where it may have an older CUDA release."""
+    """Return the failed cell's id in the edited matrix, where it may have an older CUDA release."""
     alike = [cell for cell in edited.cells if cell.tags[1:] == failure.cell.tags[1:]] or edited.cells
     older = [cell for cell in alike if Version(cell.cuda) <= Version(failure.cell.cuda)] or alike
     return max(older, key=lambda cell: Version(cell.cuda)).id

@@ -27,12 +27,12 @@ _CUDA_SWITCH = re.compile(r"(?im)^\s*%bcond(?:_with\s+(cuda|nvidia|gpu)|\s+(cuda
 
 
 def specs_in(directory: Path) -> list[Path]:
-    """PyInstaller's files have the same suffix, and no tags."""
+    """Return the RPM specs in a directory. PyInstaller's files also end in .spec, but have no Name tag."""
     return [path for path in sorted(directory.glob("*.spec")) if "name" in main_tags(read_text(path))]
 
 
 def spec_draft(spec: Path, home: Path, run: bool = True) -> Draft:
-    """`home` is the matrix's directory. With `run`, rpm expands the spec in the sandbox; without, its text is read."""
+    """Return a draft for a matrix in `home`. With `run`, rpm expands the spec in the sandbox first."""
     text = read_text(spec)
     if "name" not in (tags := main_tags(text)):
         raise InputError(
@@ -53,8 +53,8 @@ def spec_draft(spec: Path, home: Path, run: bool = True) -> Draft:
     _set_cuda(draft, expanded)
     if unknown := spec_needs(requirements, matrix.package, matrix.cells[0]).unknown:
         draft.notes.append(
-            f"unless conda-forge has them by those names, `local` cannot install {', '.join(unknown)}; "
-            "name them under package.extra_dependencies"
+            f"cukiln knows no conda-forge package for these BuildRequires: {', '.join(unknown)}; "
+            "if the build needs one, name its package under package.extra_dependencies"
         )
     if recipe != "cmake" and "cuda_archs" not in build and re.search(r"(?i)cuda|nvcc", build):
         draft.options["replace_archs"] = "true"
@@ -62,7 +62,7 @@ def spec_draft(spec: Path, home: Path, run: bool = True) -> Draft:
 
 
 def _set_switches(draft: Draft, tags: dict[str, str], build: str) -> None:
-    """Turn on the spec's switch for CUDA, and define the version and release where the spec expects to be told."""
+    """Turn on the spec's %bcond for CUDA, and define the macros that it takes its version and release from."""
     if switch := _CUDA_SWITCH.search(build):
         draft.options["rpm_with"] = [switch[1] or switch[2]]
     defines = {}
@@ -86,7 +86,7 @@ def _expanded(text: str, matrix: Matrix) -> str | None:
 
 
 def _set_cuda(draft: Draft, text: str) -> None:
-    """Take the release whose packages the spec requires, if `local` has it."""
+    """Use the CUDA release that the spec's BuildRequires name, if the local back end has it."""
     named = "\n".join(plain_requirements(text))
     for major, minor in re.findall(r"\b(?:cuda|lib(?:cu|n))[a-z-]+-(1\d)-(\d)\b", named)[:1]:
         with suppress(ValueError):
@@ -115,7 +115,7 @@ def _project_of(spec: Path, home: Path) -> Path | None:
 
 
 def _source(spec: Path, home: Path, tags: dict[str, str], draft: Draft) -> dict[str, str]:
-    """The first source: beside the spec, at its URL, or the project that the spec lies in."""
+    """Find Source0: a file beside the spec, a download, or the project that holds the spec."""
     address = tags.get("source0") or tags.get("source") or ""
     archive = spec.parent / (address.rpartition("/")[2].strip(".") or "source.tar.gz")
     for place in (archive, spec.resolve().parent.parent / "SOURCES" / archive.name):

@@ -18,7 +18,7 @@ _OTHER_BACKENDS = {"off", "none", "auto", "cpu", "hip", "rocm", "opencl", "sycl"
 
 
 def _subject(name: str) -> tuple[list[str], bool]:
-    """What an option's name is about, less the project's own name, and whether the option turns that off."""
+    """Split an option's name, such as FFT_DISABLE_TESTS, into its subject (["tests"]) and whether it is negated."""
     words = re.split(r"[_-]+", name.lower())
     verbs = [at for at, word in enumerate(words[:-1]) if word in _VERBS | _NEGATIONS]
     start = verbs[-1] + 1 if verbs else int(len(words) > 1 and words[0] not in _KINDS | {"cuda"})
@@ -47,7 +47,7 @@ def _wanted(name: str, switch: Switch, answer: Answer) -> str | None:
 
 
 def changes(answer: Answer, *, for_wheel: bool = False) -> dict[str, str]:
-    """The options whose values do not suit a package, each with one that does."""
+    """Return the options whose defaults do not suit a package, with the values to set."""
     names = (name for name in sorted(answer.switches) if re.fullmatch(r"\w[\w-]*", name, re.ASCII))
     names = (name for name in names if not (for_wheel and _WHEELS_OWN.search(name)))
     wanted = {name: _wanted(name, answer.switches[name], answer) for name in names}

@@ -34,7 +34,7 @@ class Started(NamedTuple):
 
 
 class _Choice(NamedTuple):
-    """What the user has said about which of a source's builds to take."""
+    """The user's options that choose among a project's build systems."""
 
     recipe: str | None
     subdirectory: str | None
@@ -42,7 +42,7 @@ class _Choice(NamedTuple):
 
 
 def matrix_path(origin: str | Path | None, file: Path | None) -> Path:
-    """Where the matrix goes: by default into `origin` if that is a directory, or else here."""
+    """Return where the matrix goes: `file`, or else matrix.yaml in the directory `origin` or the current one."""
     return file or Path(origin if origin and Path(origin).is_dir() else ".", "matrix.yaml")
 
 
@@ -104,12 +104,14 @@ def existing_starter(
     recipe: str | None,
     subdirectory: str | None,
 ) -> Started:
-    """Load a matrix that init need not write. It must agree with what the user has asked for."""
+    """Load an existing matrix for `init --build`. It must agree with the options that the user gave."""
     matrix = load_matrix(file, allow_outside=allow_outside)
     cells, package = matrix.cells, matrix.package
     own = {(matrix.root / path).resolve() for path in (".", package.source.path, package.spec) if path}
     if origin and origin != package.source.pypi and Path(origin).resolve() not in own:
-        raise InputError(f"{file} exists, and is not for {public_url(origin)}", "name another file with -f")
+        raise InputError(
+            f"{file} exists, and builds another source than {public_url(origin)}", "name another file with -f"
+        )
     try:
         stated: dict[str, tuple[set[object], set[object]]] = {
             "--cuda": ({find_toolkit(one).version for one in cuda}, {cell.cuda for cell in cells}),
@@ -122,13 +124,15 @@ def existing_starter(
         raise InputError(str(error)) from None
     for option, (asked, written) in stated.items():
         if asked and asked != written:
-            raise InputError(f"{file} exists, and differs from {option}", f"leave out {option}, or edit the file")
+            raise InputError(
+                f"{file} exists, and does not agree with {option}", f"leave out {option}, or edit the file"
+            )
     return Started(file, [cell.id for cell in cells], [], matrix)
 
 
 @contextmanager
 def _read(origin: str, file: Path, choice: _Choice, run: bool) -> Iterator[tuple[Draft, Path | None]]:
-    """What the origin's text says and, if it is a project whose build system can be asked, its tree."""
+    """Yield the draft for `origin` and, if it is a project whose build system can run, its directory."""
     path, home = Path(origin), file.parent
     if choice.recipe == "cutlass":
         yield cutlass_draft(), None

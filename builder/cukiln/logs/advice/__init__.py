@@ -17,7 +17,7 @@ _QUOTES = str.maketrans("‘’`“”", "'''\"\"")  # noqa: RUF001
 
 
 class Advice(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """In the expressions, ' stands for any single quote. A hint's {1} or {name} is a group of theirs."""
+    """A known error and its hint. In the patterns, ' matches any single quote; {1} or {name} is a matched group."""
 
     says: str  # an expression that the error's line must fit
     then: str = ""  # one that the line and those that continue it must fit, joined by spaces
@@ -44,7 +44,7 @@ def all_advice() -> tuple[Advice, ...]:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """There are more of these than the `re` module keeps."""
+    """Compile a pattern once. There are more patterns than the `re` module's own cache holds."""
     return re.compile(pattern, re.MULTILINE)
 
 

@@ -80,7 +80,7 @@
   example: "ERROR: Could not find a version that satisfies the requirement torch==2.1.0+cu121 (from versions: 2.1.0)"
 - says: "satisfies the requirement"
   near: "Retrying \\(Retry|NewConnectionError|SSLError|ProxyError"
-  hint: pip could not reach the index, as the warnings above show, so the package may well exist. Mend the network, the proxy or the certificates.
+  hint: pip could not reach the index, as the warnings above show, so the package may well exist. Fix the network, the proxy or the certificates.
   example: "WARNING: Retrying (Retry(total=0)) after connection broken\nERROR: Could not find a version that satisfies the requirement tiny (from versions: none)"
 - says: "satisfies the requirement ([\\w.-]+).*\\(from versions: none\\)"
   hint: The index has no file of {1} at all for this Python and platform. It may be misspelt, a module's name in place of its package's, or not yet built for so new a Python.

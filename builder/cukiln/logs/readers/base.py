@@ -12,7 +12,7 @@ MAX_RECORDS = 20_000  # that one reader keeps; later ones are left out
 
 
 class Reader(Protocol):
-    """A reader takes a document token by token, so that it reads the same without its newlines."""
+    """Reads one document format. It works on tokens, so a document that lost its newlines reads the same."""
 
     SIGNS: ClassVar[tuple[bytes, ...]]  # words that show the format
     TOKEN: ClassVar[re.Pattern[bytes]]

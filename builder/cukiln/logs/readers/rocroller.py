@@ -29,7 +29,7 @@ class _Row(NamedTuple):
 
 @dataclass
 class _Report:
-    """One comment. A page that shows it twice, or shows a later run, has its last copy with content count."""
+    """One CI comment. If a page shows it more than once, the last copy that has content counts."""
 
     kind: str
     target: str
