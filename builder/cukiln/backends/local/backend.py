@@ -28,7 +28,7 @@ from cukiln.errors import BuildError, InputError
 from cukiln.kit.engine import broker
 from cukiln.kit.engine.budget import Budget
 from cukiln.kit.engine.client import Product
-from cukiln.kit.engine.parts import RECEIVED
+from cukiln.kit.engine.received import RECEIVED
 from cukiln.kit.engine.store import Store
 from cukiln.kit.pool import as_finished
 from cukiln.kit.process import Outcome

@@ -13,9 +13,9 @@ from .client import Client
 from .dependencies import dependency_text
 from .graph import Graph
 from .manifest import Entry, key_words
-from .parts.received import project_cache
 from .paths import Paths, is_compiler_check
 from .pipeline import Pipeline, dependency_file
+from .received import project_cache
 
 _NVCC_MODES = (Mode.OBJECT, Mode.PTX, Mode.CUBIN, Mode.FATBIN, Mode.DEVICE_LINK, Mode.LINK)
 _GCC_LANGUAGES = ("c", "c++", "cpp-output", "c++-cpp-output", "assembler", "assembler-with-cpp")

@@ -21,7 +21,6 @@ ORDERS = Path("/opt/engine/part")  # cukiln mounts it, for a part only
 AT_ONCE = "at-once.json"  # in ORDERS: the digests of the sources that the survey compiles
 SHARE = "share.json"  # in ORDERS, after the survey: the names of this part's units
 NOTES = Path("/tmp/kit-part")  # in the sandbox's own /tmp, from the start of the survey
-RECEIVED = Path("/opt/engine/parts")  # for the last step: each directory in it has one part's manifests and results
 
 
 def is_part() -> bool:

@@ -1,10 +1,13 @@
-"""The last step's view of the project's cache: its own entries first, and then those of each part."""
+"""The project's cache in `build --parts`: its own entries first, and then those of each part (`parts/`)."""
 
 from __future__ import annotations
 
-from ..manifest import Entry, ProjectCache
-from ..paths import Paths
-from . import RECEIVED
+from pathlib import Path
+
+from .manifest import Entry, ProjectCache
+from .paths import Paths
+
+RECEIVED = Path("/opt/engine/parts")  # cukiln mounts it. Each directory in it has the entries of one part
 
 
 class CacheWithParts(ProjectCache):
