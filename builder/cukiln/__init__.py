@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from cukiln.kernels import list_kernels as list_kernels
     from cukiln.lock import lock_matrix as lock_matrix
     from cukiln.matrix.load import load_matrix as load_matrix
+    from cukiln.part import build_part as build_part
     from cukiln.plan import plan_kernels as plan_kernels
     from cukiln.render import render_cells as render_cells
     from cukiln.report.write import write_report as write_report
@@ -20,6 +21,7 @@ __version__ = "0.3.0"
 
 _HOMES = {
     "build_cells": "build",
+    "build_part": "part",
     "compare_runs": "compare.run",
     "list_kernels": "kernels",
     "load_matrix": "matrix.load",

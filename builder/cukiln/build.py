@@ -43,12 +43,14 @@ def build_cells(
     cache: bool = True,
     locked: bool = False,
     shard: str | None = None,
+    parts: Path | str | None = None,
     backend_options: Mapping[str, object] | None = None,
     progress: Progress | None = None,
 ) -> list[Result]:
     """Build the cells that match the globs, into `out/<id>/`. A failed cell is a result, and does not stop the others.
 
     `memory` is in MiB. Without `cache`, every cell is built anew, and the compile cache is neither read nor filled.
+    `parts` is a directory with the files of `build_part`, whose compiles are then not run again.
     """
     chosen = select_cells(matrix, cells)
     chosen = take_shard(matrix, chosen, shard) if shard else chosen
@@ -58,7 +60,7 @@ def build_cells(
     with Lock(matrix, locked=locked).in_use() as lock, scratch_dir() as scratch:
         budget = jobs or usable_cores(), memory or usable_memory()
         session = Session(matrix, lock, scratch, *budget, cache, progress or Progress())
-        builder = open_backend(backend, session, backend_options)
+        builder = open_backend(backend, session, {**(backend_options or {}), "parts": parts and Path(parts)})
         with holding(out, (cell.id for cell in chosen)):
             orders = _pin_and_render(session, builder, backend, chosen, out)
             suites = Suites(lock, scratch)

@@ -40,6 +40,7 @@ def move_to(directory, matrix_file):
 def test_gitlabs_schema_accepts_it(cukiln, matrix_file):
     Path("wheels.yaml").write_text(WHEELS)
     kinds = {"plain.yml": [], "release.yml": ["--release"], "pypi.yml": ["--release", "-f", "wheels.yaml"]}
+    kinds["parts.yml"] = ["--release", "--max-jobs", 8]
     for name, words in kinds.items():
         Path(name).write_text(cukiln("ci", "--workflow", "--for", "gitlab", *INSTALL, *words).output)
     subprocess.run(
@@ -69,6 +70,39 @@ def test_both_services_run_a_valid_build_command(cukiln, matrix_file, local_sour
     for line in (next(step["run"] for step in steps if step.get("name") == "Test"), gitlab[1]):
         given = cukiln_test.make_context("test", shlex.split(line)[2:]).params
         assert (given["file"], given["out"]) == (Path(ODD, "matrix.yaml"), Path("out"))
+
+
+def build_options(line):
+    return build_command.make_context("build", shlex.split(line.partition("cukiln build")[2])).params
+
+
+def test_more_jobs_than_shards_become_parts(cukiln, matrix_file):
+    jobs = workflow(cukiln, "cu13*", "--max-jobs", 8)["jobs"]
+    env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "GITHUB_OUTPUT": "output"}
+    subprocess.run(["bash", "-ec", jobs["plan"]["steps"][-1]["run"]], env=env, check=True)
+    listed = json.loads(dict(line.split("=", 1) for line in Path("output").read_text().splitlines())["parts"])[
+        "include"
+    ]
+    # One shard has three archs, and the other one.
+    expected = [("1/2", f"{number}/6") for number in range(1, 7)] + [("2/2", "1/2"), ("2/2", "2/2")]
+    assert [(job["shard"], job["part"]) for job in listed] == expected
+    part, last = (
+        next(step["run"] for step in jobs[job]["steps"] if step.get("id") == job) for job in ("part", "build")
+    )
+    assert (build_options(part)["part"], build_options(last)["parts"]) == ("$PART", Path("$RUNNER_TEMP/parts"))
+    assert jobs["part"]["continue-on-error"] and "cache/save" not in str(jobs["part"])
+
+    gitlab = workflow(cukiln, "cu13*", "--max-jobs", 8, "--for", "gitlab")
+    assert [(job["SHARD"], job["PART"]) for job in gitlab["cukiln-part"]["parallel"]["matrix"]] == expected
+    part, last = (build_options(gitlab[job]["script"][0]) for job in ("cukiln-part", "cukiln-build"))
+    assert (part["out"], part["shard"], part["cells"]) == (last["parts"], last["shard"], last["cells"])
+    assert gitlab["cukiln-part"]["allow_failure"]
+    assert {cache["policy"] for cache in gitlab["cukiln-part"]["cache"]} == {"pull"}
+
+
+@pytest.mark.parametrize("words", [[], ["--max-jobs", 2], ["cu13*-el9", "--max-jobs", 8, "--backend", "container"]])
+def test_otherwise_there_are_no_parts(cukiln, matrix_file, words):
+    assert "--part" not in str(workflow(cukiln, *words))
 
 
 @pytest.mark.parametrize("service", ["github", "gitlab"])

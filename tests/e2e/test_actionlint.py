@@ -10,7 +10,11 @@ from cukiln.toolchain.conda import tool_prefix
 @pytest.mark.e2e
 @pytest.mark.parametrize(
     "words",
-    [["--release"], ["--release", "-f", "wheels.yaml"], ["cu12.9-*-el9", "--backend", "container", "--max-jobs", 2]],
+    [
+        ["--release", "--max-jobs", 8],
+        ["--release", "-f", "wheels.yaml"],
+        ["cu12.9-*-el9", "--backend", "container", "--max-jobs", 2],
+    ],
 )
 def test_the_github_workflow_passes(cukiln, tmp_path, monkeypatch, write_matrix, words):
     monkeypatch.chdir(tmp_path)

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from cukiln.ci.jobs import SERVICES, ServiceName, ci_jobs, job_matrix
+from cukiln.ci.parts import part_matrix
 from cukiln.common.cache import STORE
 from cukiln.common.files import MAX_RECORD, digest, replacing
 from cukiln.errors import InputError
@@ -80,6 +81,8 @@ def render_workflow(
     # A local source is pinned anew at every commit, which --locked forbids.
     is_local = any(source.path for source in (matrix.package.source, *matrix.package.sources))
     build = [*selection, "--backend", backend, *([] if is_local else ["--locked"])]
+    jobs = ci_jobs(matrix, cells, service=service, max_jobs=max_jobs)
+    has_parts = backend == "local" and (max_jobs or 0) > len(jobs)
     context: dict[str, object] = {
         "install": install,
         "selection": shlex.join(selection),
@@ -93,7 +96,8 @@ def render_workflow(
         "max_jobs": max_jobs,
         "lock": str(file.with_suffix(".lock")),
         "store": STORE,
-        "parallel": job_matrix(ci_jobs(matrix, cells, service=service, max_jobs=max_jobs), service),
+        "parallel": job_matrix(jobs, service),
+        "parts": part_matrix(matrix, jobs, max_jobs, service) if max_jobs and has_parts else None,
     }
     templates = Templates(matrix.templates)
     templates.environment.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)

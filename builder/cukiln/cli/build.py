@@ -2,6 +2,7 @@ import re
 import sys
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import click
 
@@ -13,6 +14,9 @@ from cukiln.cli.output import json_option, print_json
 from cukiln.matrix.model import Matrix
 from cukiln.matrix.support import BackendName
 
+if TYPE_CHECKING:
+    from cukiln.backends.local.part import PartResult
+
 
 def _mebibytes(_context: click.Context, _parameter: click.Parameter, text: str | None) -> int | None:
     if text is None:
@@ -20,6 +24,17 @@ def _mebibytes(_context: click.Context, _parameter: click.Parameter, text: str |
     if not (size := re.fullmatch(r"(\d+(?:\.\d+)?) ?([MG])i?B?", text, re.IGNORECASE)):
         raise click.BadParameter("write a size like 6G or 800M")
     return max(1, int(float(size[1]) * (1024 if size[2] in "Gg" else 1)))
+
+
+def _finish_part(done: "PartResult", as_json: bool) -> NoReturn:
+    if as_json:
+        print_json(done)
+    else:
+        for share in done.shares:
+            outcome = f"FAILED: {share.error}; see {share.log}" if share.error else f"{share.units} of {share.of} units"
+            click.echo(f"{share.cell}  {outcome}")
+        click.echo(f"\nwrote {done.file}")
+    sys.exit(done.exit_code)
 
 
 @click.command("build")
@@ -41,7 +56,11 @@ def _mebibytes(_context: click.Context, _parameter: click.Parameter, text: str |
 )
 @click.option("--no-cache", is_flag=True, help="Do not use the compile cache. Downloads are still reused.")
 @locked_option
-@click.option("--shard", metavar="I/N", help="Build only part I of N. Cells that share compiles stay together.")
+@click.option("--shard", metavar="I/N", help="Build only shard I of N. Cells that share compiles stay together.")
+@click.option("--part", metavar="I/N", help="local: only compile share I of N of the cells, into one file in --out.")
+@click.option(
+    "--parts", type=click.Path(path_type=Path), metavar="DIR", help="local: take the compiles from the parts in DIR."
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Local back end: send the compiles to this Dask cluster.")
 @click.option("--image", metavar="NAME", help="Container back end: also make a runtime image, tagged NAME:<cell>.")
 @click.option("--push", is_flag=True, help="Container back end: push the runtime images.")
@@ -56,10 +75,22 @@ def command(
     no_cache: bool,
     locked: bool,
     shard: str | None,
+    part: str | None,
+    parts: Path | None,
     as_json: bool,
     **backend_options: object,
 ) -> None:
     """Build, audit and package cells. CELL is an id or a glob; without one, all are built."""
+    if part is not None:
+        scheduler = cast("str | None", backend_options.pop("scheduler"))
+        if parts or backend != "local" or any(backend_options.values()):
+            raise click.UsageError("--part goes only with the local back end, and not with --parts")
+        from cukiln.part import build_part
+
+        with interruptible(), live_progress() as progress:
+            limits: dict[str, Any] = {"jobs": jobs, "memory": memory, "scheduler": scheduler, "progress": progress}
+            done = build_part(matrix, part, cells, out=out, cache=not no_cache, locked=locked, shard=shard, **limits)
+        _finish_part(done, as_json)
     with interruptible(), live_progress() as progress:
         results = build_cells(
             matrix,
@@ -71,6 +102,7 @@ def command(
             cache=not no_cache,
             locked=locked,
             shard=shard,
+            parts=parts,
             backend_options=backend_options,
             progress=progress,
         )

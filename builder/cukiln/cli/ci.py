@@ -5,6 +5,7 @@ import msgspec
 import yaml
 
 from cukiln.ci.jobs import SERVICES, ServiceName, check_merged, ci_jobs, job_matrix
+from cukiln.ci.parts import part_matrix
 from cukiln.ci.workflow import is_for_pypi, render_workflow, write_workflow
 from cukiln.cli.options import backend_option, cells_argument, matrix_option
 from cukiln.cli.output import json_option, print_json
@@ -28,7 +29,12 @@ _BEFORE_A_TAG = {
 @cells_argument
 @matrix_option
 @click.option("--for", "service", type=click.Choice(list(SERVICES)), default="github", show_default=True)
-@click.option("--max-jobs", type=click.IntRange(1), help="Use at most this many jobs.  [default: the service's limit]")
+@click.option(
+    "--max-jobs",
+    type=click.IntRange(1),
+    help="Use at most this many jobs at once. Given more than there are shards, a workflow cuts them into parts.",
+)
+@click.option("--parts", is_flag=True, help="Print the job matrix of the parts: --max-jobs of them, over all shards.")
 @click.option("--workflow", is_flag=True, help="Print a whole workflow instead of the job matrix.")
 @click.option("--write", is_flag=True, help="Write that workflow into the repository.")
 @click.option("--release", is_flag=True, help="Add the jobs that test, sign and publish a tag. Implies --workflow.")
@@ -50,6 +56,7 @@ def command(
     matrix: Matrix,
     service: ServiceName,
     max_jobs: int | None,
+    parts: bool,
     workflow: bool,
     write: bool,
     release: bool,
@@ -62,6 +69,8 @@ def command(
     workflow = workflow or write or release
     if workflow and (check or as_json):
         raise click.UsageError("--workflow, --write and --release cannot be combined with --check or --json")
+    if parts and (workflow or check or not max_jobs):
+        raise click.UsageError("--parts lists jobs: it needs --max-jobs, and goes with neither a workflow nor --check")
     if check:
         results = [cell.result for cell in check_merged(matrix, cells, check)]
         if as_json:
@@ -79,7 +88,8 @@ def command(
             text += "and on PyPI, add the workflow as a trusted publisher\n" * (release and is_for_pypi(matrix))
         click.echo(text, nl=False)
     else:
-        listing = job_matrix(ci_jobs(matrix, cells, service=service, max_jobs=max_jobs), service)
+        jobs = ci_jobs(matrix, cells, service=service, max_jobs=max_jobs)
+        listing = part_matrix(matrix, jobs, max_jobs, service) if parts and max_jobs else job_matrix(jobs, service)
         if service == "github" or as_json:
             click.echo(msgspec.json.encode(listing))  # one line, as $GITHUB_OUTPUT takes it
         else:

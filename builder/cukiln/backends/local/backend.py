@@ -70,7 +70,7 @@ class Local:
 
     def run(self, tasks: Sequence[Task]) -> Generator[Done, None, None]:
         session = self.session
-        roots = self._install([task.cell for task in tasks])
+        roots = self.install([task.cell for task in tasks])
         tools = roots[tasks[0].cell.id].tools
         if self.parts:
             cells = {(task.cell.id, self.identity(task.cell)) for task in tasks}
@@ -108,7 +108,7 @@ class Local:
         if self.cluster:
             self.cluster.close()
 
-    def _install(self, cells: list[Cell]) -> dict[str, Sandbox]:
+    def install(self, cells: list[Cell]) -> dict[str, Sandbox]:
         """A sandbox with each cell's toolchain, by the cell's id."""
         session = self.session
         session.progress.note("Installing the toolchains")
@@ -168,7 +168,7 @@ class Local:
     @contextmanager
     def enter(self, task: Task, top: Path, read: Mapping[str, Path]) -> Iterator[OpenRoot]:
         session, cell, home = self.session, task.cell, self.session.scratch / "cell"
-        root = self._install([cell])[cell.id]
+        root = self.install([cell])[cell.id]
         sandbox = self._sandbox(task, root, home, top).plus(read=read)
         shared = broker.Broker(Budget(session.cores, session.memory), self._store())
 

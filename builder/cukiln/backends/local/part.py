@@ -140,7 +140,7 @@ class LocalPart(Local):
     def compile(self, cells: Sequence[Cell], tasks: Sequence[Task], out: Path) -> PartResult:
         """The part's file is written however the run ends: what is in it is still saved for the last step."""
         session, file = self.session, out / f"{self.stem(cells)}{PART_SUFFIX}"
-        roots = self._install([task.cell for task in tasks]) if tasks else {}
+        roots = self.install([task.cell for task in tasks]) if tasks else {}
         head = Head(self.part.number, self.part.of, {cell.id: self.identity(cell) for cell in cells})
         store, project = (
             UsedStore(self._store()),

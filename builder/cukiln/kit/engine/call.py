@@ -74,7 +74,7 @@ def _run(command: Command, executable: str, settings: Settings, client: Client) 
     if parts.is_part():
         from .parts import survey
 
-        if survey.stands_in_for_link(command):
+        if survey.stands_in(command):
             return 0
         run = survey.run
     try:
