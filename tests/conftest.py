@@ -1,6 +1,9 @@
 import json
 import os
+import re
 import shutil
+import subprocess
+import sys
 import threading
 from contextlib import ExitStack
 from functools import partial
@@ -8,6 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+import yaml
 from click.testing import CliRunner
 from hypothesis import settings
 
@@ -155,3 +159,28 @@ def mini(write_matrix, tmp_path):
         return write_matrix(directory, {"source": {"path": "source"}, **dict(package)}, **keys)
 
     return write
+
+
+@pytest.fixture(scope="session")
+def follow(tmp_path_factory):
+    """Follow a tutorial from a directory, and return the directory that it ends in.
+
+    `sh` blocks are run, and `yaml` blocks set keys of matrix.yaml. `console` blocks need root or an outside service.
+    """
+
+    def run(page, directory, programs=Path(sys.executable).parent):
+        scratch = tmp_path_factory.mktemp("tutorial")
+        path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]])
+        env = os.environ | {"PATH": path, "DOCKER_HOST": f"unix://{scratch}/no-engine"}
+        for language, text in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (ROOT / "docs" / page).read_text()):
+            if language == "yaml":
+                matrix = directory / "matrix.yaml"
+                before = yaml.load(matrix.read_text(), yaml.BaseLoader) if matrix.exists() else {}
+                matrix.write_text(json.dumps(before | yaml.load(text, yaml.BaseLoader)))
+            elif language == "sh":
+                for line in text.splitlines():
+                    subprocess.run(["bash", "-c", f"{line} && pwd >{scratch}/pwd"], cwd=directory, env=env, check=True)
+                    directory = Path((scratch / "pwd").read_text().strip())
+        return directory
+
+    return run

@@ -6,7 +6,7 @@ MATRIX = "package: {name: x, version: 1, source: {path: .}, recipe: cmake}\ncuda
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("cukiln re", ["render", "report"]),
+        ("cukiln re", ["render", "report", "release"]),
         ("cukiln build ", ["cu12.9-default-el9", "cu13.0-default-el9"]),
         ("cukiln plan cu13", ["cu13.0-default-el9"]),
         ("cukiln plan -f other.yaml cu13", ["cu13.0-default-el10"]),

@@ -23,32 +23,17 @@ from cukiln.toolchain.sandbox import Sandbox
 pytestmark = pytest.mark.e2e
 ROOT = Path(__file__).parents[2]
 KERNELS = ["cutlass_simt_sgemm_128x128_8x2_nn_align1", "cutlass_tensorop_s16816gemm_f16_256x128_32x3_tn_align8"]
-MATRIX = f"""
-package:
-  name: cutlass
-  version: 4.2.0
-  source: {{pypi: nvidia-cutlass==4.2.0.0}}
-  recipe: cutlass
-  kernels: {KERNELS}
-cuda: 13.0
-archs: 80
-distros: el9
-options: {{static: true, debuginfo: true}}
-"""
 CELL = "cu13.0-default-el9"
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory, warm_downloads):
-    """The cell, built from an empty compile cache, which is then in `cache`."""
+def project(tmp_path_factory, warm_downloads, follow):
+    """The cell of the CUTLASS tutorial, built from an empty compile cache, which is then in `cache`."""
     project = tmp_path_factory.mktemp("cutlass")
-    (project / "matrix.yaml").write_text(MATRIX)
     shutil.copy(ROOT / "matrix.lock", project)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CUKILN_CACHE", str(warm_downloads(project / "cache")))
-        (result,) = build_cells(load_matrix(project / "matrix.yaml"), out=project / "out", locked=True)
-    assert result.status == "ok", result.error
-    return project
+        return follow("tutorial-cutlass.md", project)
 
 
 @pytest.fixture(scope="module")

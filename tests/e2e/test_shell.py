@@ -88,8 +88,8 @@ def test_the_printed_command_repeats_the_failure_in_the_kept_tree(cukiln, projec
     again = run(*words)
     assert again.returncode == 1 and "absent.h: No such file" in again.stdout + again.stderr
 
-    run(*words[:-2], "sh", "-c", "cat >a.cu", input="int mended;\n")
-    assert "int mended;" in run(*words[:-2], "sh", "-c", "/build/step build; cat a.ii").stdout
+    run(*words[:-2], "sh", "-c", "cat >a.cu", input="int fixed;\n")
+    assert "int fixed;" in run(*words[:-2], "sh", "-c", "/build/step build; cat a.ii").stdout
 
     cukiln(*build)
     (tree,) = (project.parent / "cache" / STORE / FAILED).iterdir()

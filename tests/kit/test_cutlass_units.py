@@ -46,37 +46,37 @@ def test_only_kernels_whose_headers_go_together_share_a_batch(select):
 
 
 @pytest.mark.parametrize(
-    ("header", "mended"), [("", True), ("op_args.problem_count = arguments->problem_count;", False)]
+    ("header", "fixed"), [("", True), ("op_args.problem_count = arguments->problem_count;", False)]
 )
-def test_a_grouped_gemm_is_mended_where_the_library_forgets_its_groups(select, header, mended):
+def test_a_grouped_gemm_is_fixed_where_the_library_forgets_its_groups(select, header, fixed):
     (tree.LIBRARY / "gemm_operation.h").write_text(header)
     text = 'manifest.append(new GemmGroupedOperation<\n    cutlass::gemm::device::GemmGrouped<g>\n  >("g"));'
     (batch,) = select(kernel("g")._replace(text=text), kernel("h"))
     source = Path(batch.source).read_text()
-    assert (text not in source) == mended
-    assert ("struct Counted : cutlass::gemm::device::GemmGrouped<g> {" in source) == mended
-    assert ('GemmGroupedOperation<Counted>("g"));' in source) == mended
+    assert (text not in source) == fixed
+    assert ("struct Counted : cutlass::gemm::device::GemmGrouped<g> {" in source) == fixed
+    assert ('GemmGroupedOperation<Counted>("g"));' in source) == fixed
 
 
-@pytest.mark.parametrize(("call", "mended"), [("", True), ("UpdateFusionArgs<T>::update_(a, b);", False)])
-def test_a_convolution_is_mended_where_the_library_forgets_alpha_and_beta(select, call, mended):
+@pytest.mark.parametrize(("call", "fixed"), [("", True), ("UpdateFusionArgs<T>::update_(a, b);", False)])
+def test_a_convolution_is_fixed_where_the_library_forgets_alpha_and_beta(select, call, fixed):
     header = f"struct UpdateFusionArgs {{ Status update_(); }};\n{call}\nout_args.mainloop.ptr_A = a;"
     (tree.LIBRARY / "conv_operation_3x.hpp").write_text(header)
     _, batch = sorted(select(kernel("cutlass3x_sm90_c", "conv_operation_3x.hpp")), key=lambda unit: unit.kernels)
     (included,) = set(re.findall(r'#include "(.*)"', Path(batch.source).read_text()))
-    assert (included != "conv_operation_3x.hpp") == mended
-    if mended:
+    assert (included != "conv_operation_3x.hpp") == fixed
+    if fixed:
         copy = Path(batch.source).with_name(included).read_text()
         assert 0 < copy.index("::update_(scalars, in_args)") < copy.index("kErrorNotSupported") < copy.index("ptr_A")
 
 
-@pytest.mark.parametrize(("given", "mended"), [("stride_A", True), ("stride_act", False)])
-def test_a_dgrad_is_mended_where_the_library_gives_it_the_wrong_strides(select, given, mended):
+@pytest.mark.parametrize(("given", "fixed"), [("stride_A", True), ("stride_act", False)])
+def test_a_dgrad_is_fixed_where_the_library_gives_it_the_wrong_strides(select, given, fixed):
     header = f"to_strides(config.stride_a, 4); config.layout_a(conv_kind); shape(/* stride_act   = */ {given});"
     (tree.LIBRARY / "conv_operation_3x.hpp").write_text(header)
     select(kernel("cutlass3x_sm90_c", "conv_operation_3x.hpp"))
     copies = [path.read_text() for path in Path().rglob("convolution-*.hpp")]
-    assert len(copies) == mended
+    assert len(copies) == fixed
     assert all("kDgrad ? config.stride_c" in copy and "config.layout_activations;" in copy for copy in copies)
 
 

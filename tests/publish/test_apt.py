@@ -83,7 +83,7 @@ def test_apt_checks_what_it_fetches(cukiln, cell, key, url, apt):
     published = Path("repo/debian-12/pool", built.name)
     published.write_bytes(built.read_bytes()[::-1])
     apt("apt-get", "download", FAT, fails_with="Hash Sum mismatch")
-    assert "1 packages added" in cukiln("publish", "--key", key).output
+    assert "1 package added" in cukiln("publish", "--key", key).output
 
     index = Path("repo/debian-12/dists/stable/InRelease")
     index.write_text(index.read_text().replace("Label: demo", "Label: demon"))

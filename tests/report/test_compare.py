@@ -33,7 +33,7 @@ def changed(make):
         k("cutlass_jit", code="ptx", registers=None, size=9000, digest="5"),
     ]
     return (
-        make.cell("a", same + old, findings=(warning("a.cu:10: old"), warning("mended"))),
+        make.cell("a", same + old, findings=(warning("a.cu:10: old"), warning("fixed"))),
         make.cell("b", same + new, findings=(warning("a.cu:12: old", 7), warning("fresh"), warning("x", 1, "note"))),
     )
 
@@ -101,7 +101,7 @@ def test_cells_that_fail_come_and_go(make):
 def test_bad_input_names_its_cause(make, cukiln):
     for run, distro in (("a", "el8"), ("a", "el9"), ("b", "el10")):
         make.cell(run, id=f"cu13.0-fat-{distro}")
-    for other, words in ((make.root / "b", "share no cell"), (make.root, "holds no result.json")):
+    for other, words in ((make.root / "b", "share no cell"), (make.root, "contains no result.json")):
         done = cukiln("compare", make.root / "a", other)
         assert (done.exit_code, words in done.stderr) == (2, True)
 

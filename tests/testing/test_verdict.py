@@ -74,8 +74,8 @@ def test_compare_and_report_show_the_verdict(cukiln, cells):
     record(cell, "pip", run="failed")
     done = cukiln("compare", "base", "out", "--fail-on", "tests")
     assert (done.exit_code, "the run step now fails (pip): <run>" in done.output) == (1, True)
-    mended = cukiln("compare", "out", "base", "--fail-on", "any", "--markdown")
-    assert (mended.exit_code, "| `partly passed; left out: gpu` |" in mended.output) == (0, True)
+    fixed = cukiln("compare", "out", "base", "--fail-on", "any", "--markdown")
+    assert (fixed.exit_code, "| `partly passed; left out: gpu` |" in fixed.output) == (0, True)
     assert cukiln("report").exit_code == 0
     page = Path("out/report.html").read_text()
     assert "tests: failed" in page and "&lt;run&gt;" in page and "these commands have never run" in page

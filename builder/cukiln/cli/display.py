@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from cukiln.backends.base import Progress
 from cukiln.backends.shell import kept, steps
 from cukiln.backends.shell.base import BACKENDS
-from cukiln.common.text import duration
+from cukiln.common.text import counted, duration
 from cukiln.errors import BuildError
 from cukiln.matrix.model import Matrix
 from cukiln.results.directory import CellDirectory
@@ -187,7 +187,7 @@ def build_summary(
 def _outcome(result: Result) -> str:
     if result.status == "failed":
         return "FAILED"
-    parts = ["ok", f"{len(result.packages)} packages"]
+    parts = ["ok", counted(len(result.packages), "package")]
     if result.plan:
         count = sum(len(unit.kernels) for unit in result.plan.units)
         parts.append(f"{count:,} kernel{'s' * (count > 1)}")

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from cukiln.cli.output import json_option, print_json
+from cukiln.common.text import counted
 from cukiln.publish import publish_cells
 
 
@@ -34,4 +35,5 @@ def command(paths: tuple[Path, ...], out: Path, url: str | None, key: str | None
     for repository in publication.repositories:
         signed = f"signed with {repository.key}" if repository.key else "unsigned (--key signs)"
         takes_key = not repository.repo_file.endswith(".txt")
-        click.echo(f"{repository.repo_file}: {len(repository.added)} packages added{f', {signed}' * takes_key}")
+        added = counted(len(repository.added), "package")
+        click.echo(f"{repository.repo_file}: {added} added{f', {signed}' * takes_key}")

@@ -50,7 +50,7 @@ def installed(
                 logging.getLogger(__name__).warning("repairing %s: %s", prefix, clip(", ".join(damaged), 200))
             shutil.rmtree(model, ignore_errors=True)
             make(model, set(damaged))
-            mend(prefix, model)
+            repair(prefix, model)
             shutil.rmtree(model, ignore_errors=True)
             now = survey(prefix, {}, ignored)
         elif stamp:
@@ -129,14 +129,14 @@ def _is_untouched(top: Path, path: Path) -> bool:
     return _stamp(top, kept[hashlib.sha256().digest_size :]) == kept
 
 
-def mend(path: Path, model: Path) -> None:
+def repair(path: Path, model: Path) -> None:
     """Make `path` equal to `model` by moving over only the files that differ. Intact files are never touched."""
     if _is_directory(path) and _is_directory(model):
         names = {child.name for child in model.iterdir()}
         for stray in [child for child in path.iterdir() if child.name not in names]:
             _remove(stray)
         for name in names:
-            mend(path / name, model / name)
+            repair(path / name, model / name)
     elif not _is_same(path, model):
         if _is_directory(path) or _is_directory(model):
             _remove(path)

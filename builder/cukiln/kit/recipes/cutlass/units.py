@@ -14,8 +14,8 @@ from ...description import Description
 from ...engine.shared_headers import END_OF_HEADERS
 from .batches import estimate, form_batches
 from .catalog import chosen_kernels
+from .fixes import fixed
 from .generate import Kernel
-from .mends import mended
 from .targets import Targets, needs
 from .tree import write_source
 
@@ -59,7 +59,7 @@ def whole_file(description: Description, source: Path, seconds: float, memory: i
 
 
 def _source(kernel: Kernel) -> str:
-    return mended(kernel.text if kernel.is_3x else re.sub(r'#include "\w+_3x\.hpp"', "", kernel.text))
+    return fixed(kernel.text if kernel.is_3x else re.sub(r'#include "\w+_3x\.hpp"', "", kernel.text))
 
 
 def _prelude(kernel: Kernel, source: str) -> tuple[str, ...]:

@@ -39,7 +39,7 @@ _INPUT_STRIDES = {
 }
 
 
-def mended(source: str) -> str:
+def fixed(source: str) -> str:
     """A kernel's source with the fixes applied.
 
     The headers show whether each is needed, so a user's patch is respected.
