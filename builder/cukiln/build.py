@@ -1,4 +1,4 @@
-"""Build cells: refuse, lock, render, skip what is up to date, run a back end, collect."""
+"""Build cells: validate, lock, render, skip what is up to date, run a back end, and collect the results."""
 
 import functools
 import hashlib
@@ -122,7 +122,7 @@ def _run_and_collect(
 
 
 def _note_build(session: Session, out: Path, orders: list[_Order]) -> None:
-    """The run can no longer be refused: keep its pins, and record which cells in `out` it leaves behind."""
+    """Once the build is sure to start: keep its pins, and record which cells in `out` are now out of date."""
     matrix, lock = session.matrix, session.lock
     lock.keep_changes()
     further = [archive.sha256 for archive in lock.sources().values()]

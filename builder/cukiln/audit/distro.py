@@ -1,4 +1,4 @@
-"""Findings about how packages fit into their distro: whose files they land on, where libraries go, the licence."""
+"""Check how packages fit into their distro: file conflicts, the library directory and the licence text."""
 
 import posixpath
 import re
@@ -72,7 +72,10 @@ def _directory_findings(found: Inventory, libdir: str) -> Iterator[Finding]:
 
 
 def _soname_findings(found: Inventory, distro: Distro) -> Iterator[Finding]:
-    """Only Debian's libraries are listed. `cukiln test` holds every path against the distro's own index."""
+    """Report libraries that one of the distro's packages has too.
+
+    cukiln has such a list only for Debian. `cukiln test` checks every path against the distro's own index.
+    """
     packages, own = listing(distro.known_id).packages, {one.headers.get("name") for one in found.packages}
     for binary in found.binaries:
         owners = set(packages.get(binary.soname, "").split(" | ")) - {""} - own - _displaced(found)
@@ -89,7 +92,7 @@ def _soname_findings(found: Inventory, distro: Distro) -> Iterator[Finding]:
 
 def _licence_findings(found: Inventory, main: Package) -> Iterator[Finding]:
     def is_licence(path: str) -> bool:
-        if re.fullmatch(r"usr/share/doc/[^/]+/copyright", path):  # a deb has one in any case
+        if re.fullmatch(r"usr/share/doc/[^/]+/copyright", path):  # every deb has this file, even without a licence text
             files = (tree / path for tree in found.trees)
             return any(
                 NO_TEXT.encode() not in file.read_bytes() for file in files if file.is_file() and name in file.parts

@@ -21,7 +21,7 @@ TOOLKIT_LIBRARY = re.compile(
     r"lib(cudart|cublas(Lt)?|cufftw?|cufile|cupti|curand|cusolver(Mg)?|cusparse|npp[a-z]+|nvJitLink|nvjpeg|nvrtc)\.so"
 )
 _DRIVER_SYMBOLS = {"libcuda.so.1": re.compile(r"cu[A-Z]"), "libnvidia-ml.so.1": re.compile(r"nvml[A-Z]")}
-_DRIVER_SYMBOLS["libcufile.so.0"] = re.compile(r"cuFile")  # alone in the toolkit, it has no symbol versions
+_DRIVER_SYMBOLS["libcufile.so.0"] = re.compile(r"cuFile")  # the only toolkit library without symbol versions
 _PYTHON_SYMBOL = re.compile(r"_?Py")
 # From glibc 2.34 these are in libc itself, so they bind even if their old library is not linked.
 _MERGED_INTO_LIBC = re.compile(
@@ -36,7 +36,7 @@ _SEARCHED = {
 
 
 class Closure(NamedTuple):
-    """What the loader takes in along with one binary. The names of libraries come with a binary that needs them."""
+    """The libraries that the loader loads along with one binary. Each missing name maps to a binary that needs it."""
 
     own: dict[str, Binary]  # by file, starting with the binary itself
     by_name: dict[str, Binary]  # its own libraries again, by the names under which they are needed
@@ -54,7 +54,7 @@ def run_path(binary: Binary) -> list[str]:
 
 
 def is_from_elsewhere(library: str) -> bool:
-    """Whether the distro, the toolkit or the driver has a library."""
+    """Whether a library comes from the distro, the toolkit or the driver."""
     return bool(SYSTEM_LIBRARY.match(library) or TOOLKIT_LIBRARY.match(library) or re.match(DRIVER_LIBRARY, library))
 
 
@@ -82,8 +82,8 @@ class Loader:
     def _closure(self, root: Binary) -> Closure:
         closure, names = Closure({root.file: root}, {}, {}, {}), {root.soname}
         queue: list[tuple[Binary, list[str]]] = [(root, [])]
-        for user, inherited in queue:  # grows as it goes
-            # An RPATH also serves the libraries further down. A RUNPATH does not, and turns theirs off.
+        for user, inherited in queue:  # the loop appends to the queue
+            # An RPATH also applies to indirect dependencies. A RUNPATH does not, and disables inherited RPATHs.
             passed_on = inherited if user.has_runpath else [*run_path(user), *inherited]
             directories = [*(run_path(user) if user.has_runpath else passed_on), *self.searched]
             for name in [name for name in user.needed if name not in names]:
@@ -101,11 +101,11 @@ class Loader:
         return closure
 
     def is_public(self, binary: Binary) -> bool:
-        """Whether a library is there for any program to link. Others are loaded by a host that knows them."""
+        """Whether any program may link to this library. The others are plug-ins, which a specific program loads."""
         directory = posixpath.dirname(binary.file)
         in_place = directory in self.searched or posixpath.basename(directory) in _LIBRARY_DIRECTORIES
         is_module = any(name.startswith("PyInit_") for name in binary.defined)
-        # Makefiles seldom set a soname. In the loader's own directory, the name of the file will do.
+        # Makefiles seldom set a soname. In a directory that the loader searches, the file name is enough.
         is_named = binary.has_soname or (directory in self.searched and binary.soname.startswith("lib"))
         return in_place and is_named and not binary.is_program and not is_module
 
@@ -119,7 +119,7 @@ class Loader:
         return [*(binary for binary in self.binaries.values() if binary.is_program), *self._public]
 
     def unexplained(self, binary: Binary, symbols: Iterable[str]) -> list[str]:
-        """Those of a binary's undefined symbols that no host could give it."""
+        """A binary's undefined symbols that not even a program which loads it as a plug-in could define."""
         left = {
             name
             for name in symbols
@@ -133,7 +133,10 @@ class Loader:
         return sorted(left)
 
     def symbol_findings(self, whole: bool) -> Iterator[Finding]:
-        """Only where every library that could define a symbol is known. Without `whole`, a host may be missing."""
+        """Report undefined symbols, but only where every library that could define them is known.
+
+        Without `whole`, the program that loads a plug-in may be among the packages that were not given.
+        """
         exposed = {file for library in self._public for file in self.closures[library.file].own}
         for binary in self.binaries.values():
             own, _, outside, _ = self.closures[binary.file]
@@ -156,7 +159,8 @@ class Loader:
                 relative = posixpath.relpath(f"/{place}", f"/{posixpath.dirname(user.file)}")
                 yield Finding(
                     kind="missing-library",
-                    severity="error" if on_path else "warning",  # a launcher may set LD_LIBRARY_PATH for the others
+                    # A launcher script may set LD_LIBRARY_PATH for programs outside PATH.
+                    severity="error" if on_path else "warning",
                     file=user.file,
                     text=f"{user.file} needs {name}, which is in /{place}, where the loader does not look",
                     hint=f"give its target the INSTALL_RPATH $ORIGIN/{relative}".removesuffix("/."),

@@ -1,4 +1,4 @@
-"""What this machine can run, and how to fix the rest."""
+"""Check which back ends work on this machine, and say how to fix the others."""
 
 import importlib
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def _try(name: str) -> Check:
 
 
 def _check_local() -> str:
-    """Start the real sandbox, with a shell and nothing more, and name it. Only the first time needs the network."""
+    """Start the real sandbox with only a shell in it, and return its kind. Only the first call needs the network."""
     require_machine("local")
     try:
         with scratch_dir() as scratch:

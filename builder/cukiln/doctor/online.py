@@ -34,7 +34,7 @@ class Sources(NamedTuple):
     """Where a back end gets a cell's packages."""
 
     repositories: list[Repository]  # NVIDIA's first; an empty key is one that the back end does not use
-    whole: bool = False  # whether these are all; otherwise the image or the chroot names the distro's own
+    whole: bool = False  # whether the list is complete; otherwise the image or the chroot adds the distro's own
 
 
 def diagnose_online(matrix: Matrix, backends: Sequence[BackendName], cells: Sequence[str] = ()) -> list[Check]:
@@ -69,7 +69,7 @@ class _Survey:
         )
 
     def _ask(self, problems: list[CukilnError], question: Callable[..., _T], *arguments: object) -> _T | None:
-        """Each question is asked once for all cells. Its failure joins `problems`."""
+        """Run a check once for all cells that need it, and add its failure to `problems`."""
         if (key := (question, *arguments)) not in self._answers:
             try:
                 self._answers[key] = question(*arguments)
@@ -130,20 +130,20 @@ class _Survey:
 
 
 def _from_nvidia(matrix: Matrix, cell: Cell) -> Iterator[str]:
-    """The requirements that no distro has: their names or versions hold a CUDA release."""
+    """The requirements that come from NVIDIA and no distro: their names or versions contain a CUDA release."""
     for dependency in dependencies(matrix.package, cell):
         if dependency.builds or "{cuda}" in (getattr(dependency, cell.target.format) or ""):
             yield from dependency.requirements(cell.target, cell.cuda)
 
 
 def _expanded(url: str, cell: Cell) -> str:
-    """With the variables filled in that dnf would fill in, as far as they are known."""
+    """Fill in dnf's variables in a URL, as far as their values are known."""
     release = re.search(r"[\d.]+$", cell.target.known_id)
     return url.replace("$basearch", cell.cpu.name).replace("$releasever", release[0] if release else "$releasever")
 
 
 def _check_image(image: str) -> None:
-    """The engine's own copy will do, as it does for a build."""
+    """Check that a base image exists. A local copy is enough, as it is for a build."""
     with suppress(MachineError), closing(connect()) as client:
         if images.find(client, image):
             return

@@ -1,4 +1,4 @@
-"""Ask package repositories and image registries what they hold."""
+"""Query package repositories and image registries."""
 
 import re
 import tempfile

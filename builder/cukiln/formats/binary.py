@@ -1,4 +1,4 @@
-"""What a linked host binary asks of the machine that loads it."""
+"""Read a linked host binary: the libraries, symbol versions and paths that it needs."""
 
 import re
 from collections import Counter
@@ -48,13 +48,13 @@ class Binary(NamedTuple):
     search_path: tuple[str, ...]  # RPATH and RUNPATH
     has_runpath: bool
     defined: frozenset[str]
-    unversioned: frozenset[str]  # needed symbols that the linker tied to no library's version
+    unversioned: frozenset[str]  # undefined symbols that have no symbol version
     span: int  # the bytes that 32-bit relocations must reach across
     source_paths: tuple[str, ...]
-    other_paths: tuple[str, ...]  # in the surroundings of the build, and not of source files
+    other_paths: tuple[str, ...]  # paths into the build's directories, other than those of source files
     uses_cuda: bool
-    replaceable: frozenset[str] = frozenset()  # if it has GPU code: its own symbols that it takes through the loader
-    opened: tuple[str, ...] = ()  # libraries that it may hand to dlopen, and names only without a version
+    replaceable: frozenset[str] = frozenset()  # with GPU code: its own symbols that another binary can interpose
+    opened: tuple[str, ...] = ()  # libraries that it may pass to dlopen, and names only without a version
 
 
 def build_paths(data: memoryview) -> list[str]:
@@ -119,7 +119,10 @@ def read_binary(path: Path, elf: Elf, file: str) -> Binary:
 
 
 def _replaceable(elf: Elf, symbols: Sequence[Symbol]) -> frozenset[str]:
-    """A relocation that names a symbol binds to the first binary that exports it, unless the symbol is protected."""
+    """The binary's own symbols that another can interpose.
+
+    A relocation that names a symbol binds to the first binary that exports it, unless the symbol is protected.
+    """
     tables = (elf.named(name) for name in (".rela.dyn", ".rela.plt"))
     rows = {row for table in tables if len(table) % 24 == 0 < len(table) for row in table.cast("I")[3::6].tolist()}
     named = (symbols[row] for row in rows if row < len(symbols))
@@ -127,10 +130,13 @@ def _replaceable(elf: Elf, symbols: Sequence[Symbol]) -> frozenset[str]:
 
 
 def _opened(elf: Elf) -> tuple[str, ...]:
-    """One that it also names with a version, or with the start of one, is only its second choice."""
+    """The unversioned library names that a binary may pass to dlopen.
+
+    A name that also occurs with a version, or the start of one, is only a fallback and does not count.
+    """
     strings = elf.named(".rodata")
     found = Counter((name.decode(), end) for name, end in _LIBRARY_NAME.findall(strings))
-    # The static runtime names the driver too, and the linker keeps one copy of a string: where it first comes.
+    # The static runtime names the driver too, and the linker keeps only the first copy of a repeated string.
     if found["libcuda.so", b"\0"] and re.search(_STATIC_RUNTIME, strings) and not re.search(_BOTH_NAMES, strings):
         found["libcuda.so", b"."] -= 1
     return tuple(sorted(name for name, end in found if end == b"\0" and found[name, b"."] <= 0))

@@ -42,14 +42,14 @@ def map_file(path: Path) -> memoryview:
 
 
 def cut(data: memoryview, offset: int, size: int) -> memoryview:
-    """A slice that must lie inside `data`."""
+    """A slice of `data`. Raises an error if it does not lie wholly inside."""
     if size < 0 or offset + size > len(data):
         raise EOFError
     return data[offset : offset + size]
 
 
 class _Strings:
-    """A string table. Entries may overlap, so what they expand to is bounded like compressed data."""
+    """A string table. Entries may overlap, so their total size is limited, as for compressed data."""
 
     def __init__(self, data: memoryview) -> None:
         self.table = bytes(data)

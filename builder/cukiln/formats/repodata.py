@@ -60,7 +60,7 @@ def package_locations(primary: Path) -> list[str]:
 
 
 def file_owners(filelists: Path, paths: set[str], cpu: Cpu) -> list[tuple[str, str]]:
-    """Those of these absolute paths that are in a repository's file index, each after the name of its package."""
+    """Look up absolute paths in a repository's file index. Return (package, path) for each that is there."""
     found: list[tuple[str, str]] = []
 
     def look(package: Header) -> None:

@@ -26,8 +26,8 @@ class Packaging(TypedDict, total=False):
     rules: Sequence[Rule]
     conflicts: Sequence[str]  # the packages that the matrix conflicts with, or obsoletes
     header_packages: Mapping[str, Sequence[str]]  # conda-forge's package -> the distro's for its headers
-    names_requires: bool  # the packager says what -devel requires, which may hold any header
-    carry: Sequence[str]  # globs of the libraries to ship privately
+    names_requires: bool  # the packager lists -devel's requirements, which may provide any header
+    carry: Sequence[str]  # globs of the libraries to bundle
     never_carried: Sequence[str]  # globs of the libraries that every distro has
     renamed_libraries: Mapping[str, str]  # conda-forge's soname -> the distro's
     mpi_libdir: str | None  # where the distro keeps MPI, if the loader does not look there
@@ -53,7 +53,7 @@ class Options(TypedDict, total=False):
     tests: bool
     env: Mapping[str, str]
     install: Mapping[Any, Sequence[str]]  # globs, by the place that they are installed to
-    own_archs: bool  # the matrix tells the project its archs, so the project's flags stay
+    own_archs: bool  # the matrix passes the archs to the project, so the project's own flags are kept
     replace_archs: bool
     own_spec: bool  # a packager's own spec runs the build
     link_libraries: Sequence[str]

@@ -94,7 +94,7 @@ class Distro(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def known_id(self) -> str:
-        """Its id or, for a user's own distro, that of the known one that it derives from."""
+        """Its id or, for a user-defined distro, the id of the known one that it derives from."""
         return match["known"] if (match := _OWN_DISTRO.fullmatch(self.id)) else self.id
 
     @property
@@ -102,7 +102,7 @@ class Distro(msgspec.Struct, frozen=True, kw_only=True):
         return "deb" if self.family == "debian" else "wheel" if self.family == "manylinux" else "rpm"
 
     def gcc_for(self, toolkit: Toolkit, oldest: int | None = None) -> int | None:
-        """The distro's own compiler for a toolkit: the default one, or else the newest that will do."""
+        """The distro's compiler for a toolkit: the default one, or else the newest that the toolkit supports."""
         candidates = [self.gcc, *filter(self._runs_code_of, sorted(self.compat_gcc, reverse=True))]
         return next((major for major in candidates if max(MIN_GCC, oldest or 0) <= major <= toolkit.max_gcc), None)
 
@@ -139,7 +139,7 @@ class Driver(NamedTuple):
 
 
 def drivers() -> list[Driver]:
-    """Oldest first."""
+    """The first driver of each CUDA release, oldest first."""
     rows = _load("cuda")["drivers"].items()
     return [Driver(Version(cuda).release, Version(row["ptx"]).release, row["driver"]) for cuda, row in rows]
 
@@ -187,7 +187,7 @@ def find_distro(text: str) -> Distro:
 
     A user's own distro is named after a known one, as in `el9.site`. Without its matrix, it has that one's facts.
     """
-    # A chroot's name will do, but not Rawhide's: in an old log it means whichever release Rawhide then was.
+    # A chroot's name is accepted too, except Rawhide's: in an old log that means whichever release Rawhide was then.
     name = re.sub(rf"(?<=\d)[-_]({'|'.join(CPUS)})$", "", text.strip().lower())
     name = re.sub(r"^manylinux[ _-]?2[._-](\d+)$", r"manylinux_2_\1", name)
     if match := _OWN_DISTRO.fullmatch(name):
@@ -218,7 +218,7 @@ class Dependency(NamedTuple):
     deb: str | None
     renamed: tuple[str, str] | None = None  # the CUDA release from which its package has another name, and that name
     builds: tuple[str, ...] = ()  # where one name serves every CUDA release: a version for each, as in 2.0-1+cuda12.9
-    deb_library: str | None = None  # the package that apt must be told to take in the same version
+    deb_library: str | None = None  # the library package that apt must install in the same version
 
     def package(self, distro: Distro, cuda: str) -> str | None:
         """Its package on a distro, for a CUDA release."""

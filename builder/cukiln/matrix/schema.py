@@ -1,4 +1,4 @@
-"""The JSON Schema of matrix.yaml, from the annotations that guide the reader. It accepts all that the reader does."""
+"""The JSON Schema of matrix.yaml, generated from the model's annotations. It accepts all that the loader does."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from cukiln.matrix.values import Shape
 
 Schema = dict[str, Any]
 
-# The reader sees text where an editor's parser sees 12.9 or ON.
+# The loader reads every scalar as text, but an editor's parser reads 12.9 as a number and ON as a boolean.
 _SCALAR = ("string", "number", "boolean")
 _SUGGESTIONS = {
     "cuda": list(toolkits()),
@@ -55,7 +55,7 @@ class _Builder:
             return _scalar(suggestions) | ({"pattern": _pattern(shape)} if isinstance(shape, Shape) else {})
         if origin is tuple:
             item = self._value(args[0], {}, suggestions)
-            if Split in marks:  # an item may be several, joined
+            if Split in marks:  # one item may be several values in one string
                 item = _scalar(list(get_args(args[0])) if get_origin(args[0]) is Literal else suggestions)
             return {"anyOf": [{"type": "array", "items": item}, item]}
         if origin is dict:
@@ -103,7 +103,7 @@ def _pattern(shape: Shape) -> str:
 
 
 def _either_case(word: str) -> str:
-    """JSON Schema's patterns have no flags."""
+    """A pattern that matches in either letter case. JSON Schema's patterns have no flag for that."""
     return "".join(f"[{letter}{letter.upper()}]" if letter.isalpha() else letter for letter in word)
 
 
@@ -116,7 +116,7 @@ def _spellings(key: str) -> str:
 
 
 def _required(key: str) -> Schema:
-    """The key is there in some spelling, or may come through a merge."""
+    """A schema that requires a key in any of its spellings, or else a YAML merge key that may supply it."""
     some_spelling = {"not": {"propertyNames": {"not": {"pattern": f"{_spellings(key)}|^<<$"}}}}
     return {"anyOf": [{"required": [key]}, some_spelling]}
 

@@ -1,4 +1,4 @@
-"""The kinds of scalar that a matrix holds. Whatever can reach a file name, a macro or a command has a strict shape."""
+"""The kinds of scalar in a matrix. Any that can reach a file name, a macro or a command is strictly validated."""
 
 import datetime
 import re
@@ -21,7 +21,10 @@ def doc(text: str) -> Meta:
 
 @dataclass(frozen=True)
 class Shape:
-    """Text that matches a pattern. The JSON Schema holds the pattern too, so it must mean the same in JavaScript."""
+    """Text that matches a pattern.
+
+    The pattern also goes into the JSON Schema, so it must mean the same in JavaScript.
+    """
 
     pattern: str
     rule: str
@@ -106,7 +109,7 @@ def _date(text: str) -> datetime.date:
         date = datetime.datetime.strptime(text, "%Y-%m-%d").date()
     except ValueError:
         raise ValueError(f"{text!r} is not a date; write it like 2026-01-31") from None
-    if not 1997 <= date.year < 2100:  # rpm has no earlier times, and its own end in 2106
+    if not 1997 <= date.year < 2100:  # rpm accepts no earlier dates, and its time stamps overflow in 2106
         raise ValueError(f"{text} is not between 1997 and 2099")
     return date
 

@@ -1,4 +1,4 @@
-"""What tells one cell's wheel from another's: its name and the local part of its version."""
+"""What distinguishes one cell's wheel from another's: its name and the local part of its version."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ def settings(cell: Cell) -> Wheels:
 
 
 def wheel_name(cell: Cell) -> str | None:
-    """None if the wheel keeps the project's own name."""
+    """The name to publish the wheel under, or None if it keeps the project's own."""
     name = settings(cell).name
     return name and name.format(
         cuda=cell.cuda.replace(".", ""),
@@ -54,7 +54,7 @@ def check_names(file: MatrixFile, cells: Sequence[Cell], problems: Converter) ->
 
 
 def _what_parts(first: Cell, second: Cell) -> str | None:
-    """How to give two cells different file names; None if they share one wheel."""
+    """A hint on how to give two cells different file names, or None if they share one wheel."""
     if first.cuda != second.cuda:
         is_major = first.cuda.partition(".")[0] != second.cuda.partition(".")[0]
         return f"put {'{cuda_major}' if is_major else '{cuda}'} in wheels.name, or keep one CUDA release"

@@ -1,4 +1,4 @@
-"""What the recipes have in common that leave the build to the project's own build system."""
+"""The base class of the recipes that run the project's own build system."""
 
 from collections.abc import Iterable
 
@@ -21,7 +21,7 @@ class Project:
         return About(summary, f"{summary.rstrip('.')}.", "LicenseRef-Unknown")
 
     def refuse(self, package: Package, cells: Iterable[Cell]) -> None:
-        """Only the project's own build knows what it supports."""
+        """Refuse nothing: only the project's own build knows what it supports."""
 
     def notes(self, package: Package) -> list[str]:
         return []

@@ -1,6 +1,6 @@
-"""What a cell's packages are made of and how: a CycloneDX SBOM and an in-toto statement of SLSA provenance.
+"""Record what a cell's packages are made of and how: a CycloneDX SBOM and an in-toto statement of SLSA provenance.
 
-Neither holds a time, host or path of the build, so a rebuild repeats them.
+Neither contains a time, host or path of the build, so a rebuild gives the same files.
 """
 
 import re
@@ -37,7 +37,8 @@ class _Part(NamedTuple):
 
     def descriptor(self) -> Json:
         hashed = {"digest": {"sha256": self.sha256}} if self.sha256 else {}
-        uri = self.uri or (None if self.sha256 else f"urn:cukiln:build-root:{quote(self.name)}")  # one is required
+        # SLSA requires a URI or a digest.
+        uri = self.uri or (None if self.sha256 else f"urn:cukiln:build-root:{quote(self.name)}")
         return {"name": self.name, **hashed, **({"uri": uri} if uri else {})}
 
     def component(self, kind: str) -> Json:
@@ -52,7 +53,10 @@ class _Part(NamedTuple):
 
 
 def attestations(result: Result, cell: Cell, rendered: Path, lock: Lock, requires: Iterable[str]) -> dict[str, bytes]:
-    """`requires` is what the packages require. A project may link the shared runtime whatever the cell asks."""
+    """Make the SBOM and the provenance.
+
+    `requires` is what the packages require, since a project may link the shared runtime whatever the cell asks for.
+    """
     shared = any(re.match(r"libcudart\.so|cuda-cudart-\d|nvidia-cuda-runtime|torch==", name) for name in requires)
     package = lock.matrix.package
     sources = [_Part(result.source.name, result.source.sha256, _pinned_uri(package.source, lock.pin_of()))]
@@ -71,7 +75,7 @@ def attestations(result: Result, cell: Cell, rendered: Path, lock: Lock, require
 
 
 def _pinned_uri(source: Source, pin: PinnedSource | None) -> str | None:
-    """A tag may move, so its commit is named."""
+    """A source's URI. For a git tag it names the commit, because the tag may move."""
     return source_uri(msgspec.structs.replace(source, commit=source.commit or (pin.commit if pin else None)))
 
 
@@ -88,7 +92,10 @@ def source_uri(source: Source) -> str | None:
 
 
 def _build_root(result: Result, lock: Lock) -> Iterator[_Part]:
-    """The lock has hashes of conda-forge's packages and of wheels. A distro's are known by name and version."""
+    """The build root's packages.
+
+    The lock gives hashes for conda-forge's and for wheels; a distro's have only versions.
+    """
     platforms = lock.platform, lock.platform_of(result.target_cpu)  # a cross build takes packages of both
     environments = (pins for platform in platforms for pins in platform.environments.values())
     pins = {Path(file).name: (file, sha256) for pins in environments for file, sha256 in pins.items()}

@@ -12,7 +12,7 @@ _MPI_COMPILERS = {"OMPI_CC": "gcc", "OMPI_CXX": "g++", "MPICH_CC": "gcc", "MPICH
 class Layout(NamedTuple):
     prefix: str
     libdir: str
-    private: str | None  # the directory of the libraries that it carries
+    private: str | None  # the directory of its bundled libraries
     mpi_libdir: str | None
     mpi_bindir: str | None
     environment: dict[str, str]  # of the build
@@ -29,7 +29,7 @@ class Layout(NamedTuple):
 
 
 def make_layout(package: Package, cell: Cell, name: str) -> Layout:
-    """`name` is the runtime package's."""
+    """Work out a cell's directories. `name` is the runtime package's."""
     prefix = (cell.options.prefix or "/usr").format(name=name, cuda=cell.cuda, arch_set=cell.arch_set)
     distro_libdir = f"/usr/lib/{cell.cpu.multiarch}" if cell.target.format == "deb" else "/usr/lib64"
     libdir = distro_libdir if prefix == "/usr" else f"{prefix}/lib"

@@ -18,12 +18,12 @@ BY_ID = "id:"  # starts the pin of an image that came from no registry, and so h
 
 class Root(Struct, frozen=True):
     base: str  # with its digest, once it is pinned
-    repositories: tuple[Repository, ...]  # none: the base image's own
+    repositories: tuple[Repository, ...]  # if empty, the base image's own are used
     cuda: Repository
 
 
 def unpinned_root(settings: Container, distro: Distro) -> Root:
-    """Default images are named in full, because Podman assumes no registry."""
+    """A cell's root before pinning. Default images are named in full, because Podman assumes no registry."""
     sources = settings.distros.get(distro.id, Sources())
     image = sources.image or f"{settings.registry}/{'' if '/' in distro.image else 'library/'}{distro.image}"
     url = f"{(settings.cuda_mirror or NVIDIA_REPOSITORIES).rstrip('/')}/{distro.cuda_repo}/{distro.cpu.nvidia}"

@@ -1,4 +1,4 @@
-"""The macros that a distro's rpm has and conda-forge's lacks, and the check for those that a spec still misses."""
+"""Define the macros that a distro's rpm has and conda-forge's lacks, and find those that a spec still misses."""
 
 import re
 
@@ -89,13 +89,14 @@ _SECTIONS = re.compile(
 
 
 def release_macros(distro: Distro) -> dict[str, str]:
-    """Those by which a spec tells the distros apart."""
+    """The macros with which a spec tells the distros apart, such as %rhel."""
     major, _, minor = distro.known_id.rpartition("-")[2].removeprefix("el").partition(".")
     if distro.family == "suse":
         service_pack = {"sle_version": f"{major}{int(minor):02}00"} if major == "15" else {}
         return {"suse_version": f"{major}00", "is_opensuse": "1", **service_pack}
     if distro.family == "amzn":
-        return {"amzn": major, f"amzn{major}": "1", "fedora": "34"}  # it keeps the Fedora that it started from
+        # Amazon Linux still defines the Fedora release that it derives from.
+        return {"amzn": major, f"amzn{major}": "1", "fedora": "34"}
     if distro.family == "el":
         return {"rhel": major, f"el{major}": "1"}
     number = re.findall(r"\d+", distro.dist if major == "rawhide" else major)[0]
@@ -122,7 +123,10 @@ def _dist_script(distro: Distro) -> str:
 
 
 def distro_macros(distro: Distro) -> dict[str, str]:
-    """All that make conda-forge's rpm read a spec as this distro's would. `kit_bare_rpm` says that it is not."""
+    """The macros that make conda-forge's rpm read a spec as this distro's would.
+
+    `kit_bare_rpm` reveals the difference.
+    """
     own = release_macros(distro) | _own_directories(distro) | _flag_macros(distro)
     own["kit_dist_sh"] = _dist_script(distro)
     own["_host"] = f"{distro.cpu}-%{{_vendor}}-linux-gnu"
@@ -131,7 +135,7 @@ def distro_macros(distro: Distro) -> dict[str, str]:
 
 
 def install_scripts(distro: Distro) -> str:
-    """What the distro does to the installed files, as far as a spec's %files can tell, and the strip."""
+    """The distro's scripts that run after %install: those that affect a spec's %files, and strip."""
     names = ["compress", "strip", *(["remove_la_files"] if _is_since_fedora_36(distro) else [])]
     return "\\\n".join(f"%{{?__brp_{name}}}" for name in names) + "\\\n%{nil}"
 
@@ -142,7 +146,7 @@ def _is_since_fedora_36(distro: Distro) -> bool:
 
 
 def _flag_macros(distro: Distro) -> dict[str, str]:
-    """The newer distros export the compilers' flags to a spec's scripts, unless it says otherwise."""
+    """The macros for compiler flags. Newer distros export the flags to a spec's scripts, unless it opts out."""
     if not _is_since_fedora_36(distro):
         return {}
     pre = "%{___build_pre}\\\n%{?_auto_set_build_flags:%{set_build_flags}}\\\n%{nil}"

@@ -18,7 +18,10 @@ class GpuHere(NamedTuple):
     driver_cuda: str = ""  # the newest CUDA that its driver runs
 
     def obstacle(self, result: Result) -> str | None:
-        """Why a cell's GPU commands cannot run here. A GPU that it was never built for is no fault of the cell."""
+        """Why a cell's GPU commands cannot run here, if they cannot.
+
+        A GPU that it was not built for is not a failure.
+        """
         if not self.name:
             return "this machine has no NVIDIA GPU with a driver"
         audit, driver, cuda = result.audit, Version(self.driver_cuda), Version(result.cell.cuda)

@@ -32,7 +32,8 @@ class Host(Root):
         self.mount, self.home = str(self.shared), str(self.directory / "home")
         self.inherited = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
         self.readable = [*_SYSTEM, str(self.directory), str(cache_dir("toolchains")), *_software(self.inherited)]
-        self.writable = [*_WRITABLE, self.home]  # not `shared`, where cukiln would follow a link that was left
+        # Not `shared`: a command could leave a link there, which cukiln would follow.
+        self.writable = [*_WRITABLE, self.home]
         Path(self.home).mkdir()
         self.is_confined = not subject.unconfined and landlock.abi() >= landlock.OLDEST_ABI
         if not self.is_confined and not subject.unconfined and not self.has_sandbox:
@@ -63,7 +64,7 @@ class Host(Root):
 
 
 def _software(variables: Mapping[str, str]) -> Iterator[str]:
-    """The directories in the search paths, and those beside a `bin`, where its programs keep their other parts."""
+    """The directories on the search paths, and those beside each `bin`, where programs keep their other files."""
     home = Path(os.path.realpath(os.environ.get("HOME") or "/"))
     for name in _SEARCH_PATHS:
         for entry in filter(os.path.isabs, variables.get(name, "").split(":")):
@@ -77,7 +78,7 @@ def _software(variables: Mapping[str, str]) -> Iterator[str]:
 
 
 def system_name() -> str:
-    """Such as `ubuntu 24.04`. A host's own name would differ in each CI job."""
+    """The machine's distro, such as `ubuntu 24.04`. The host name is not used, because it differs in each CI job."""
     with suppress(OSError):
         release = platform.freedesktop_os_release()
         return f"{release['ID']} {release.get('VERSION_ID', '')}".strip()

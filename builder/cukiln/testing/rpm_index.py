@@ -1,4 +1,4 @@
-"""Find which packages of dnf's or zypper's repositories have some paths."""
+"""Find which packages in dnf's or zypper's repositories contain some paths."""
 
 import posixpath
 import shlex
@@ -32,7 +32,7 @@ def owners_of(root: ContainerSystem, paths: set[str], scratch: Path) -> dict[str
 
 
 def _dnf_indexes(root: ContainerSystem, scratch: Path) -> Iterator[Path]:
-    """dnf fetches and checks them. Its own query takes a pass over them for each path, so they are read here."""
+    """Have dnf fetch and check the file indexes. They are read here, because dnf's query rescans them for each path."""
     cache = "/var/cache/cukiln-index"
     options = f"--setopt=cachedir={cache} --setopt=system_cachedir={cache} --setopt=zchunk=0 {root.dnf_options}"
     root.ask(f"dnf makecache -y --setopt=optional_metadata_types=filelists {options}", "fetch the file index")
@@ -44,7 +44,7 @@ def _dnf_indexes(root: ContainerSystem, scratch: Path) -> Iterator[Path]:
 
 
 def _zypper_indexes(root: ContainerSystem, scratch: Path) -> Iterator[Path]:
-    """zypper never fetches them, but its copy of each repository's repomd.xml says where they are."""
+    """Download the file indexes. zypper never does, but its copy of each repomd.xml says where they are."""
     for repository in _zypper(root, "repos").iter("repo"):
         if repository.get("enabled") != "1":
             continue

@@ -1,4 +1,4 @@
-"""Test built cells: choose them, try each in the best root that this machine has, and store the run."""
+"""Test built cells: select them, test each in the best root that this machine has, and store the run."""
 
 import zipfile
 from collections.abc import Callable, Sequence
@@ -87,7 +87,7 @@ def _test(
     if problems := directory.problems():
         raise BuildError(problems[0], "build the cell again")
     cell = next((one for one in matrix.cells if one.id == directory.result.cell.id), None) if matrix else None
-    read_verdict(directory)  # refuse a damaged run now, and not after the work
+    read_verdict(directory)  # report a damaged run file before doing the work
     with scratch_dir() as scratch:
         if matrix and cell:
             _refresh_suite(matrix, cell, directory, scratch, note)
@@ -108,7 +108,7 @@ def _test(
 
 
 def _try(subject: Subject, cell: Cell | None, oldest: bool, unpacked: bool) -> None:
-    """Each way is imported only when it is taken, so a GPU machine needs no library of the others."""
+    """Test one cell. Each method is imported only when used, so a GPU machine does not need the others' libraries."""
     asked = MachineError("--unpacked was given")
     if subject.distro.cpu != this_cpu():
         from cukiln.testing.emulated import try_emulated
@@ -152,7 +152,7 @@ def _refresh_suite(
 
 
 def _edited_since(matrix: Matrix, directory: CellDirectory) -> Path | None:
-    """A file of the suite that a local source no longer holds in that form. A patched one always differs."""
+    """A test file that has changed in the local source since the build. A patched file always counts as changed."""
     source, archive = matrix.package.source.path, suite_files(directory.path, read_suite(directory.path))
     if not source or not archive or matrix.package.patches:
         return None

@@ -20,7 +20,7 @@ _ABSOLUTE = re.compile(rb"""(?:(?<=[\s"';=(,:])|(?<=-[IL]))/[^\s"';),>$]+""")
 
 
 def try_unpacked(subject: Subject, why: MachineError) -> None:
-    """`why` says why there is no container. Steps that have run in one already are not repeated."""
+    """Test the packages unpacked. `why` says why there is no container. Steps that ran in one are not repeated."""
     subject.place = f"unpacked on {system_name()}"
     try_unpacked_in(Host(subject), subject, why)
 
@@ -48,7 +48,7 @@ def _unpack(subject: Subject, root: Host) -> None:
     root.top = str(top)
     _relocate_exports(subject, top)
     show_prefixes(root, [f"{top}{prefix}" for prefix in (*subject.prefixes, "/usr")], loader.cpu)
-    # Absolute run paths and the packages' files in ld.so.conf.d lead nowhere here.
+    # Absolute run paths and the packages' files in ld.so.conf.d do not work here, since nothing is installed.
     own = (library.file for closure in loader.closures.values() for library in closure.by_name.values())
     places = [*loader.found.loader_directories, *map(posixpath.dirname, own)]
     root.put_first("LD_LIBRARY_PATH", *(f"{top}/{place}" for place in places))
@@ -67,7 +67,10 @@ def _relocate_exports(subject: Subject, top: Path) -> None:
 
 
 def _require_fitting_machine(subject: Subject, findings: list[Finding]) -> None:
-    """The packages are for another distro, so what this machine's own libraries lack says nothing against them."""
+    """Stop if this machine's libraries are missing or too old.
+
+    The packages are for another distro, so that is no failure.
+    """
     errors = [finding for finding in findings if finding.severity == "error"]
     if missing := sorted({name for one in errors if one.kind == "missing-library" for name in one.sources}):
         fix = "install it, or name its directory in LD_LIBRARY_PATH"

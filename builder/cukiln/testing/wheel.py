@@ -30,7 +30,7 @@ from cukiln.toolchain import conda, wheels
 from cukiln.toolchain.package_index import project_files, pypi
 from cukiln.toolchain.venv import python_specs
 
-# Only wheels, because to build a source distribution pip would run its code outside the confinement.
+# Only wheels, because pip would run a source distribution's code outside the confinement.
 _PIP_OPTIONS = ["--no-input", "--disable-pip-version-check", "--progress-bar=off", "--only-binary=:all:"]
 _INSTALL = ["install", *_PIP_OPTIONS, "--no-compile", "--root-user-action=ignore", "--no-user"]
 _PIN = re.compile(r"\w[\w.-]*==[\w.!+-]+")
@@ -43,7 +43,10 @@ for name in sys.argv[1:]:
 
 
 def try_wheel(subject: Subject, oldest: bool) -> None:
-    """With `oldest`, each direct requirement is installed in the oldest release that it allows."""
+    """Install the wheel with pip, and test it.
+
+    With `oldest`, each direct requirement gets its oldest allowed release.
+    """
     try:
         project_files("pip", pypi())
         python = conda.tool_prefix(*python_specs(str(subject.result.cell.python)), "pip") / "bin/python"
@@ -69,7 +72,8 @@ def _install_and_run(subject: Subject, root: Host, python: Path, oldest: bool) -
     cell, (wheel,) = subject.result.cell, package_files(subject.directory)
     subject.note(f"Installing {wheel.name} with pip")
     try:
-        torch = [f"torch=={cell.torch}.*"] if cell.torch else []  # a stable-ABI wheel would take the newest
+        # Otherwise a stable-ABI wheel would get the newest torch.
+        torch = [f"torch=={cell.torch}.*"] if cell.torch else []
         wanted = [str(wheel), *(_oldest_releases(subject) if oldest else torch)]
     except InputError as error:
         subject.record("install", "failed", error.message)
@@ -103,7 +107,7 @@ def _torch_index(subject: Subject) -> str | None:
 
 
 def _oldest_releases(subject: Subject) -> list[str]:
-    """Of the releases that have a wheel for this Python. What they require in turn stays the newest."""
+    """Each direct requirement's oldest release that has a wheel for this Python. Indirect ones stay at the newest."""
     if not (requires := subject.loader.found.requires):
         return []
     pins = wheels.versions(
@@ -123,9 +127,9 @@ def _pip(subject: Subject, root: Host, python: Path, words: Sequence[str]) -> Ou
 
 
 def _add_requirements(subject: Subject, root: Host, python: Path) -> Outcome:
-    """Install `test.requires`, changing nothing that is installed.
+    """Install `test.requires`, changing nothing that is already installed.
 
-    The environment's Python may now run the wheel's code as it starts, so it does not get the index's login: another
+    The environment's Python may now run the wheel's code at start-up, so it does not get the index's login. Another
     Python downloads the files.
     """
     venv, downloads = root.environment["VIRTUAL_ENV"], f"{root.mount}/downloads"
@@ -161,11 +165,11 @@ def _find_toolkit(root: Host) -> None:
 
 
 def _import_findings(subject: Subject, root: Host, modules: dict[str, str]) -> Iterator[Finding]:
-    """torch goes first, as in every program that uses an extension of it. All are tried at once before one by one."""
+    """Import all modules at once, and one by one if that fails. torch comes first, as in any program that uses it."""
     command = ["python", "-c", _IMPORT, *["torch"] * bool(subject.result.cell.torch)]
     if not root.run_each([[*command, *modules]], "import every module", 600)[0].code:
         return
-    # Where there is no GPU, the build has judged which imports fail only for want of one.
+    # Without a GPU, rely on the build's finding of which imports fail only because there is none.
     known = subject.result.audit.findings if subject.result.audit and not subject.gpu.name else ()
     need_gpu = {one.file for one in known if (one.kind, one.severity) == ("load-failed", "warning")}
     outcomes = root.run_each([[*command, name] for name in modules], "import each module", 600)
@@ -182,7 +186,7 @@ class _Python(msgspec.Struct):
     version: tuple[int, int, int]
     abi: str
     installed: dict[str, str]
-    directories: list[str]  # that it reads
+    directories: list[str]  # the directories that it reads
     user_base: str
 
 
@@ -198,7 +202,7 @@ print(json.dumps(dict(facts, user_base=site.getuserbase(), directories=directori
 
 
 def try_unpacked_wheel(subject: Subject, why: MachineError) -> None:
-    """`why` says why pip is not used. The wheel's requirements must be on this machine, which is left as it is."""
+    """Test the wheel unpacked. `why` says why pip is not used. Its requirements must be on this machine already."""
     subject.place = f"unpacked on {system_name()}"
     subject.leave_out(["install"], why.message, why.hint)
     root, (wheel,) = Host(subject), package_files(subject.directory)
@@ -225,7 +229,8 @@ def try_unpacked_wheel(subject: Subject, why: MachineError) -> None:
 def _fitting_python(subject: Subject, root: Host, wheel: Path) -> str:
     names = [f"python{subject.result.cell.python}", "python3", "python"]
     found = list(dict.fromkeys([*filter(None, map(shutil.which, names)), sys.executable]))
-    lacks, search = [], {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}  # how a cluster's modules offer torch
+    # A cluster's environment modules provide torch this way.
+    lacks, search = [], {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}
     root.inherited |= search
     for program in found:
         if (answer := root.run_own([program, "-c", _ABOUT], f"ask {program} what it has", search)).code:
@@ -234,7 +239,8 @@ def _fitting_python(subject: Subject, root: Host, wheel: Path) -> str:
         if _takes(python, wheel):
             if not (missing := _missing(python, subject.loader.found.requires or [])):
                 root.readable += python.directories
-                root.environment["PYTHONUSERBASE"] = python.user_base  # it would follow the new HOME
+                # By default it would move along with the new HOME.
+                root.environment["PYTHONUSERBASE"] = python.user_base
                 return python.executable
             lacks.append(f"{python.executable} lacks {', '.join(missing)}")
     fix = "put a Python first on PATH that has the wheel's requirements"

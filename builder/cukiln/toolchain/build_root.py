@@ -1,4 +1,4 @@
-"""Lay a cell's toolchain out as a distro would have it: /usr, with the toolkit in /usr/local. All of it is links."""
+"""Lay out a cell's toolchain as a distro would: /usr, with the toolkit in /usr/local. It is all symbolic links."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -32,7 +32,7 @@ class _Installed(msgspec.Struct):
 def with_distro_layout(
     sandbox: Sandbox, scratch: Path, specs: Collection[str] | None = None, *, is_debian: bool = False
 ) -> Sandbox:
-    """Given the `specs` that a cell asks for, the libraries that only its tools brought in are hidden."""
+    """Give a sandbox a distro's layout. With the cell's `specs`, libraries that only its tools depend on are hidden."""
     prefix, usr = sandbox.read[COMPILERS_MOUNT], scratch / "usr"
     cpu = target_of(prefix)
     packages = [msgspec.json.decode(note.read_bytes(), type=_Installed) for note in prefix.glob("conda-meta/*.json")]
@@ -71,7 +71,7 @@ def with_distro_layout(
 
     env = dict.fromkeys(("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"), f"{COMPILERS_MOUNT}/include")
     env["PKG_CONFIG_LIBDIR"] = f"/{_MODULES}"
-    # pkg-config leaves these out of its flags, as a distro's does: the compiler finds what they hold by itself.
+    # pkg-config omits these directories from its flags, as a distro's does, because the compiler searches them anyway.
     env |= {"PKG_CONFIG_SYSTEM_INCLUDE_PATH": "/usr/include", "PKG_CONFIG_SYSTEM_LIBRARY_PATH": libdir}
     env |= {"PATH": f"{COMPILERS_MOUNT}/bin:/usr/bin", "CUDA_HOME": f"/{home}", "CUDA_BIN_PATH": f"/{home}"}
     # Where the linker looks for the libraries that a library needs. It puts the sysroot before each of these.
@@ -84,14 +84,14 @@ def with_distro_layout(
 
 
 def _link_all(directory: Path, targets: list[str]) -> None:
-    """Of two targets with one name, the first counts."""
+    """Link the targets into one directory. If two have the same name, the first wins."""
     directory.mkdir(parents=True)
     for name, target in {Path(target).name: target for target in reversed(targets)}.items():
         (directory / name).symlink_to(target)
 
 
 def _not_asked_for(prefix: Path, packages: list[_Installed], specs: Collection[str]) -> Iterator[str]:
-    """The development files of the libraries that are there only because a tool, or the toolkit, runs on them."""
+    """The development files of the libraries that are installed only because a tool or the toolkit depends on them."""
     files: dict[str, list[str]] = {}
     for one in packages:  # a cross build may have a package for each CPU
         files.setdefault(one.name, []).extend(filter(_DEVELOPMENT_FILE.fullmatch, one.files))
@@ -128,7 +128,7 @@ def _emptied(packages: list[_Installed], hidden: set[str]) -> set[PurePosixPath]
 
 
 def _without(prefix: Path, directory: str, hidden: set[str], scratch: Path) -> dict[str, Path]:
-    """The mounts that show a directory of the prefix less its hidden files. All else keeps its real path."""
+    """The mounts that show a directory of the prefix without its hidden files. All else keeps its real path."""
     (scratch / directory).mkdir(parents=True)
     mounts = {f"{COMPILERS_MOUNT}/{directory}": scratch / directory}
     for path in (prefix / directory).iterdir():

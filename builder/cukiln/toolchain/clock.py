@@ -12,7 +12,7 @@ from cukiln.toolchain.sandbox import Sandbox
 
 
 def with_clock_ahead(sandbox: Sandbox, seconds: int, scratch: Path) -> Sandbox:
-    """The sandbox holds a compiler, which builds the library that is preloaded."""
+    """Preload a library that shifts the clock. It is built with the sandbox's own compiler."""
     if not seconds:
         return sandbox
     directory = scratch / "clock"

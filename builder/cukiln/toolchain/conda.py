@@ -23,9 +23,9 @@ from cukiln.toolchain import prefixes
 PackageFile = Annotated[str, msgspec.Meta(pattern=r"^[\w-]+/\w[\w.+-]*-[\w.+!]+-[\w.+]+\Z")]  # <subdir>/<file name>
 Pins = Mapping[str, str]  # package file -> sha256
 
-# Solving for a fixed machine makes the result the same wherever it is solved.
+# Solve for a fixed virtual machine, so that the result is the same on every host.
 _MACHINE = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
-_LICENCES_NOTE = f"{LICENCES}/README"  # a prefix without it is from an older cukiln, and is completed
+_LICENCES_NOTE = f"{LICENCES}/README"  # a prefix without this file is from an older cukiln, and gets its licences added
 
 
 class _Index(msgspec.Struct):
@@ -86,9 +86,9 @@ def solve(specs: Sequence[str], cpu: Cpu | None = None) -> Pins:
 def install(pins: Pins, mount: str | None = None, adjust: Callable[[Path], None] | None = None, *way: str) -> Path:
     """Install pinned packages once and return their prefix. If it was damaged since, it is repaired.
 
-    With `mount`, the files are made to work at that path instead, inside the sandbox. `adjust` runs on a new copy,
-    which is then moved, so it must not write that copy's path into a file. Copies that are adjusted in different ways
-    are told apart by `way`.
+    With `mount`, the files are made to work at that path inside the sandbox. `adjust` runs on a new copy, which is then
+    moved, so it must not write that copy's path into a file. `way` is part of the cache key, and distinguishes copies
+    that are adjusted differently.
     """
     prefix = cache_dir("toolchains") / digest(pins, mount, *way)[:16]
 
@@ -107,7 +107,10 @@ def install(pins: Pins, mount: str | None = None, adjust: Callable[[Path], None]
 
 
 def _copy_licences(pins: Pins, prefix: Path) -> None:
-    """A package that carries one of these libraries has to ship its licence files, which conda does not install."""
+    """Copy each package's licence files into the prefix.
+
+    conda does not install them, but a bundled library needs them.
+    """
     (prefix / LICENCES).mkdir()
     for file in pins:
         package = _package_cache(pins) / _stem(file)
@@ -132,7 +135,7 @@ def _package_cache(pins: Pins) -> Path:
 
 
 def tool_prefix(*specs: str) -> Path:
-    """The prefix of helper programs that do not shape a package, and so are not in the lock."""
+    """The prefix of helper programs that do not affect any package, and so are not in the lock."""
     record = cache_dir("toolchains") / f"tool-{digest(specs)[:16]}.json"
     with FileLock(record.with_suffix(".lock")):
         try:
@@ -144,7 +147,7 @@ def tool_prefix(*specs: str) -> Path:
 
 
 def _restamp_bytecode(prefix: Path) -> None:
-    """Some of Python's sources are dated a second after their bytecode, so it would compile them at every start."""
+    """Fix bytecode that is dated a second before its source, which Python would otherwise recompile at every start."""
     for compiled in prefix.glob("lib/python3*/**/__pycache__/*.pyc"):
         source = compiled.parent.with_name(f"{compiled.name.partition('.')[0]}.py")
         data = compiled.read_bytes()
@@ -161,7 +164,7 @@ def _stem(file: str) -> str:
 
 
 def _drop_damaged_packages(pins: Pins, prefix: Path, damaged: set[str]) -> None:
-    """A prefix's files are hard links into the unpacked packages, so damage to one is damage to the other."""
+    """Remove damaged packages from rattler's cache. A prefix's files are hard links into it, so damage affects both."""
     packages = _package_cache(pins)
     with (packages / ".cache.lock").open("a") as lock:  # rattler holds it while it installs
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -187,13 +190,13 @@ def _is_intact(package: Path, prefix: Path, damaged: set[str]) -> bool:
 
 
 def _is_unpacked(package: Path, sha256: str) -> bool:
-    """Whether rattler's package cache has the package. It notes the hash at the end of the package's lock file."""
+    """Whether rattler's cache has the package unpacked. rattler writes its hash at the end of its lock file."""
     note = package.with_name(f"{package.name}.lock")
     return package.is_dir() and note.is_file() and note.read_bytes().endswith(bytes.fromhex(sha256))
 
 
 def _link(pins: Pins, prefix: Path, works_at: str) -> None:
-    """Download what the package cache lacks, and make the prefix. Runs take turns, so that no package comes twice."""
+    """Download what the package cache lacks, and make the prefix. Runs take turns, so nothing is downloaded twice."""
     from cukiln.toolchain.channel import Channel
 
     packages = _package_cache(pins)

@@ -61,7 +61,10 @@ def root_specs(matrix: Matrix, cell: Cell) -> list[str]:
 
 
 def once_per_run(scratch: Path, install: Callable[..., Path], *arguments: object) -> Path:
-    """An environment's prefix. To ask for one checks all its files, which the parts of a run need not repeat."""
+    """Install an environment, or reuse the prefix from earlier in this run.
+
+    Installing rechecks every file, which is slow.
+    """
     link = scratch / f"prefix-{digest(install.__name__, arguments)[:16]}"
     if not link.is_symlink():
         prefix = install(*arguments)

@@ -30,7 +30,9 @@ def limit(distro: Distro) -> str:
 
 
 def adjust(prefix: Path, limit: str | None, triple: str) -> None:
-    """Without a limit, the distro has all that the compiler's own library has."""
+    """Adjust a compiler's prefix for a distro's libstdc++. No `limit` means that the distro's is as new as the
+    compiler's.
+    """
     for archive in prefix.glob(f"lib/gcc/{triple}/*/libstdc++.a"):
         home = archive.parent
         versions = limit.removeprefix(LIMIT).split(",") if limit else libstdcxx_of(int(home.name.partition(".")[0]))
@@ -46,7 +48,8 @@ def adjust(prefix: Path, limit: str | None, triple: str) -> None:
             _start_streams_in_each_program(prefix)
         else:
             link_name.symlink_to(_SHARED)
-        for other in (prefix / "lib/libstdc++.so", *prefix.glob("*/lib/libstdc++.so")):  # a project's -L finds these
+        # A project's own -L flags would find these.
+        for other in (prefix / "lib/libstdc++.so", *prefix.glob("*/lib/libstdc++.so")):
             other.unlink(missing_ok=True)
             other.symlink_to("../" * (len(other.relative_to(prefix).parts) - 1) + str(link_name.relative_to(prefix)))
 
@@ -57,7 +60,10 @@ def _replace(path: Path, text: str) -> None:
 
 
 def _start_streams_in_each_program(prefix: Path) -> None:
-    """From GCC 13 on, <iostream> counts on the library to construct std::cout, which older libraries do not."""
+    """Make each program construct std::cout.
+
+    From GCC 13, <iostream> leaves that to the library; older ones do not do it.
+    """
     for header in (*prefix.glob("lib/gcc/*/*/include/c++/iostream"), *prefix.glob("*/include/c++/*/iostream")):
         marker = r"(?m)^.*_ZSt21ios_base_library_initv.*$"
         _replace(header, re.sub(marker, "  static ios_base::Init __ioinit;", header.read_text()))
@@ -80,9 +86,9 @@ def _version_names(elf: Elf) -> dict[int, str]:
 
 
 def _lower_defaults(library: bytearray, newest: dict[str, str], hide_new: bool) -> set[str]:
-    """Make each symbol's default version its latest within `newest`, and return the symbols that have one.
+    """Make each symbol's default version its latest up to `newest`, and return the symbols that have such a version.
 
-    A symbol that has none is hidden with `hide_new`. Otherwise it stays, and the audit judges whatever uses it.
+    With `hide_new`, the other symbols are hidden. Otherwise they stay, and the audit reports any binary that uses one.
     """
     elf = Elf(memoryview(library))
     names, indices = _version_names(elf), elf.named(".gnu.version").cast("H")
@@ -104,7 +110,7 @@ def _lower_defaults(library: bytearray, newest: dict[str, str], hide_new: bool) 
 
 
 def _nonshared(archive: bytearray, offered: set[str]) -> bytearray:
-    """The static library, changed so that it refers to the shared one for all that is offered, and exports nothing."""
+    """A copy of the static library that defers to the shared one for every symbol it offers, and exports nothing."""
     for _, member in read_ar(memoryview(archive)):
         if not is_elf(member):
             continue

@@ -47,7 +47,7 @@ class LockFile(msgspec.Struct):
     date: datetime.date = msgspec.field(default_factory=lambda: datetime.datetime.now(datetime.UTC).date())
     source: PinnedSource | None = None
     sources: dict[str, PinnedSource] | msgspec.UnsetType = msgspec.UNSET  # by their places in the source
-    patches: dict[str, str] = {}  # and the further files of a packager's own spec
+    patches: dict[str, str] = {}  # also the further files of a packager's own spec
     platforms: dict[str, Platform] = {}  # by the CPU that their packages run on
 
 
@@ -75,7 +75,10 @@ class Lock:
 
     @contextmanager
     def in_use(self) -> Iterator["Lock"]:
-        """Span a command. If it is refused, the lock is put back as it was; if not, the cache is trimmed after it."""
+        """Wrap a command.
+
+        If it raises a cukiln error, the lock file is restored; otherwise the cache is trimmed after it.
+        """
         limit = size_limit()
         try:
             with self._source_use:
@@ -86,7 +89,7 @@ class Lock:
         trim(limit)
 
     def keep_changes(self) -> None:
-        """Something has been made from the pins so far, so they stay whatever happens next."""
+        """Keep the pins so far whatever happens next, because something has been built from them."""
         self._history.clear()
 
     @property
@@ -118,7 +121,7 @@ class Lock:
         return self._source
 
     def sources(self) -> dict[str, Archive]:
-        """The same for the entries of `package.sources`, by their places."""
+        """The archives of the entries of `package.sources`, by their paths in the source."""
         if self._further is None:
             pins = self.file.sources or {}
             entries = {entry.place: Wanted(self.matrix, entry) for entry in self.matrix.package.sources}
@@ -129,7 +132,7 @@ class Lock:
         return self._further
 
     def pin_of(self, entry: FurtherSource | None = None) -> PinnedSource | None:
-        """The pin that holds for an entry of `package.sources`, or for the source. Nothing is fetched."""
+        """The valid pin for an entry of `package.sources`, or for the main source. Nothing is fetched."""
         pinned = (self.file.sources or {}).get(entry.place) if entry else self.file.source
         return pinned if pinned and Wanted(self.matrix, entry).is_pinned_by(pinned) else None
 
@@ -168,7 +171,10 @@ class Lock:
     def environment(
         self, specs: Sequence[str], solve: Callable[[Sequence[str]], conda.Pins] | None = None, cpu: Cpu | None = None
     ) -> conda.Pins:
-        """A limit on libstdc++ is not solved. It goes along with the pins, to wherever they are installed."""
+        """Pin a conda environment.
+
+        A limit on libstdc++ is not a real package, so it is passed along with the pins unsolved.
+        """
         limits = {spec: "" for spec in specs if spec.startswith(libstdcxx.LIMIT)}
         solved = [spec for spec in specs if spec not in limits]
         key = environments.lock_key(solved, self.platform_of(cpu).environments)
@@ -201,7 +207,7 @@ class Lock:
         self._history.append((before, json_bytes(self.file)))
 
     def _undo(self) -> None:
-        """Take back this object's writes, as far as no other run has written since."""
+        """Revert this object's writes, unless another run has written since."""
         while self._history:
             before, after = self._history.pop()
             with self._exclusive():

@@ -46,9 +46,9 @@ class Sandbox:
         )
 
     def command(self, argv: Sequence[object]) -> list[object]:
-        """For `Processes.run`, which keeps it from the user's terminal and can end it at any moment.
+        """The command that runs `argv` in the sandbox. Pass it to `Processes.run`, which detaches it and can kill it.
 
-        The command takes all its children with it, and their use of CPU and memory is counted.
+        All its children end with it, and their CPU time and memory are counted.
         """
         links, read = {"/bin": "/usr/bin", "/usr/bin": f"{TOOLS_MOUNT}/bin"}, {TOOLS_MOUNT: self.tools}
         if COMPILERS_MOUNT in self.read:

@@ -1,7 +1,7 @@
-"""Choose the files of a source directory. They end up in a source package, and so in public.
+"""Choose the files of a source directory. They end up in a source package, and so become public.
 
-In a git work tree, git decides. What git does not track is taken only if it is neither ignored, hidden nor part of a
-build tree, and never if it is a private key. cukiln's own files are never source, or a build would change its input.
+In a git work tree, tracked files are taken. An untracked file is taken only if it is not ignored, hidden or part of a
+build tree, and never if it is a private key. cukiln's own output is never taken, or a build would change its input.
 """
 
 import logging
@@ -42,7 +42,7 @@ _SHOWN = 50
 
 
 def run_git(directory: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    """The user's settings may neither rewrite what is checked out, nor start a program that watches it."""
+    """Run git with the user's line-ending conversions, filters and file-system monitor turned off."""
     settings = ("-c", "core.autocrlf=false", "-c", "core.eol=lf", "-c", "core.fsmonitor=false")
     environment = {name: value for name, value in os.environ.items() if not _GIT_PLACES.fullmatch(name)}
     try:
@@ -64,7 +64,7 @@ class Chosen(NamedTuple):
 
 
 def source_files(top: Path, matrix: Matrix, supplied: Collection[str] = ()) -> Chosen:
-    """What to pack. Whatever else a build might miss is logged as a warning, unless another source supplies it."""
+    """The files to pack. Anything left out that a build might need is logged, unless another source supplies it."""
     choice = _Choice(top, matrix, supplied)
     if _git_decides(top):
         choice.ask_git(top)
@@ -84,7 +84,7 @@ def source_files(top: Path, matrix: Matrix, supplied: Collection[str] = ()) -> C
 
 
 def check_single_file(path: Path) -> None:
-    """A file that is a source by itself is held to the same rule on private keys."""
+    """Refuse a source that is a single file, if that file is a private key."""
     path = path.resolve()
     if not (_git_decides(path.parent) and path in _git_list(path.parent, "--cached")):
         _refuse_keys([path], path.parent)
@@ -110,7 +110,7 @@ def _listed(paths: list[Path], top: Path) -> str:
 
 
 def _git_decides(directory: Path) -> bool:
-    """Git has no say in a directory that it ignores whole, such as an unpacked download."""
+    """Whether to ask git for a directory's files. Not if git ignores all of it, as with an unpacked download."""
     if not any(os.path.lexists(place / ".git") for place in (directory, *directory.parents)):
         return False
     if "not a git repository (or any" in run_git(directory, "rev-parse").stderr:
@@ -121,7 +121,7 @@ def _git_decides(directory: Path) -> bool:
 
 
 def _is_repository(directory: Path) -> bool:
-    """Whether it is the top of a work tree. git passes over a `.git` directory that is no repository."""
+    """Whether a directory is the top of a work tree. git ignores a `.git` directory that is not a repository."""
     return os.path.lexists(directory / ".git") and _git_decides(directory) and not _prefix(directory)
 
 
@@ -131,7 +131,7 @@ def _prefix(directory: Path) -> str:
 
 def _git_list(directory: Path, *options: str) -> list[Path]:
     done = run_git(directory, "ls-files", "-z", "--exclude-standard", *options)
-    # A directory that git cannot read gets only a warning, and its files would go missing.
+    # git only warns of a directory that it cannot read. Treat that as an error, or its files would silently be missing.
     if done.returncode or "could not open directory" in done.stderr:
         raise InputError(
             f"git cannot tell which files of {directory} are source: {done.stderr.strip()}",
@@ -188,7 +188,7 @@ class _Choice:
             return
         unwanted = self._unwanted(path)
         is_directory = path.is_dir() and not path.is_symlink()
-        # An output directory is worth a word only if it also holds something of the user's.
+        # Mention an output directory only if it also contains files of the user's.
         if unwanted and not (is_directory and unwanted[0] == _MARKS[MANIFEST]):
             self.left_out[unwanted[0]].add(unwanted[1])
         elif is_directory and not unwanted and _is_repository(path):
@@ -202,17 +202,19 @@ class _Choice:
             self.left_out["not a file"].add(path)
 
     def _unwanted_part(self, path: Path) -> tuple[str, Path] | None:
-        """Why an untracked path is left out, with the outermost directory of which that is true."""
+        """Why an untracked path is left out, and the outermost directory to which that reason applies."""
         if path == self.top:
             return None
         if above := self._unwanted(path.parent):
             return above
         if path.name.startswith("."):
             return "hidden", path
-        if path in self._default_outputs and _is_empty_directory(path):  # it is marked only once it is used
+        # It gets its manifest only when it is first used.
+        if path in self._default_outputs and _is_empty_directory(path):
             return "empty, and named as cukiln's output", path
         marks = dict(_MARKS) if path.is_dir() and not path.is_symlink() else {}
-        if any(file.is_relative_to(path) for file in self._matrix):  # `--out .` does not disown the matrix's directory
+        # `--out .` must not exclude the matrix's own directory.
+        if any(file.is_relative_to(path) for file in self._matrix):
             marks.pop(MANIFEST, None)
         return next(((reason, path) for mark, reason in marks.items() if (path / mark).exists()), None)
 
@@ -230,7 +232,7 @@ class _Choice:
 
 
 def _written_in(top: Path, parts: tuple[str, ...]) -> set[str] | None:
-    """The files that cukiln wrote in a directory; None for all, in a result or repository that lost its manifest."""
+    """The files that cukiln wrote in a directory. None means all: a result or repository that lost its manifest."""
     directory = top.joinpath(*parts)
     if (directory / MANIFEST).is_file():
         return OutDir(directory).owned
@@ -238,7 +240,7 @@ def _written_in(top: Path, parts: tuple[str, ...]) -> set[str] | None:
 
 
 def _is_own_file(path: Path) -> bool:
-    """Any matrix, lock or report is known by its content, whatever its name."""
+    """Whether a file is a matrix, a lock or a report. They are recognised by content, whatever their names."""
     if path.suffix == ".lock":
         return _has_keys(path, _LOCK_KEYS)
     if path.suffix not in (".yaml", ".yml", ".html", ".htm") or not _is_file(path):

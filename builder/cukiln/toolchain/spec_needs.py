@@ -56,7 +56,7 @@ def spec_needs(requirements: Iterable[str], package: Package, cell: Cell) -> Nee
 
 
 def namesake(requirement: str) -> str | None:
-    """The name that conda-forge would give a library or Python package that the table lacks, if it has it."""
+    """Guess conda-forge's name for a library or Python package that is not in the table."""
     named = _NAMED.fullmatch(_ISA.sub("", requirement))
     return named and next(filter(None, named.groups())).lower()
 
@@ -86,12 +86,15 @@ def _packages(name: str, own: set[str]) -> list[str] | None:
 
 
 def _tokens(requirement: str) -> Iterator[str]:
-    """Yield the names, operators and brackets of a requirement, less its comparisons."""
+    """Yield the names, operators and brackets of a requirement, without its version comparisons."""
     return (token for token in _TOKEN.findall(requirement) if token[0] not in "<>=")
 
 
 def _chosen(tokens: Iterator[str], own: set[str], depth: int = 0) -> list[str]:
-    """Read up to the next closing bracket, and return the names to install. Of alternatives, the first known counts."""
+    """Parse up to the next closing bracket, and return the names to install.
+
+    Of alternatives, take the first known one.
+    """
     operands: list[list[str]] = []
     operator = "and"
     for token in tokens:

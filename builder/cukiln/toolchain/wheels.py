@@ -31,7 +31,7 @@ WheelFile = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+!-]*\.whl\Z")]
 Pins = Mapping[str, str]  # file name -> sha256
 
 VENV_MOUNT = "/build/venv"
-SITE = "site"  # in an unpacked wheel and in the environment; it holds no Python version, so that compiles are shared
+SITE = "site"  # the path has no Python version in it, so that compiles are shared between Pythons
 _GLIBC_MINOR = 28  # of the sandbox
 _ONLY_SOURCE = (
     "only wheels can be pinned; put one of that package on the index that PIP_INDEX_URL names, or do without it"
@@ -45,7 +45,7 @@ def platforms(cpu: Cpu) -> list[str]:
 
 
 def python_specs(version: str) -> list[str]:
-    """From 3.13 there is also a build without the GIL, written like 3.13t, which takes other wheels."""
+    """The conda specs for a Python. From 3.13 there is also a build without the GIL, written like 3.13t."""
     number = version.removesuffix("t")
     return [f"python={number}", f"python_abi {number}.* *_cp{version.replace('.', '')}"]
 
@@ -62,7 +62,7 @@ def requirement(text: str) -> Requirement:
 
 
 def versions(pins: Pins) -> dict[str, Version]:
-    """By each project's normalised name."""
+    """The version of each pinned project, by normalised name."""
     return {name: version for name, version, *_ in map(parse_wheel_filename, pins)}
 
 
@@ -88,7 +88,7 @@ def resolve(
 
 
 def _interpreter(python: str) -> Path:
-    """uv has no option for a Python without the GIL: it takes that from the interpreter that it is given."""
+    """uv's options for a Python. It has none for a build without the GIL, so it is given such an interpreter."""
     if not python.endswith("t") and not sysconfig.get_config_var("Py_GIL_DISABLED"):
         return Path(sys.executable)
     return conda.tool_prefix(*python_specs(python)) / "bin/python"

@@ -1,4 +1,4 @@
-"""The packages that a rebuild is held against: a run's results, a tree of files, a dnf repository or an index."""
+"""The packages that a rebuild is compared with: a run's results, a tree of files, a dnf repository or an index."""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""The packages that a Copr build ran with. Copr keeps no list of them, but its log has dnf's tables."""
+"""The packages in a Copr build's root. Copr keeps no list of them, so they are read from dnf's tables in the log."""
 
 import re
 from pathlib import Path
@@ -16,7 +16,7 @@ _ROW = re.compile(
 
 
 def build_root(log: Path) -> tuple[str, ...]:
-    """Each as name-version-release.arch, the way that mock lists them."""
+    """List the packages as name-version-release.arch, as mock does."""
     with log.open(encoding="utf-8", errors="replace") as file:
         text = _BOOTSTRAP.sub("", _COLOUR.sub("", file.read(_HEAD)).partition("Executing(%build)")[0])
     versions = {(name, arch): version for replaced, name, arch, version in _ROW.findall(text) if not replaced}

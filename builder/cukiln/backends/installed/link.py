@@ -18,8 +18,9 @@ from cukiln.matrix.facts import Distro, find_toolkit, known_dependencies
 from cukiln.results.model import CellInfo
 
 _PROJECT = Path(exports.__file__).with_name("consumer.cmake")
-_USES_TOOLKIT, _USES_FORTRAN = re.compile(rb"(?i)cuda(?!\d)|nvcc"), re.compile(rb"(?i)fortran")  # -cuda13.0 is a name
-_CUDA_LIBRARIES = "-lcudadevrt -lcudart_static -ldl -lrt -pthread"  # nvcc gives them to every program
+# "-cuda13.0" in a package's name does not count.
+_USES_TOOLKIT, _USES_FORTRAN = re.compile(rb"(?i)cuda(?!\d)|nvcc"), re.compile(rb"(?i)fortran")
+_CUDA_LIBRARIES = "-lcudadevrt -lcudart_static -ldl -lrt -pthread"  # nvcc links these into every program
 
 
 def export_files(loader: Loader) -> list[str]:
@@ -39,7 +40,7 @@ class Linker:
             self.cxx, self.cxx_package = distro.compat_cxx.format(gcc), distro.compat_package.format(gcc)
 
     def findings(self) -> Iterator[Finding]:
-        """Raises MachineError if the tools cannot be had."""
+        """Link against each export, and report the failures. Raises MachineError if the tools cannot be installed."""
         if not self.pc_files and not self.packages:
             return
         self._install_tools()
@@ -63,7 +64,7 @@ class Linker:
             tools["cmake"] = "cmake"
             if self.root.run("command -v ninja").code:
                 tools["make"] = "make"
-            else:  # a builder image has it, and would need a network for make
+            else:  # a builder image has it, whereas installing make would need a network
                 self._generator = "Ninja"
         self._provide(tools)
 
@@ -74,7 +75,9 @@ class Linker:
             raise MachineError(f"cannot install {', '.join(wanted)}: {last_line(installed.output)}")
 
     def _may_need_toolkit(self) -> bool:
-        """A user who links a static library, or an export that names CUDA, has a toolkit."""
+        """Whether users would have a toolkit: they do if they link a static library, or an export that
+        mentions CUDA.
+        """
         return self.loader.found.has_archives or self._exports_name(_USES_TOOLKIT)
 
     def _exports_name(self, pattern: re.Pattern[bytes]) -> bool:
@@ -96,7 +99,10 @@ class Linker:
         return tried
 
     def _with_cmake(self, file: str, name: str) -> Outcome:
-        """Most packages need only C++. The others need C too, Fortran, or a toolkit, which is a large download."""
+        """Link against a CMake package, with C++ alone at first.
+
+        That is enough for most. The others also need C, Fortran or a toolkit, which is a large download.
+        """
         for languages in ("CXX", "C;CXX"):
             if not (tried := self._configure_and_build(file, name, languages)).code:
                 return tried

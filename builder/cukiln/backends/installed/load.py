@@ -18,7 +18,7 @@ _TRACE = ["env", "LD_TRACE_LOADED_OBJECTS=1", "LD_BIND_NOW=1", "LD_WARN=1"]
 _NOT_FOUND = re.compile(r"(?m)^\t(\S+) => not found$")
 _REFUSAL = re.compile(r"(?m)^.*(?:version `(.*)' not found|error while loading).*")
 _UNDEFINED = re.compile(r"(?m)^(?:undefined symbol: |symbol )([^\s,]+).*\t\((.*)\)$")
-# Lends the stubs of a toolkit in the root the names of the driver's libraries.
+# Link the toolkit's stubs under the sonames of the driver's libraries.
 _LINK_STUBS = """mkdir -p stubs; for stub in /usr/local/cuda*/targets/*/lib/stubs/libcuda.so \
 /usr/local/cuda*/targets/*/lib/stubs/libnvidia-ml.so; do
 [ ! -e "$stub" ] || ln -sf "$stub" "stubs/${stub##*/}.1"; done"""
@@ -64,7 +64,8 @@ def _path(root: Root, binary: Binary) -> str:
 def _trace_findings(root: Root, loader: Loader, binary: Binary, trace: str) -> Iterator[Finding]:
     closure = loader.closures[binary.file]
     missing = _NOT_FOUND.findall(trace)
-    # No package may require the driver. The audit has judged the packages' own libraries that are out of reach.
+    # No package may require the driver. The audit has already reported the packages' own libraries that the loader
+    # cannot find.
     for name in dict.fromkeys(missing):
         if not re.match(DRIVER_LIBRARY, name) and name not in closure.out_of_reach:
             user = closure.outside.get(name, binary)
@@ -79,7 +80,8 @@ def _trace_findings(root: Root, loader: Loader, binary: Binary, trace: str) -> I
     if refusal := _REFUSAL.search(trace):
         failure = _failure(root, binary, "error", refusal[0], "build against the libraries that this distro has")
         yield replace(failure, sources=(refusal[1],) if refusal[1] else ())  # the symbol version that is missing
-    elif not missing and binary in loader.entry_points:  # the host of any other binary may bring its symbols
+    # Any other binary is a plug-in, whose host program may define its symbols.
+    elif not missing and binary in loader.entry_points:
         undefined = defaultdict(set)
         for symbol, where in _UNDEFINED.findall(trace):
             own = binary if where == _path(root, binary) else closure.by_name.get(posixpath.basename(where))

@@ -1,4 +1,4 @@
-"""The search paths that a user sets for packages which are not where compilers and shells look by themselves."""
+"""The search paths that a user would set for packages that install outside the standard directories."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ def own_prefixes(files: Iterable[str]) -> list[str]:
 
 
 def show_prefixes(root: Root, prefixes: list[str], cpu: Cpu) -> None:
-    """Let programs be built against packages under these prefixes, and run. Loading is tried before this."""
+    """Put these prefixes on the search paths, so that programs build and run. Loading is checked before this."""
     root.environment["CUKILN_PREFIX"] = prefixes[0] if prefixes else "/usr"
     for prefix in reversed(prefixes):
         places = [f"{prefix}/{name}" for name in ("lib64", f"lib/{cpu.multiarch}", "lib")]
@@ -31,7 +31,7 @@ def show_prefixes(root: Root, prefixes: list[str], cpu: Cpu) -> None:
 
 
 def show_packages(root: Root, found: Inventory, distro: Distro) -> None:
-    """Show installed packages' own prefix and, as `module load` does, the MPI that an RPM requires."""
+    """Put the packages' own prefix on the search paths and, as `module load` does, the MPI that an RPM requires."""
     for mpi in (find_mpi([name], distro) for name in ("openmpi", "mpich")):
         if mpi and mpi.bindir and mpi.package in (found.requires or ()):
             root.put_first("PATH", mpi.bindir)

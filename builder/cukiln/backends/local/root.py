@@ -25,15 +25,15 @@ from cukiln.toolchain.sandbox import Sandbox
 
 BROKER = "broker"  # the directory of the broker's socket, in a cell's home
 _NVCC, _REAL_NVCC, _ENGINE = f"{COMPILERS_MOUNT}/bin/nvcc", "/opt/engine/nvcc", "/opt/engine/broker"
-_SETTINGS = "/tmp/kit-settings.json"  # a fixed place, for a build system that clears its variables
+_SETTINGS = "/tmp/kit-settings.json"  # a fixed path, because a build system may clear the environment
 
-# Beside those of the cell's distro.
+# In addition to the macros of the cell's distro.
 _MACROS = {
     "build_ldflags": LDFLAGS,
     "kit_python": "python3",
     "build_mtime_policy": "clamp_to_source_date_epoch",
     "__os_install_post": "%{nil}",
-    "_smp_build_ncpus": "${KIT_CORES}",  # not the number: the source package holds the expanded spec
+    "_smp_build_ncpus": "${KIT_CORES}",  # not the number itself, because the source package contains the expanded spec
 }
 
 
@@ -53,9 +53,9 @@ def build_command(matrix: Matrix, cell: Cell) -> list[str]:
 
 
 def cell_sandbox(session: Session, task: Task, root: Sandbox, home: Path, top: Path, cores: int) -> Sandbox:
-    """Add a cell's files to the sandbox of its toolchain. It builds in `top`, and `home` gets what is made for it.
+    """Add a cell's files to the sandbox of its toolchain. The build runs in `top`; generated files go into `home`.
 
-    The engine is mounted over nvcc, so no path to nvcc goes past it.
+    The engine is mounted over nvcc, so no path to nvcc can bypass it.
     """
     (home / BROKER).mkdir(parents=True)
     specs = root_specs(session.lock, task.cell)

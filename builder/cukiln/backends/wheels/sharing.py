@@ -1,8 +1,9 @@
-"""Cells that differ only in Python or torch share one wheel, where that wheel serves them all.
+"""Reuse one wheel for cells that differ only in Python or torch, if that wheel works for them all.
 
-An `abi3` or `py3` wheel serves later Pythons, and one that keeps to torch's stable ABI serves later torch releases.
-Only the built wheel shows that. A cell always gets the wheel of the oldest cell that serves it, whichever cells were
-asked for, so that its bytes follow from the matrix alone. It is still audited and tried with its own Python and torch.
+An `abi3` or `py3` wheel works on later Pythons, and one that uses only torch's stable ABI works on later torch
+releases. Only the built wheel shows that. A cell always gets the wheel of the oldest compatible cell, whichever cells
+were selected, so that its bytes depend on the matrix alone. It is still audited and imported with the cell's own Python
+and torch.
 """
 
 import shutil
@@ -34,7 +35,7 @@ def _age(cell: Cell) -> tuple[Version, Version, bool]:
 
 
 def older_cells(matrix: Matrix, cell: Cell) -> list[Cell]:
-    """Those whose wheel might serve this cell, the oldest first."""
+    """The cells whose wheel might work for this cell, oldest first."""
 
     def variant(one: Cell) -> object:
         return one.cuda, one.arch_set, one.distro, one.cpu, one.options
@@ -49,7 +50,9 @@ class _Built(NamedTuple):
     any_torch: bool = False
 
     def is_free_of_difference(self, other: Cell) -> bool:
-        """Whether the wheel is bound to nothing in which its cell and another differ."""
+        """Whether the wheel is independent of whatever differs between its cell and the other: Python, torch
+        or both.
+        """
         own = self.done.task.cell
         any_python = any(tag.abi == "abi3" or tag.interpreter.startswith("py") for tag in self.tags)
         return (
@@ -104,7 +107,7 @@ class SharedWheels:
             return self._built[cell.id]
 
     def _unasked(self, cell: Cell) -> Task:
-        """The task of a cell that is built only for its wheel."""
+        """Make a task for a cell that was not selected, and is built only so that another can reuse its wheel."""
         session, home = self._session, self._session.scratch / "shared" / cell.id
         with self._rendering:
             files = Renderer(session.matrix, session.lock, sources=True).render(cell).files
@@ -113,14 +116,14 @@ class SharedWheels:
         return Task(cell, lay_out(files, home / "inputs", session.lock.epoch), home / "packages", home / "build.log")
 
     def _kept(self, done: Done) -> _Built:
-        """A task's packages are moved away as soon as it ends."""
+        """Keep a link to a task's wheel, because its packages are moved away as soon as it ends."""
         files = list(done.task.packages.iterdir())
         if done.error or len(files) != 1 or files[0].is_symlink():
             return _Built(done)
         try:
             with open_package(files[0]) as contents:
                 tags, any_torch = parse_wheel_filename(files[0].name)[3], contents.headers.get("torch abi") == "stable"
-        except (InvalidWheelFilename, InputError):  # the audit will say so
+        except (InvalidWheelFilename, InputError):  # the audit reports that later
             return _Built(done)
         copy = self._session.scratch / "shared" / done.task.cell.id / files[0].name
         copy.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Make a compiler's command fit the cell: its archs, its hardening flags, and no `native`."""
+"""Rewrite a compiler's command for the cell: set its archs, add hardening flags, and remove `native`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .options import Role
 from .settings import Settings
 
 NATIVE_CPU, NATIVE_GPU = "cpu", "gpu"
-# It selects no instructions, so an earlier -march, such as the distro's, holds.
+# This selects no instruction set, so an earlier -march, such as the distro's, still applies.
 _ANY_CPU = "-mtune=generic"
 _CUDA_HEADERS = ("thrust/", "cub/", "cuda")  # a host compiler may not find these, or not compile them
 _CODE = re.compile(r'code=(\[[^\]]*|\\?"[^"]*|[^,]*)')
@@ -23,7 +23,10 @@ _TARGET = re.compile(r"(sm|compute|lto)_\d+([af]?)")
 
 
 def gencode_flags(archs: Iterable[Arch]) -> list[str]:
-    """One flag for each kind of code, so that no shell sees brackets."""
+    """The -gencode flags for some archs.
+
+    Each kind of code gets its own flag, to avoid brackets that a shell would expand.
+    """
     return [
         f"-gencode=arch=compute_{arch.target},code={kind}_{arch.target}"
         for arch in with_default_ptx(list(archs))
@@ -33,7 +36,7 @@ def gencode_flags(archs: Iterable[Arch]) -> list[str]:
 
 
 def for_nvcc(flags: Iterable[str]) -> list[str]:
-    """Flags of GCC's, as nvcc takes them. nvcc splits what it passes on at commas, and so do -Wl and -Wp."""
+    """Wrap GCC's flags for nvcc. nvcc splits what it passes on at commas, and so do -Wl and -Wp."""
     return [
         f"-Xlinker={flag[4:]}" if flag.startswith("-Wl,") else f"-Xcompiler={flag.removeprefix('-Wp,')}"
         for flag in flags
@@ -67,14 +70,20 @@ def rewrite(command: Command, settings: Settings) -> tuple[Command, list[str]]:
 
 
 def _with_real_toolkit(argument: Argument, stand_in: str) -> Argument:
-    """The stand-in toolkit's path differs between cells, so it must reach neither a cache key nor an object."""
+    """Replace the stand-in toolkit's path by the real one.
+
+    It differs between cells, and would spoil cache keys and objects.
+    """
     if argument.role is not Role.INCLUDE_DIRECTORY or not argument.value.startswith(f"{stand_in}/"):
         return argument
     return argument._replace(words=(argument.name, os.path.realpath(argument.value)))
 
 
 def _with_host_compiler(command: Command, settings: Settings) -> Command:
-    """Where calls are completed, any plain GCC that -ccbin names means the cell's. A launcher never serves nvcc."""
+    """Point -ccbin at the real compiler, never at a launcher.
+
+    If flags are being added, any plain GCC means the cell's.
+    """
     named = command.value("-ccbin")
     if settings.compilers and (not named or Path(named).name in (*settings.compilers, "bin")):
         host = settings.compilers["g++"]
@@ -86,10 +95,10 @@ def _with_host_compiler(command: Command, settings: Settings) -> Command:
 
 
 def _takes_cells_archs(command: Command, settings: Settings) -> bool:
-    """A file keeps its own archs if it is built for nothing but special targets, such as 90a."""
+    """Whether to replace a call's archs. Not if it compiles only for special targets, such as 90a."""
     if not command.archs:
         return settings.replace_archs or bool(settings.compilers)
-    # What is made decides: `arch=compute_100,code=sm_100f` is special. -arch names that only if there is no -code.
+    # Go by the code that is made: `arch=compute_100,code=sm_100f` is special. -arch counts only if there is no -code.
     made = [value for value in command.values("-gencode") for value in _CODE.findall(value)]
     made += command.values("-code") or command.values("-arch")
     targets = [target for value in made for target in _TARGET.findall(value) or [("", "")]]
@@ -100,7 +109,7 @@ def _takes_cells_archs(command: Command, settings: Settings) -> bool:
 
 
 def _arch_flags(mode: Mode, archs: Sequence[Arch]) -> list[str]:
-    """nvcc takes only one arch for text, PTX or a cubin."""
+    """The cell's arch flags for a call. nvcc takes only one arch when it makes text, PTX or a cubin."""
     if mode in (Mode.TEXT, Mode.PTX):
         return [f"-arch=compute_{archs[0].target if len(archs) == 1 else archs[0].capability}"]
     return [f"-arch={archs[0].name}"] if mode is Mode.CUBIN else gencode_flags(archs)

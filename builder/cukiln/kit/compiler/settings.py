@@ -15,14 +15,14 @@ VARIABLE = "KIT_SETTINGS"  # names the file
 
 class Settings(NamedTuple):
     archs: Sequence[str] = ()
-    replace_archs: bool = False  # whether they take the place of the archs that a call names
+    replace_archs: bool = False  # whether they replace the archs that a call names
     keep_native: bool = False
     headers: Sequence[str] = ()  # included ahead of every C++ and CUDA source
-    stand_in: str = ""  # the toolkit of links, if the build is shown one
-    watch: str = ""  # the socket that is told of calls that ignore the cell
+    stand_in: str = ""  # the directory of the stand-in toolkit, if the build uses one
+    watch: str = ""  # the socket on which to report calls that ignore the cell's settings
 
-    # For build systems that have no one way to be told of flags, each call is completed with these.
-    compilers: Mapping[str, str] = {}  # the programs behind gcc, g++, cc and c++; empty if calls are not completed
+    # Some build systems have no standard way to receive flags, so these are added to each call.
+    compilers: Mapping[str, str] = {}  # the real programs behind gcc, g++, cc and c++; empty if no flags are added
     host: Sequence[str] = ()  # for every compile of host code
     search: Sequence[str] = ()  # directories of headers, after the project's own
     link: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""The compilers that a build is shown: a toolkit whose nvcc is the engine, and a launcher for each name of GCC."""
+"""The compilers that a build sees: a stand-in toolkit whose nvcc is the engine, and a launcher for each name of GCC."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _MARK = ".launchers"  # a file in each directory whose compilers are launchers
 
 
 def launcher_script(python: str, kit: str, compiler: str = "", **defaults: str) -> str:
-    """A shell script that hands its arguments to the engine. `defaults` serve a caller that clears its variables."""
+    """A shell script that passes its arguments to the engine. `defaults` are for callers that clear the environment."""
     code = f"import sys; sys.path.insert(0, {kit!r}); from kit.engine.call import main; main()"
     settings = "".join(f'[ "${name}" ] || export {name}={shlex.quote(value)}\n' for name, value in defaults.items())
     command = [python, "-I", "-S", "-B", "-c", code, *filter(None, [compiler])]
@@ -53,13 +53,15 @@ def is_launcher(program: str) -> bool:
 
 
 def plain_path() -> str:
-    """PATH without the launchers. Distros' links to ccache go too: they would cache twice, and break nvcc's probe."""
+    """PATH without the launchers, and without distros' links to ccache, which would cache twice and break
+    nvcc's probe.
+    """
     entries = os.environ.get("PATH", os.defpath).split(":")
     return ":".join(one for one in entries if "ccache" not in Path(one).parts[-2:] and not Path(one, _MARK).exists())
 
 
 def located(program: str) -> str:
-    """The real program, never its launcher. A link is not followed: nvcc would then miss its toolkit."""
+    """The real program, never its launcher. Symbolic links are not resolved, or nvcc would not find its toolkit."""
     name = Path(program).name if is_launcher(program) else program
     return shutil.which(name, path=plain_path()) or name
 
@@ -86,7 +88,7 @@ def installed() -> Path:
 
 
 def home(root: Path | None = None) -> Path:
-    """The build's CUDA_HOME. A stand-in lies beside the source, since Meson refuses an absolute path inside it."""
+    """The build's CUDA_HOME. A stand-in is placed beside the source, since Meson refuses an absolute path inside it."""
     if is_intercepted():
         return installed()
     root = root or Path(os.environ.get("KIT_SOURCE", ".")).absolute()
@@ -124,7 +126,8 @@ def stand_in(root: Path, defaults: dict[str, str]) -> dict[str, str]:
     return {
         "PATH": f"{launchers}:{shown / 'bin'}:{plain_path()}",
         "CUDA_HOME": str(shown),
-        # FindCUDA takes its nvcc from the one and its libraries from the other, so that it exports their real paths.
+        # FindCUDA takes nvcc from one variable and the libraries from the other, so its exports get the real library
+        # paths.
         "CUDA_NVCC_EXECUTABLE": str(shown / "bin/nvcc"),
         "CUDA_BIN_PATH": str(real),
     }

@@ -1,4 +1,4 @@
-"""Take the build's own surroundings out of the installed files."""
+"""Remove the build's own paths and times from the installed files."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Libraries that projects often vendor and install along with themselves, onto the files of the distro's own copy."""
+"""Libraries that projects often vendor and install by accident, over the files of the distro's own copy."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ _ANY = Library("", "", *("|".join(one[column] for one in LIBRARIES.values()) for
 
 
 def find(paths: Iterable[str], package: str, conflicts: Collection[str], kind: str) -> dict[str, list[str]]:
-    """The files of each library that the distro has too. The library's own package is no copy of it."""
+    """The installed files of each library that the distro has too, unless this package is that library."""
     candidates = sorted(filter(_ANY.holds, paths))
     words = f"-{re.sub(r'[^a-z0-9]+', '-', package.lower())}-"
     found = {}
@@ -85,7 +85,7 @@ def find(paths: Iterable[str], package: str, conflicts: Collection[str], kind: s
 
 
 def leave_out_unused(description: Description) -> None:
-    """A vendored library that nothing else in the packages uses was installed by accident. The audit judges others."""
+    """Drop a vendored library that nothing else in the packages uses. The audit reports those that are used."""
     options, staged = settings(description), {str(path): file for path, file in staged_files().items()}
     found = find(staged, options.get("stem", ""), options.get("conflicts", ()), options.get("format", ""))
     waived = [

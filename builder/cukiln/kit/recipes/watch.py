@@ -1,4 +1,4 @@
-"""Watch one cell's compiler calls, and warn once of what the audit would show only after the whole build."""
+"""Watch one cell's compiler calls, and warn early of problems that the audit would find only after the whole build."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _IN_FLAGS = re.compile(r"(?:arch=compute_|[ =\[,\"]sm_)(\d{2,3}[af]?)\b")
 
 
 def _lacking(wanted: Iterable[Arch], built: set[Arch]) -> list[Arch]:
-    """As in the audit, `90a` will do for `90`, but not the other way round."""
+    """The wanted archs that are not built. As in the audit, `90a` satisfies `90`, but not the other way round."""
     return [
         arch
         for arch in wanted
@@ -44,7 +44,7 @@ def _names(archs: Iterable[Arch]) -> str:
 
 
 class Watch:
-    """Safe to share between threads."""
+    """Decides which warnings to give, each at most once. Safe to share between threads."""
 
     def __init__(self, description: Description, root: Path) -> None:
         self.description, self.root = description, root
@@ -54,7 +54,9 @@ class Watch:
         self._lock = threading.Lock()
 
     def warning(self, event: str, cwd: str, source: str, output: str | None, *archs: list[str]) -> str | None:
-        """What to say of a call that has lost its `native`, or is about to compile for some "archs"."""
+        """The warning, if any, for a call whose `native` flag was removed, or that is about to compile for some
+        "archs".
+        """
         if any(is_probe(str(Path(cwd, file)), str(self.root)) for file in (source, output or "x", "x")):
             return None
         with self._lock:
@@ -64,7 +66,10 @@ class Watch:
         return f"{os.path.relpath(Path(cwd, source), self.root)} {text}"
 
     def _on_archs(self, cwd: str, virtual: list[str], real: list[str]) -> str | None:
-        """A file may be for some of the cell's archs, or for one kind of GPU, while other files serve the rest."""
+        """Warn if a call seems to ignore the cell's archs.
+
+        One file may cover only some of them, if others cover the rest.
+        """
         wanted, made = self.description.archs, set(map(Arch.of, real or virtual))
         own = made | set(map(Arch.of, virtual))
         self._seen |= own
@@ -82,7 +87,10 @@ class Watch:
         )
 
     def _read_plan(self, directory: Path) -> bool:
-        """Count the archs of the calls that Ninja has yet to make. Say whether those are all that the build has."""
+        """Add the archs of the calls that Ninja has yet to make.
+
+        Return whether those are all the calls of the build.
+        """
         file = directory / "build.ninja"
         written = file.stat().st_mtime_ns if file.is_file() else 0
         if self._read.get(directory, (None,))[0] != written:  # setup.py writes it anew for each extension

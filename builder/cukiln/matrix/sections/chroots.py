@@ -22,12 +22,13 @@ def parse_duration(text: str) -> int:
     return seconds
 
 
-# A mock config passes through a regex substitution, Python, Jinja2 and an INI parser. None acts on these characters.
+# A mock config passes through a regex substitution, Python, Jinja2 and an INI parser. These characters are special to
+# none of them.
 Location = Annotated[
     str,
     shaped(r"(https?|file)://[\w.~:/@+=%$-]+", "give an http(s):// or file:// URL of letters, digits and .~:/@+=%$_-"),
 ]
-# Copr cannot reach file://, which its back end says. Released matrices that have one must still load.
+# file:// is accepted here, so that older matrices still load. The copr back end refuses it later.
 CoprLocation = Annotated[
     str,
     shaped(
@@ -45,7 +46,7 @@ class Repository(Struct, frozen=True):
 
     @property
     def public(self) -> "Repository":
-        """Without the user name and password that its addresses may have."""
+        """A copy without the user names and passwords in its addresses."""
         return Repository(public_url(self.url), public_url(self.key))
 
 

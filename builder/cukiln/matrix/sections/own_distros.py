@@ -49,7 +49,7 @@ Tag = Annotated[str, shaped(r"[.~+][A-Za-z0-9.]*[A-Za-z0-9]", "start with . ~ or
 
 
 class OwnDistro(Struct, frozen=True):
-    """How it differs from the known distro."""
+    """How a user-defined distro differs from the known one that it derives from."""
 
     dist: Annotated[Tag | None, doc("The tag after a package's release, like .el9")] = None
     glibc: Annotated[str | None, _symbol_version("glibc", "2.39"), doc("Its glibc")] = None
@@ -68,7 +68,7 @@ class OwnDistro(Struct, frozen=True):
     cuda_releases: Annotated[str | None, Parse(_releases), doc("The CUDA releases in that repository")] = None
 
     def derive(self, name: str) -> Distro:
-        """All facts of the distro. Its libstdc++ is at least that of a default GCC that it names."""
+        """The full description of the distro. If it sets a default GCC, its libstdc++ is at least that GCC's."""
         known = find_distro(name)
         changes = {key: value for key, value in msgspec.structs.asdict(self).items() if value is not None}
         if self.cuda_repo:  # what is known of the usual repository does not hold for this one

@@ -32,7 +32,8 @@ _SOURCES = Path(__file__).parent
 _COMPILER = (f"gcc_impl_{BUILDER.conda}=11", f"sysroot_{BUILDER.conda}={SYSROOT}")  # most cells have it too
 _FLAGS = {
     "guard": "-O2 -static",
-    # At an address that programs leave free, and the same in every process: the seccomp filter knows it.
+    # The mapper is linked at an address that programs leave free. It is the same in every process, because the seccomp
+    # filter checks it.
     "mapper": "-O2 -static -nostdlib -ffreestanding -fno-pie -no-pie -fno-stack-protector -fno-strict-aliasing "
     "-fno-tree-loop-distribute-patterns -Wl,-Ttext-segment=0x60000000,-z,noexecstack",
 }
@@ -120,7 +121,10 @@ def command(
 
 
 def _mounts(read: Mapping[str, Path], write: Mapping[str, Path]) -> Iterator[tuple[str, str, str]]:
-    """Landlock's rules follow the host's tree, so nothing that is read-only may lie in a writable directory there."""
+    """The mounts for the guard.
+
+    Landlock's rules follow the host's tree, so no read-only path may be inside a writable one.
+    """
     writable = {mount: os.path.realpath(path) for mount, path in write.items()}
     yield from (("--write", mount, path) for mount, path in writable.items())
     starts = tuple(f"{path}/" for path in writable.values())

@@ -65,9 +65,12 @@ def policy_name(soname: str) -> str:
 
 
 def guessed(sonames: Iterable[str], declared: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """Relations for conda-forge's libraries, where no list has the distro's. `cukiln test` shows whether they hold.
+    """Guess the Depends for conda-forge's libraries that no list covers.
 
-    A package may have another name than the policy's. Then the development package that the matrix names brings it.
+    `cukiln test` shows whether the guess is right.
+
+    The real package may not follow Debian's naming policy. The development package that the matrix names then pulls it
+    in.
     """
     prefix, found = conda.prefix(), {}
     for soname in sonames:
@@ -99,9 +102,10 @@ def _owner(soname: str, known: Mapping[str, str], listed: Mapping[str, str]) -> 
 def depends(
     binaries: Iterable[Linkage], known: Mapping[str, str], listed: Mapping[str, str] | None = None
 ) -> list[str]:
-    """`known` maps sonames, or globs, to relations. The first match counts, and an empty one needs nothing.
+    """The Depends of some binaries.
 
-    `listed` is the distro's own list of libraries, for a build root that is not the distro's.
+    `known` maps sonames, or globs, to relations; the first match wins, and an empty relation needs nothing. `listed` is
+    the distro's own list of libraries, for a build root that is not the distro's.
     """
     binaries = list(binaries)
     floors = _floors({version for binary in binaries for version in binary.versions})

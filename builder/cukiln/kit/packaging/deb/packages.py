@@ -24,7 +24,7 @@ _SEARCHED = re.compile(rf"(usr/(local/)?)?lib(64|/(?:{MULTIARCH}))?")  # by the 
 
 
 def read_control(path: Path) -> list[Stanza]:
-    """Continuation lines stay as they are written."""
+    """Parse a control file into stanzas. Continuation lines are kept as they are written."""
     text = re.sub(r"(?m)^#.*\n", "", path.read_text(encoding="utf-8"))
     return [dict(re.findall(r"(?m)^([\w-]+): *(.*(?:\n[ \t].*)*)", part)) for part in re.split(r"\n\n+", text.strip())]
 
@@ -79,7 +79,7 @@ def _split(relations: str) -> list[str]:
 
 
 def _pairs(text: str) -> dict[str, str]:
-    """The lines of a soname, or a glob, and its relation. Of two lines for one name, the first counts."""
+    """Parse lines of a soname, or a glob, and its relation. If a name is repeated, the first line wins."""
     rows = (line.split(None, 1) for line in text.splitlines() if line.strip() and not line.startswith("#"))
     pairs: dict[str, str] = {}
     for name, *relation in rows:
@@ -93,7 +93,10 @@ def _beside(control: Path, name: str) -> str:
 
 
 def write_packages(description: Description, control: Path, out: Path) -> None:
-    """The first stanza holds what all packages share; each of the others names its staged tree in X-Component."""
+    """Write the debs.
+
+    The first stanza has the shared fields; each of the others names its staged tree in X-Component.
+    """
     (common, stanzas), marks = _stanzas(control), Marks.load()
     if (devel := stanzas.get("devel")) and DEVEL_REQUIRES.exists():
         devel["Depends"] = ", ".join([devel.get("Depends", ""), *DEVEL_REQUIRES.read_text(encoding="utf-8").split()])

@@ -30,11 +30,11 @@ _PATHS_ON_TARGET = WORK / "paths-on-target.json"  # from the configuration, for 
 
 
 def arrange() -> None:
-    """The source is used as it was unpacked."""
+    """Do nothing: the source is used as it was unpacked."""
 
 
 def plan(description: Description) -> dict[str, Any]:
-    """CMake decides what is compiled, and only once it runs."""
+    """An empty plan: CMake decides what is compiled, and only once it runs."""
     return {"units": [], "left_out": [], "promoted": []}
 
 
@@ -73,7 +73,7 @@ def configure_command(
 def first_run(
     command: list[str], description: Description, env: dict[str, str]
 ) -> tuple[subprocess.CompletedProcess[bytes], wanted.Requests]:
-    """Configure with a trace, which stays in TRACE. Once more, if the project patches a further source."""
+    """Configure with a trace, which is kept in TRACE. Configure again if the project patches a further source."""
     hooks.write(description)
     while True:
         supply.edit_calls(description, BUILD)
@@ -99,9 +99,9 @@ def note_downloads(
 
 
 def _run_cmake(command: list[str], description: Description, env: dict[str, str]) -> None:
-    """Configure, and again if the project has static helpers, or tunes for this machine.
+    """Configure, and repeat that if the project has static helpers or tunes for this machine's CPU.
 
-    While such helpers are shared, CMake may refuse the project. So the first run's output is held back.
+    CMake may fail while such helpers are shared, so the first run's output is held back.
     """
     first, requests = first_run(command, description, env)
     helpers = listed.not_listed(internal.internal_libraries(TRACE), description, BUILD)
@@ -130,7 +130,7 @@ def _traced(command: list[str], env: dict[str, str]) -> subprocess.CompletedProc
 
 
 def _forget_options() -> None:
-    """Options take their defaults from what has now changed. Only what CMake found out about the compilers stays."""
+    """Clear CMake's cache, so that options get new defaults. Only the results of the compiler checks are kept."""
     if (cache := BUILD / "CMakeCache.txt").is_file():
         cache.write_bytes(b"".join(re.findall(rb"(?m)^CMAKE_.*\n", cache.read_bytes())))
 
@@ -138,7 +138,7 @@ def _forget_options() -> None:
 def _look_ahead(
     command: list[str], lacking: list[downloads.Download], supplied: set[str], env: dict[str, str]
 ) -> list[downloads.Download]:
-    """CMake stops at the first download that fails. Given an empty directory for each, it shows the later ones too."""
+    """List all missing downloads. CMake stops at the first, so it is given an empty directory for each in turn."""
     with tempfile.TemporaryDirectory(dir=WORK.absolute()) as scratch:
         (empty := Path(scratch, "empty")).mkdir()
         new = lacking
@@ -166,7 +166,7 @@ def _install(root: Path, more: Sequence[str] = ()) -> None:
 
 
 def install(root: Path, more: Sequence[str] = ()) -> None:
-    """For a packager's own spec, whose %files expects everything where the project puts it."""
+    """Install for a packager's own spec, whose %files expects everything where the project puts it."""
     _install(root, more)
     installed.rename_paths(root, json.loads(_PATHS_ON_TARGET.read_text(encoding="utf-8")))
     installed.trim_run_paths(root)

@@ -29,11 +29,11 @@ _COMMAND = WORK / "make.json"  # from the build, for the tests
 
 
 def arrange() -> None:
-    """The source is used as it was unpacked."""
+    """Do nothing: the source is used as it was unpacked."""
 
 
 def plan(description: Description) -> dict[str, Any]:
-    """Make decides what is compiled, and only once it runs."""
+    """An empty plan: make decides what is compiled, and only once it runs."""
     return {"units": [], "left_out": [], "promoted": []}
 
 
@@ -57,7 +57,10 @@ def _places(layout: Layout) -> dict[str, str]:
 
 
 def configured(description: Description, layout: Layout, env: dict[str, str], has_script: bool) -> Make:
-    """A configure script has told the Makefile where to install. Any other is told by variables."""
+    """Work out how to call make.
+
+    After a configure script the Makefile knows where to install; otherwise variables say.
+    """
     places, own = _places(layout), description.options["make"]
     if not has_script:
         places |= dict.fromkeys(("PREFIX", "INSTALL_PREFIX"), places["prefix"])
@@ -116,7 +119,7 @@ def configure_commands(description: Description, layout: Layout, env: dict[str, 
 
 
 def rules(command: list[str], env: dict[str, str]) -> str:
-    """Ask for make's rules and variables, by a goal that it does not have, so that it builds nothing."""
+    """Print make's rules and variables. The goal does not exist, so nothing is built."""
     query = [*command, "--print-data-base", "--question", "--no-builtin-rules", ".kit-no-goal"]
     return os.fsdecode(subprocess.run(query, env={**env, "LC_ALL": "C"}, capture_output=True, check=False).stdout)
 
@@ -126,7 +129,7 @@ def has_target(database: str, target: str) -> bool:
 
 
 def _redirected(database: str) -> dict[str, str]:
-    """New values for the variables that name a toolkit or a compiler by a fixed path, past the cell's own."""
+    """New values for the variables that hard-code the path of a toolkit or a compiler, and so bypass the cell's."""
     home, launchers = toolkit.home(), toolkit.LAUNCHERS.absolute()
     compilers = {"nvcc": home / "bin/nvcc", **{name: launchers / name for name in ("gcc", "g++", "cc", "c++")}}
     found = (match.groups("") for match in _FIXED_PATH.finditer(database))
@@ -134,7 +137,7 @@ def _redirected(database: str) -> dict[str, str]:
 
 
 def _reads_destdir() -> bool:
-    """A Makefile that does not would write to the real prefix."""
+    """Whether the Makefile uses DESTDIR. One that does not would install into the real prefix."""
     found = (path for name in ("*[Mm]akefile*", "*.mk", "*.mak", "[Mm]ake.*") for path in Path().rglob(name))
     return any(WORK not in path.parents and path.is_file() and b"DESTDIR" in path.read_bytes() for path in found)
 
@@ -150,7 +153,7 @@ def test(description: Description) -> None:
 
 
 def project_version(description: Description) -> str | None:
-    """Only autoconf's script states one."""
+    """The version in autoconf's configure script. A plain Makefile states none."""
     script = project.text_of(Path(description.options.get("subdirectory", "."), "configure"))
     match = re.search(r"(?m)^PACKAGE_VERSION='(.+)'", script)
     return match[1] if match else None

@@ -21,11 +21,11 @@ _MACHINE = WORK / "machine.ini"
 
 
 def arrange() -> None:
-    """The source is used as it was unpacked."""
+    """Do nothing: the source is used as it was unpacked."""
 
 
 def plan(description: Description) -> dict[str, Any]:
-    """Meson decides what is compiled, and only once it runs."""
+    """An empty plan: Meson decides what is compiled, and only once it runs."""
     return {"units": [], "left_out": [], "promoted": []}
 
 

@@ -1,4 +1,4 @@
-"""Turn the wheel that a back end made into one that works on other machines, and says truly where."""
+"""Turn the wheel that a back end made into one that works on other machines, and has accurate tags."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def _is_module(binary: Path) -> bool:
 
 
 def _tag(wheel: Unpacked, python: str) -> None:
-    """A back end that only copies binaries into the wheel takes it for pure Python."""
+    """Correct the wheel's tag. A back end that only copies binaries into the wheel tags it as pure Python."""
     abi, binaries = "cp" + python.replace(".", ""), _binaries(wheel)
     own = abi.removesuffix("t")
     tags = [tag.rpartition("-")[0] for tag in wheel.values("WHEEL", "Tag")]
@@ -71,10 +71,10 @@ def _tag(wheel: Unpacked, python: str) -> None:
 
 
 def _drop_copies(wheel: Unpacked) -> None:
-    """A wheel cannot hold links, so back ends store libx.so, libx.so.1 and libx.so.1.2 as three copies.
+    """Remove duplicate libraries. Wheels have no links, so libx.so, libx.so.1 and libx.so.1.2 arrive as three copies.
 
-    The one with the soname stays. Each other becomes an empty library that needs it, which serves `dlopen` as well.
-    A wheel that has CMake or pkg-config files keeps its copies, since the linker would not take an empty one.
+    The one named like the soname stays. Each other becomes an empty library that depends on it, which also works for
+    `dlopen`. A wheel with CMake or pkg-config files keeps its copies, since the linker would not accept an empty one.
     """
     if any(path.suffix == ".pc" or path.name.lower().endswith("config.cmake") for path in entries(wheel.root)):
         return
@@ -91,7 +91,7 @@ def _drop_copies(wheel: Unpacked) -> None:
 
 
 def _link_own_libraries(wheel: Unpacked) -> None:
-    """Lead each binary to the wheel's own libraries. auditwheel would copy in a second one from the build directory."""
+    """Point each binary at the wheel's own libraries. Otherwise auditwheel would copy in duplicates from the build."""
     binaries = _binaries(wheel)
     names = {binary.name for binary in binaries}
     by_soname = {linkage(binary).soname: binary.name for binary in binaries}
@@ -129,9 +129,10 @@ def _repair(wheel: Unpacked, description: Description) -> tuple[Unpacked, dict[s
 
 
 def _set_run_path(binary: Path, wheel: Unpacked, providers: dict[str, Provider], keep_others: bool = False) -> None:
-    """Lead the loader to the wheel's own libraries and to those of other packages.
+    """Set a binary's run path to the wheel's own libraries and to those of other packages.
 
-    Directories of the build go, unless `keep_others` leaves them last, for auditwheel to find what it must copy.
+    Directories of the build are dropped. With `keep_others` they are moved last, so that auditwheel finds what it must
+    copy.
     """
     found = linkage(binary)
     # Of two libraries with one name, the one beside the binary counts, and else the first.

@@ -18,11 +18,11 @@ from .front_end import ASKED, BUILT, FrontEnd
 
 
 def arrange() -> None:
-    """The source is used as it was unpacked."""
+    """Do nothing: the source is used as it was unpacked."""
 
 
 def plan(description: Description) -> dict[str, Any]:
-    """The project decides what is compiled, and only once it runs."""
+    """An empty plan: the project decides what is compiled, and only once it runs."""
     return {"units": [], "left_out": [], "promoted": []}
 
 
@@ -37,7 +37,7 @@ def build(description: Description, layout: Layout, engine: Engine) -> None:
 
 
 def _unmet(front_end: FrontEnd) -> str:
-    """The lock has what the back end asked for when it was written. The source may have changed since."""
+    """Name the build requirements that the lock lacks. The source may have changed since the lock was written."""
     if front_end.back_end == "setuptools" or measured(front_end.ask_command, env=front_end.env).code:
         return ""  # to ask setuptools would run setup.py again, and its own message names what it lacks
     asked = json.loads(ASKED.read_bytes())
