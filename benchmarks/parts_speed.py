@@ -61,7 +61,12 @@ def runner(file: Path, name: str, cores: int, *words: object) -> Cost:
     (home / "output.txt").write_text(outcome.output)
     print(*(line for line in outcome.output.splitlines(keepends=True) if "warning:" in line), sep="", end="")
     shutil.rmtree(home / STORE)
-    return show(name, Cost.of(outcome))
+    # A package that the audit refuses was still built, and can be compared.
+    is_packaged = outcome.code == 1 and "the audit failed" in outcome.output
+    return show(
+        f"{name}, with a failed audit" if is_packaged else name,
+        Cost.of(outcome._replace(code=outcome.code - is_packaged)),
+    )
 
 
 def results(file: Path, out: Path) -> list[Result]:

@@ -64,7 +64,8 @@ class _Survey:
     def __init__(self, owner: "LocalPart", turn: _Turn, orders: Path, tally: Tally) -> None:
         self.owner, self.turn, self.orders, self.tally, self.cell = owner, turn, orders, tally, turn.task.cell
         self.at_once: set[str] = set()
-        self.surveys = self.expected = self.calls = self.units = self.of = 0
+        self.surveys = self.units = self.of = 0
+        self.expected = self.calls = 0  # the calls that the recipe has announced, if it can, and those made since
         self.is_repeated = self.has_compiled = False
 
     def begin(self) -> None:
@@ -91,8 +92,8 @@ class _Survey:
             self.at_once |= needed
             self.is_repeated = True
         else:
-            if len(calls) < self.expected and self.calls < self.expected:
-                self._warn("its build did not reach all its compiles on placeholders; the last step does the others")
+            if self.calls < self.expected:
+                self._warn("its build cannot finish on placeholders; the last step compiles what it did not reach")
             for event in self.turn.earlier:
                 event.wait()
             shares = self.owner.dealer.deal(self.owner.toolchain_for_dealing(self.cell), calls)
@@ -107,11 +108,12 @@ class _Survey:
         A build that runs most of what it has compiled is not generating code, but trying out its own product.
         """
         wanted = [call for call in calls if call.digest in needed - self.at_once]
-        unseen = self.expected - len(calls) if self.expected else None
-        if not wanted or self.surveys == _MAX_SURVEYS or (unseen is not None and unseen <= 0):
+        if not wanted or self.surveys == _MAX_SURVEYS or self.calls == self.expected:
             return False
         seconds = sum(call.seconds for call in wanted)
-        return seconds <= max(_CHEAP, sum(call.seconds for call in calls) / 2) or (unseen or 0) > len(wanted)
+        return seconds <= max(_CHEAP, sum(call.seconds for call in calls) / 2) or self.expected - self.calls > len(
+            wanted
+        )
 
     def _warn(self, text: str) -> None:
         logging.getLogger(__name__).warning("%s: warning: %s", self.cell.id, printable(clip(text, 1000)))

@@ -26,12 +26,16 @@ class Cost(NamedTuple):
     staging: float  # each of those whose epilogue goes through shared memory
     outputs: float  # each distinct width of C and D in such an epilogue
     kernel: float
+    tf32: float = 0  # once, if any kernel has TF32 operands
+    tf32_shape: float = 0  # each distinct shape of those
 
     def of(self, names: Sequence[str]) -> float:
-        keys = [(_likeness(name), "nosmem" not in name) for name in names]
+        keys = [(_likeness(name), _is_staged(name)) for name in names]
         shapes = len({key[1] for key, _ in keys})
         staged, outputs = (len({key[level] for key, staging in keys if staging}) for level in (1, 2))
-        return sum(price * count for price, count in zip(self, (1, shapes, staged, outputs, len(names))))
+        tf32 = len({_likeness(name)[1] for name in names if "tf32" in name})
+        counts = 1, shapes, staged, outputs, len(names), bool(tf32), tf32
+        return sum(price * count for price, count in zip(self, counts))
 
 
 class Scale(NamedTuple):
@@ -39,18 +43,18 @@ class Scale(NamedTuple):
 
     device: float
     host: float
-    memory: float  # for the largest of a build's batches
     host_bytes: int
     image_bytes: int  # of compressed SASS or PTX, for one arch
 
 
-# (CPU seconds, MiB) by kernel name; the first match counts. The later releases, whose headers cost more, leave the
-# instruction's shape out of their CuTe kernels' names.
+# The later releases, whose headers cost more, leave the instruction's shape out of their CuTe kernels' names.
+_EARLY_CUTE = r"cutlass3x_sm90_[a-z]+_[a-z]\d+x\d+x"
+# (CPU seconds, MiB) by kernel name; the first match counts. The memory is meant as an upper bound on cicc's peak.
 COSTS = {
-    r"cutlass3x_sm90_[a-z]+_[a-z]\d+x\d+x": (Cost(3, 4, 1, 6, 1.4), Cost(800, 560, 100, 450, 35)),
+    _EARLY_CUTE: (Cost(3, 4, 1, 6, 1.4), Cost(2700, 60, 100, 420, 8, tf32=600, tf32_shape=250)),
     r"cutlass3x_sm1\d\d": (Cost(12, 8, 5, 6, 2), Cost(1500, 500, 800, 450, 90)),
     r"cutlass3x": (Cost(12, 8, 5, 6, 2), Cost(1400, 500, 800, 450, 60)),
-    r"": (Cost(2.2, 0.4, 0, 0, 0.9), Cost(400, 25, 0, 0, 20)),
+    r"": (Cost(2.2, 0.4, 0, 0, 0.9), Cost(500, 3, 0, 0, 8)),
 }
 # Extra (CPU seconds, MiB) for a batch of some of Blackwell's kinds. A single such kernel costs as much, so this is no
 # reason to split a batch.
@@ -61,13 +65,13 @@ SURCHARGES = {
     r"": (0, 0),
 }
 SCALES = {
-    r"cutlass3x_sm90_[a-z]+_[a-z]\d+x\d+x": Scale(0.92, 0.15, 1.2, 20_000, 25_000),
-    r"cutlass3x_sm1\d\d": Scale(1.4, 0.6, 1, 35_000, 10_000),
-    r"cutlass3x": Scale(0.95, 0.4, 1, 35_000, 20_000),
-    r"": Scale(1.13, 0.16, 1, 15_000, 16_000),
+    _EARLY_CUTE: Scale(0.92, 0.15, 20_000, 25_000),
+    r"cutlass3x_sm1\d\d": Scale(1.4, 0.6, 35_000, 10_000),
+    r"cutlass3x": Scale(0.95, 0.4, 35_000, 20_000),
+    r"": Scale(1.13, 0.16, 15_000, 16_000),
 }
 MAX_SECONDS = 100
-MAX_MEMORY = 5000  # so that most batches with no surcharge fit a machine with 6 GB
+MAX_MEMORY = 5000  # leaves a runner with 7 GB room for its system, and for an estimate that is a fifth too low
 
 _TILE = re.compile(r"_\d+x\d+(?:x\d+)?_")
 _WIDTHS = {r"bf16": "f16", r"e\dm\d": "f8", r"u8": "s8", r"[st]f?32": "f32"}
@@ -85,6 +89,12 @@ def _likeness(name: str) -> list[str]:
     for spelling, width in _WIDTHS.items():
         outputs = re.sub(spelling, width, outputs)
     return ["_".join(tail.split("_")[:6]), tail, tail + outputs, name]
+
+
+@cache
+def _is_staged(name: str) -> bool:
+    """Whether the epilogue goes through shared memory. In the early releases, one that is not named does not."""
+    return "epi_tma" in name if re.match(_EARLY_CUTE, name) else "nosmem" not in name
 
 
 def _look_up(table: dict[str, _Entry], name: str) -> _Entry:
@@ -109,7 +119,7 @@ def forecast(names: Sequence[str], archs: Sequence[Arch]) -> tuple[float, int, i
     scale = _look_up(SCALES, names[0])
     images = sum(arch.has_sass + arch.has_ptx for arch in archs)
     size = len(names) * (scale.host_bytes + scale.image_bytes * images)
-    return seconds * (scale.device * len(archs) + scale.host), int(memory * scale.memory), size
+    return seconds * (scale.device * len(archs) + scale.host), memory, size
 
 
 def _fits(names: Sequence[str]) -> bool:
