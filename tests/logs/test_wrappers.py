@@ -119,3 +119,16 @@ def test_powershells_error_record_is_no_command(read):
         """
     ).cause
     assert (cause.line, cause.text) == (1, ERROR)
+
+
+def test_a_narrow_powershell_wraps_only_stderr(read):
+    stdout = [f"Collecting package-{'x' * n} (from -r requirements.txt (line {n}))" for n in range(60)]
+    stderr = [
+        *(".\\env\\Scripts\\pip.exe : ", "ERROR: Could not find a ", "version that satisfies ", "the requirement tiny"),
+        *("At line:1 char:1", "+ pip install tiny", "+ ~~~~~~~~~~~~~~~~"),
+        *("    + CategoryInfo        ", "      : NotSpecified: [], ", "    RemoteException"),
+        *("    + FullyQualifiedError ", "   Id : NativeCommandErr  ", "  or", " "),
+        *("ERROR: No matching ", "distribution found for ", "tiny"),
+    ]
+    cause = read("\n".join([*stdout, *stderr]).encode(), failed=True).cause
+    assert cause.text == "ERROR: Could not find a version that satisfies the requirement tiny"

@@ -13,7 +13,7 @@ from itertools import accumulate, takewhile
 
 from cukiln.logs.escapes import strip_escapes
 from cukiln.logs.prefixes import PLAIN, Prefix
-from cukiln.logs.wrapping import Wrapping, learn_wrapping, without_error_records
+from cukiln.logs.wrapping import Wrapping, learn_wrapping, powershell_wrapping, without_error_records
 
 MAX_LINE = 4096  # longer lines are broken, which bounds the work of every regular expression
 FLAT_LINE = 16384  # a longer line is taken to have lost its newlines
@@ -156,12 +156,13 @@ def _pieces(chunks: Iterable[bytes], breaks: Breaks) -> Iterator[_Piece]:
     rest, flat, alone = b"", False, True
     wrapping: Wrapping | None = None
     for chunk in chunks:
-        data = without_error_records(strip_escapes(rest + chunk))
+        plain = strip_escapes(rest + chunk)
+        data = without_error_records(plain)
         if alone and len(data) < FLAT_LINE and b"\n" not in data.rstrip():
             rest = data  # so far one line, which may be a whole log
             continue
         if alone:
-            alone, wrapping = False, learn_wrapping(data)
+            alone, wrapping = False, learn_wrapping(data) or powershell_wrapping(plain)
         piece = _with_soft_breaks(wrapping.undo(data) if wrapping else data, breaks, flat)
         cut = piece.data.rfind(b"\n") + 1
         rest = piece.data[cut:]

@@ -18,9 +18,10 @@ EDGE = 10  # columns beside the width in which lines are counted
 # position in the user's language, the command, its underlining, and two indented fields. Any of them may be wrapped.
 _ERROR_RECORD = re.compile(
     rb"(?m)^(?:.*+\n\+ (?:.*+\n){1,8}?\+ [ ~\n]++)?(?: *+\+ )?(?<=\+ )CategoryInfo(?:.*+\n){1,12}?"
-    rb" ++\+ FullyQualifiedErrorI.*+\n(?:   \S.*+\n){0,2}"
+    rb" ++\+ FullyQual.*+\n(?:(?: ++\S.*+\n){1,3}(?= \n)|(?:   \S.*+\n){0,2})"
 )
-_PROGRAM = re.compile(rb"(?m)^[\w.+-]++ : (?=(?:.*+\n){1,12}\Z)")
+_PROGRAM = re.compile(rb"(?m)^(?:[A-Z]:)?[\w.+\\-]++ (\n?): (?=(?:.*+\n){0,12}\Z)")
+_WRAPPED_FIELD = re.compile(rb"(?m)^( ++\+ CategoryInfo.*+)\n ++[^+\s]")
 _PADDED = re.compile(rb"\S {3}| \| |([-=#*.])\1{4}")  # a row of a table, which fills the width but is whole
 _MESSAGE = re.compile(rb"\S*(?::\d+|\([\d,]+\)) ?:|[\w.]*(?i:error|fatal|warning)[:\[]")
 _SAYS_ERROR = re.compile(rb"\b[eE]rror\b")
@@ -36,9 +37,17 @@ def without_error_records(data: bytes) -> bytes:
     kept, at = [], 0
     for record in _ERROR_RECORD.finditer(data):
         if b"RemoteException" in b"".join(record[0].split()):
-            kept += [_PROGRAM.sub(b"", data[at : record.start()], 1), b"\n" * record[0].count(b"\n")]
+            kept += [_without_program(data[at : record.start()], record[0]), b"\n" * record[0].count(b"\n")]
             at = record.end()
     return b"".join([*kept, data[at:]])
+
+
+def _without_program(text: bytes, record: bytes) -> bytes:
+    """Remove `cmake : ` from the last message. It counted towards the line's width, so the line is joined first."""
+    if not (program := _PROGRAM.search(text)):
+        return text
+    message, wrapping = text[program.start() :], powershell_wrapping(record)
+    return text[: program.start()] + _PROGRAM.sub(rb"\1", wrapping.undo(message) if wrapping else message, 1)
 
 
 @dataclass(frozen=True)
@@ -76,6 +85,15 @@ class Wrapping:
             is_heading = last.endswith(b"':")  # as in `In function 'f':`
             return word_did_not_fit and not is_heading and 0 < len(line) - len(text) == len(last) - len(last.lstrip())
         return length == self.width or (length < self.width and last.endswith(b" ") and word_did_not_fit)
+
+
+def powershell_wrapping(data: bytes) -> Wrapping | None:
+    """Read the console's width off an error record, whose wrapped fields are padded to it.
+
+    PowerShell wraps only what a program writes to stderr, so the lengths of a log's lines may not show the width.
+    """
+    field = _WRAPPED_FIELD.search(data) if b"+ CategoryInfo" in data else None
+    return Wrapping(width, between_words=False) if field and (width := _columns(field[1])) in WIDTHS else None
 
 
 def learn_wrapping(data: bytes) -> Wrapping | None:

@@ -53,6 +53,9 @@
   near: 'vcpkg'
   hint: The path to vcpkg is wrong, or is built from a VCPKG_ROOT that is not set. Set that, and configure in a fresh build directory.
   example: '  Could not find toolchain file: /scripts/buildsystems/vcpkg.cmake'
+- says: 'Parse error\.  (?:Expected "\(",|Function missing ending)'
+  hint: At that line, a parenthesis or a quote of the command before it is unbalanced, or text stands outside any command. A comment needs a leading hash sign.
+  example: '  Parse error.  Expected "(", got newline with text "'
 - says: 'Cannot find source file'
   hint: CMake looks for it relative to the CMakeLists.txt that lists it. It was renamed, is not committed, or lies in a submodule that was not fetched; one that the build generates must be a custom command's OUTPUT.
   example: "  Cannot find source file:\n\n    a.cu"

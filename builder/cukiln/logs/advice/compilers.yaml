@@ -69,6 +69,10 @@
   unless: "error: '?\\w+/"
   hint: A header with a name like {1} is usually written by the project's configure step. See that this step has run, and that the directory into which it writes is on the include path.
   example: "a.c:1:10: fatal error: tiny_config.h: No such file or directory"
+- says: "(?:error: '?|open (?:include|source) file:? ['\"])(\\.\\.[\\w./\\\\-]+)"
+  then: "No such file|file not found|annot open"
+  hint: A path that starts with .. is looked for from the directory of the file that includes it, and {1} is not there. That file or the header has moved, or the case of a letter differs.
+  example: "a.cc:1:10: fatal error: ../tile/grid.h: No such file or directory"
 - says: "\\bui_(\\w+)\\.h'?:? (?:No such|file not found)"
   hint: Qt's uic generates this header from {1}.ui. List that file in the project (CMake also needs AUTOUIC, qmake FORMS).
   example: "a.cc:1:10: fatal error: ui_window.h: No such file or directory"
@@ -287,8 +291,14 @@
   hint: Since C++11, braces may not convert to a smaller type. Cast the value, or add -Wno-narrowing (Clang, -Wno-c++11-narrowing).
   example: "a.cc:3:1: error: narrowing conversion of '-1' from 'int' to 'char' [-Wnarrowing]"
 - says: "error: .*\\[-fpermissive\\]"
-  hint: GCC once accepted this, and still does with -fpermissive, as a warning. Add that flag for old code, or correct the line.
+  hint: The code breaks a rule of the language. Correct it; until then, the flag -fpermissive turns this error into a warning.
   example: "a.cc:3:1: error: invalid conversion from 'const char*' to 'char*' [-fpermissive]"
+- says: "stl_function\\.h.*(?:no match for 'operator<' \\(operand types are|invalid operands to binary expression \\()'? ?'const ([\\w:]+)"
+  hint: std::set, std::map and std::priority_queue order their elements with <. Give {1} an `operator<` that is const and takes a const reference, or give the container a comparison.
+  example: "/usr/include/c++/11/bits/stl_function.h:400:20: error: no match for 'operator<' (operand types are 'const Tile' and 'const Tile')"
+- says: "no match for 'operator<<' .*basic_ostream.* and '(?:const )?([\\w:]+)"
+  hint: Nothing tells a stream how to print a {1}. Print its members, or define an operator<< for it.
+  example: "a.cc:3:1: error: no match for 'operator<<' (operand types are 'std::basic_ostream<char>' and 'Tile')"
 - says: "jump to case label|cannot jump from switch statement|C2360"
   hint: A variable is declared under one case and is still in scope at the next. Put braces around that case's statements.
   example: "a.cc:3:1: error: jump to case label"
