@@ -43,5 +43,8 @@ class Recipe(Protocol):
     def dependencies(self, package: Package, cell: Cell) -> list[Dependency]:
         """What it needs beyond nvcc, the CUDA runtime, a C++ compiler and Python."""
 
+    def options_for(self, settings: dict[str, str]) -> dict[str, object]:
+        """For `init`: the matrix's `options` that give the project's own variables these values."""
+
     def kit_options(self, package: Package, cell: Cell) -> Options:
         """Its own entries in build.json."""

@@ -7,6 +7,7 @@ from cukiln.recipes.project import Project
 
 
 class CMake(Project):
+    settings_key = "cmake"
     tools = ("cmake", "ninja")
 
     def kit_options(self, package: Package, cell: Cell) -> Options:

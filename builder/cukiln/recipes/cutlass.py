@@ -80,6 +80,10 @@ class Cutlass:
     def dependencies(self, package: Package, cell: Cell) -> list[Dependency]:
         return [known_dependencies()["curand"]]
 
+    def options_for(self, settings: dict[str, str]) -> dict[str, object]:
+        """None: CUTLASS's own build system does not run."""
+        return {}
+
     def kit_options(self, package: Package, cell: Cell) -> Options:
         self.refuse(package, [cell])
         options = cell.options

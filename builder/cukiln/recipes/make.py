@@ -7,6 +7,7 @@ from cukiln.recipes.project import Project
 
 
 class Make(Project):
+    settings_key = "make"
     tools = ("cmake", "make")  # the kit edits run paths with CMake
 
     def kit_options(self, package: Package, cell: Cell) -> Options:

@@ -7,6 +7,7 @@ from cukiln.recipes.project import Project
 
 
 class Meson(Project):
+    settings_key = "meson"
     tools = ("cmake", "meson", "ninja")  # Meson finds dependencies with CMake too, and the kit edits run paths with it
 
     def kit_options(self, package: Package, cell: Cell) -> Options:

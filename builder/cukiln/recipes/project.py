@@ -14,6 +14,7 @@ class Project:
     has_steps = False
     makes_wheels = False
     dead_kernels: Severity = "warning"
+    settings_key = "env"  # the key of `options` that sets the project's own variables
     tools: tuple[str, ...]  # by their names in the table of dependencies
 
     def about(self, package: Package) -> About:
@@ -34,6 +35,9 @@ class Project:
 
     def dependencies(self, package: Package, cell: Cell) -> list[Dependency]:
         return [known_dependencies()[name] for name in self.tools]
+
+    def options_for(self, settings: dict[str, str]) -> dict[str, object]:
+        return {self.settings_key: settings}
 
     def kit_options(self, package: Package, cell: Cell) -> Options:
         options = cell.options

@@ -84,6 +84,10 @@ class Python(Project):
         for_torch = [known_dependencies()[name] for name in _IN_TORCH_HEADERS if cell.torch]
         return [*super().dependencies(package, cell), *for_torch]
 
+    def options_for(self, settings: dict[str, str]) -> dict[str, object]:
+        """`init` finds variables only in a project's CMake files, and these settings reach CMake under any back end."""
+        return {"config_settings": {f"cmake.define.{name}": value for name, value in settings.items()}}
+
     def kit_options(self, package: Package, cell: Cell) -> WheelOptions:
         options, index = cell.options, settings(cell).torch_index
         requires = [text for key in ("all", "wheel") for text in (options.requires or {}).get(key, ())]

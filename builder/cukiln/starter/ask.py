@@ -37,7 +37,7 @@ _TOOLS = {"autoconf", "automake", "gnu-libtool"}  # without which it cannot be a
 def asked_draft(guessed: Draft, file: Path, say: Callable[[str], None]) -> Draft:
     """Return the draft as the build system corrects it. If that cannot run, return the guesses, with a note."""
     draft, system = deepcopy(guessed), _SYSTEMS[guessed.recipe]
-    tools = {*_TOOLS, "git"} if guessed.recipe == "python" else _TOOLS  # setup.py may take its version from git
+    tools = {*_TOOLS, "git"} if guessed.makes_wheels else _TOOLS  # setup.py may take its version from git
     draft.dependencies, draft.settings, draft.doubts = guessed.dependencies & tools, {}, []
     say(f"Running {system} in the sandbox, to see what the project needs")
     with ExitStack() as stack:
@@ -58,7 +58,7 @@ def asked_draft(guessed: Draft, file: Path, say: Callable[[str], None]) -> Draft
     if answer.error:
         draft.dependencies |= guessed.dependencies
         draft.notes.append(f"{system} fails with this matrix, and so will the build: {_brief(answer.error)}")
-    elif draft.recipe != "python":  # its own back end says what a wheel holds, and its version
+    elif not draft.makes_wheels:  # its own back end says what a wheel holds, and its version
         _list_files(draft, answer)
         _describe(draft, answer)
     return draft
@@ -97,12 +97,12 @@ class _Inquiry(NamedTuple):
                 break
             self.say(f"  {change}")
             answer = self._ask(self.draft)
-        if answer.lacks_openmp and self.draft.recipe != "python":
+        if answer.lacks_openmp and not self.draft.makes_wheels:
             self.draft.options["link_libraries"] = ["gomp"]
         return answer
 
     def _set_switches(self, answer: Answer) -> str:
-        wanted = switches.changes(answer, for_wheel=self.draft.recipe == "python")
+        wanted = switches.changes(answer, for_wheel=self.draft.makes_wheels)
         new = {name: value for name, value in wanted.items() if name not in self.draft.settings}
         self.draft.settings |= new
         return " ".join(f"{name}={value}" for name, value in new.items())

@@ -16,6 +16,7 @@ from cukiln.matrix.facts import Toolkit, find_toolkit, toolkits
 from cukiln.matrix.load import load_matrix
 from cukiln.matrix.model import Matrix
 from cukiln.matrix.support import arch_refusal
+from cukiln.recipes import RECIPES
 
 CUDA = "13.0"
 ARCHS = ("75", "80", "86", "90", "120")
@@ -45,6 +46,10 @@ class Draft:
     def recipe(self) -> str:
         return str(self.package.get("recipe"))
 
+    @property
+    def makes_wheels(self) -> bool:
+        return RECIPES[self.recipe].makes_wheels
+
     def set_version(self, *texts: str) -> None:
         """Set the version from the first of these texts that holds one."""
         found = (re.search(r"\d[\d.]{0,40}\d|\d", text) for text in texts)
@@ -73,9 +78,7 @@ class Draft:
         torch = [TORCH.get(find_toolkit(cuda[0]).version[:2], TORCH["13"])] if self.uses_torch else []
         document |= {"python": self.python, "torch": torch, "wheels": {"build_requires": self.build_requires}}
         notes = [f"# Check: {re.sub(r'[^ -~]', '?', note)}" for note in self.checks()]
-        options: dict[str, object] = {self.recipe: self.settings}
-        if self.recipe == "python":  # the recipe hands these to CMake
-            options = {"config_settings": {f"cmake.define.{name}": value for name, value in self.settings.items()}}
+        options = RECIPES[self.recipe].options_for(self.settings) if self.settings else {}
         return "\n".join([*notes, dump(_filled({**document, "options": options | self.options}))])
 
     def matrix(self, file: Path) -> Matrix:

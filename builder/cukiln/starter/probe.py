@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import msgspec
 
 from cukiln.backends.base import Session
-from cukiln.backends.local.python_root import PythonRoots
+from cukiln.backends.local.additions import additions_for
 from cukiln.backends.local.root import toolchain_of
 from cukiln.backends.local.worker import Toolchain
 from cukiln.backends.workspace import ROOT, open_workspace
@@ -54,9 +54,8 @@ class Prober:
         root.check()
         workspace, _ = open_workspace(Session(matrix, lock, home, cores=1, memory=0, cache=False), root.tools, inputs)
         sandbox = with_distro_layout(root, home, environments.root_specs(matrix, cell))
-        if cell.python:
-            session = Session(matrix, lock, self._scratch, cores=1, memory=0)
-            sandbox = PythonRoots(session).pin(cell).added_to(sandbox, session, home)
+        session = Session(matrix, lock, self._scratch, cores=1, memory=0)
+        sandbox = additions_for(session).added_to(sandbox, cell, home)
         env = {"PYTHONPATH": f"{INPUTS}/{KIT}", "CXX": "g++", "CXXFLAGS": cxxflags(cell.cpu), "LDFLAGS": LDFLAGS}
         # CMake remembers what it has found out about the compilers. Meson is quicker with its bytecode.
         (kept := self._scratch / f"build-{cell.cuda}").mkdir(exist_ok=True)

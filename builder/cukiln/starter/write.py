@@ -76,7 +76,7 @@ def write_starter(
         draft.distros = list(distros) or draft.distros
         draft.matrix(file)
         file.parent.mkdir(parents=True, exist_ok=True)
-        if tree and run and (draft.recipe != "python" or draft.uses_cmake):
+        if tree and run and (not draft.makes_wheels or draft.uses_cmake):
             draft = asked_draft(draft, file, say)
         if tree and not draft.package["version"] and (tree / ".git").exists():
             draft.set_version(run_git(tree, "describe", "--tags", "--abbrev=0").stdout)
