@@ -9,6 +9,7 @@ import pytest
 from cukiln.audit import audit
 from cukiln.audit.device import Module
 from cukiln.audit.drivers import driver_needs
+from cukiln.kit.cpu import AARCH64
 from cukiln.kit.packaging import kernels
 from cukiln.kit.packaging.tree import place
 
@@ -44,6 +45,16 @@ def test_a_copyright_file_is_not_yet_a_licence(found):
     assert found(dict.fromkeys(LICENCE, b"MIT\n\nThe source has no licence file.\n")) == [
         ("warning", "missing-licence")
     ]
+
+
+@needs_gcc
+def test_a_library_is_held_against_the_cpu_of_its_package(found, tmp_path):
+    x86 = library(tmp_path / "libzfp.so.1")
+    arm = x86[:18] + AARCH64.elf_machine.to_bytes(2, "little") + x86[20:]
+    place = "usr/lib/aarch64-linux-gnu/libzfp.so.1"
+    assert found({place: arm}, "Architecture: arm64\n") == [("warning", "soname-taken")]
+    assert ("warning", "other-cpu") in found({place: x86}, "Architecture: arm64\n")
+    assert found({"opt/x/lib/libzfp.so.1": arm}, "Architecture: amd64\n") == [("warning", "other-cpu")]
 
 
 @needs_gcc

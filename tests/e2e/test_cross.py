@@ -31,6 +31,9 @@ SOURCES = {
     "generate.c": GENERATOR,
     "same.cu": '__global__ void fill(int *x) { *x = 1; }\nextern "C" void start(int *x) { fill<<<1, 1>>>(x); }\n',
     "chars.cu": """\
+#if !defined _FORTIFY_SOURCE || (defined __aarch64__ && !defined __ARM_FEATURE_BTI_DEFAULT)
+#error not hardened
+#endif
 #include "generated.h"
 #include <cuda.h>
 __global__ void widen(char *from, int *to) { *to = *from; }

@@ -66,6 +66,7 @@ def test_a_gpu_of_arm_machines_is_allowed_for_arm_and_without_the_axis(write_mat
     [
         ({"cuda": ["12.6"]}, "use 12.8 or later"),
         ({"options": {"keep_native": True}}, "means this machine's CPU"),
+        ({"package": {"dependencies": ["cublas-static"]}}, "have no cublas-static; depend on cublas,"),
     ],
 )
 def test_what_only_a_native_build_can_do(write_matrix, keys, said):

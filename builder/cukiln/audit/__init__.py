@@ -90,6 +90,8 @@ def _host_findings(
     for binary in found.binaries:
         yield from contents.run_path_findings(binary, found, whole)
         yield from host.binary_findings(binary)
+    if len({one.cpu for one in found.packages} - {None}) == 1:  # not for loose files, nor for several CPUs' packages
+        yield from host.cpu_findings(found.binaries, found.cpu)
     yield from contents.link_findings(found, whole)
     yield from contents.mention_findings(found, whole)
     yield from contents.metadata_findings(found, severity)

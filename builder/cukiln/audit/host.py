@@ -8,6 +8,7 @@ from packaging.version import Version
 from cukiln.common.findings import MAX_SOURCES, Finding, Severity, and_more
 from cukiln.formats.binary import Binary
 from cukiln.formats.limits import GIB
+from cukiln.kit.cpu import Cpu
 from cukiln.matrix.facts import Distro
 
 NEAR_RELOCATION_LIMIT = 1.75 * GIB
@@ -79,6 +80,19 @@ def runtime_findings(binaries: Sequence[Binary], requires: Collection[str], cuda
             text=f"{file} needs {library}, {problem}",
             hint="link the toolkit's own cudart statically, or require NVIDIA's cuda-cudart package",
         )
+
+
+def cpu_findings(binaries: Sequence[Binary], cpu: Cpu) -> Iterator[Finding]:
+    """A source often holds a library that was built for x86_64 alone, and installs it on any CPU."""
+    for binary in binaries:
+        if binary.cpu not in (None, cpu):
+            yield Finding(
+                kind="other-cpu",
+                severity="warning",
+                file=binary.file,
+                text=f"{binary.file} is for {binary.cpu}, so it cannot load on {cpu}",
+                hint="build it from its source, or leave it out under package.files",
+            )
 
 
 def binary_findings(binary: Binary) -> Iterator[Finding]:

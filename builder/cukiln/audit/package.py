@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cukiln.formats.limits import MAX_FILES, MAX_PATH_DEPTH, Budget
 from cukiln.formats.packages import open_package
 from cukiln.formats.payload import Member, Readable, chunks
+from cukiln.kit.cpu import CPUS, Cpu
 
 
 class Package(NamedTuple):
@@ -16,6 +17,12 @@ class Package(NamedTuple):
     requires: tuple[str, ...]
     members: tuple[Member, ...]  # in archive order, with paths relative to the destination
     is_wheel: bool = False
+
+    @property
+    def cpu(self) -> Cpu | None:
+        """The one that an RPM or a deb says it is for."""
+        name = self.headers.get("arch") or self.headers.get("architecture")
+        return next((cpu for cpu in CPUS.values() if name in (cpu.name, cpu.debian)), None)
 
 
 def unpack(package: Path, destination: Path) -> Package:

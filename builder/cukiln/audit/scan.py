@@ -54,8 +54,7 @@ class Inventory:
     @property
     def cpu(self) -> Cpu:
         """The one that the packages name, or else the one that most binaries are for."""
-        headers = (one.headers.get(key) for one in self.packages for key in ("arch", "architecture"))
-        named = (cpu for name in headers for cpu in CPUS.values() if name in (cpu.name, cpu.debian))
+        named = filter(None, (package.cpu for package in self.packages))
         return next(named, None) or max(CPUS.values(), key=[binary.cpu for binary in self.binaries].count)
 
     def follow(self, path: str) -> str:

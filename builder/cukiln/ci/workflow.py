@@ -15,7 +15,7 @@ from cukiln.common.files import MAX_RECORD, digest, replacing
 from cukiln.errors import InputError
 from cukiln.matrix.load import select_cells
 from cukiln.matrix.model import Matrix
-from cukiln.matrix.support import BackendName, refusal
+from cukiln.matrix.support import BUILDER, BackendName, refusal
 from cukiln.recipes import recipe_for
 from cukiln.render.templates import Templates
 
@@ -63,6 +63,11 @@ def render_workflow(
         )
     if refused := [f"{cell.id}: {why}" for cell in select_cells(matrix, cells) if (why := refusal(cell, backend))]:
         raise InputError("\n".join([f"a workflow on the {backend} back end would fail", *refused]))
+    if backend == "container" and (other := next((c for c in select_cells(matrix, cells) if c.cpu != BUILDER), None)):
+        raise InputError(
+            f"the workflow's runners are {BUILDER}, where the container back end cannot build {other.id}",
+            f"use the local back end, or choose the cells with '*-{BUILDER}'",
+        )
     root = repository_root(matrix)
     file = (matrix.root.resolve() / matrix.path.name).relative_to(root)
     install = install or own_requirement(root)

@@ -32,6 +32,7 @@ Waivable = Literal[
     "missing-header",
     "missing-library",
     "missing-licence",
+    "other-cpu",
     "outside-prefix",
     "partial-arch",
     "python-module",

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 from cukiln.common.downloads import public_url
 from cukiln.kit.arch import Arch
-from cukiln.matrix.convert import Converter, Place, suggest
+from cukiln.matrix.convert import INVALID, Converter, Place, suggest
 from cukiln.matrix.facts import Distro, find_distro
 from cukiln.matrix.model import Cell, MatrixFile, Options, Selector
 from cukiln.matrix.sections.wheels import Wheels
@@ -67,9 +67,21 @@ def expand(file: MatrixFile, problems: Converter) -> tuple[Cell, ...]:
         problems.report(("exclude",), "exclude: no cell is left; remove an entry")
     wheels = _public_wheels(file, problems)
     archs = {name: tuple(sorted(listed)) for name, listed in file.archs.items()}
+    dependencies = () if problems.has_problem_in(("package",)) or file.package is INVALID else file.package.dependencies
+    static = tuple(name for name in dependencies if name.endswith("-static"))
     cells = tuple(
         Cell(
-            cuda, name, distro, archs[name], value, own.get(distro), python or None, torch or None, wheels, cpu or None
+            cuda,
+            name,
+            distro,
+            archs[name],
+            value,
+            own.get(distro),
+            python or None,
+            torch or None,
+            wheels,
+            cpu or None,
+            static,
         )
         for (cuda, name, distro, python, torch, cpu), value in options.items()
     )

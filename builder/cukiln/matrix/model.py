@@ -260,6 +260,7 @@ class Cell(Struct, frozen=True):
     torch: str | None = None
     wheels: Wheels | None = None  # the matrix's `wheels` section, in a cell of the python recipe
     named_cpu: str | None = None  # None in a matrix without `cpus`
+    static_toolkit: tuple[str, ...] = ()  # the toolkit's static libraries among the dependencies
 
     @property
     def tags(self) -> list[str]:

@@ -59,6 +59,9 @@ def refusal(cell: Cell, backend: BackendName) -> str | None:
         return (
             f"`keep_native` means this machine's CPU, which is not {cell.cpu}; name a CPU instead, as with -mcpu=grace"
         )
+    if backend == "local" and cell.cpu != BUILDER and cell.static_toolkit:
+        shared = cell.static_toolkit[0].removesuffix("-static")
+        return f"NVIDIA's wheels for {cell.cpu} have no {shared}-static; depend on {shared}, or build natively"
     return _refusal(cell.cuda, cell.target, cell.options.cudart == "shared", cell.options.gcc, backend)
 
 
@@ -72,7 +75,7 @@ def require_machine(backend: BackendName, cells: Iterable[Cell] = ()) -> None:
     if backend in ("container", "mock") and (other := next((one for one in cells if one.cpu.name != here), None)):
         raise MachineError(
             f"the {backend} back end builds only for this machine's CPU, {here}, and {other.id} is for {other.cpu}",
-            f"choose the cells with '*-{here}', and build the others on a machine of their own, on `local` or on Copr",
+            f"list {here} under `cpus`, and choose its cells with '*-{here}'; `local` and `copr` build for other CPUs",
         )
 
 

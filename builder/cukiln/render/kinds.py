@@ -6,7 +6,7 @@ The commands expect a root with the cell's files at INPUTS, TOP and PACKAGES to 
 from collections.abc import Mapping
 from typing import Protocol
 
-from cukiln.kit.cpu import X86_64, Cpu
+from cukiln.kit.cpu import X86_64, Cpu, this_cpu
 from cukiln.matrix.facts import known_dependencies
 from cukiln.matrix.model import Cell, Package
 from cukiln.render.rpm_macros import distro_macros
@@ -82,8 +82,12 @@ class Rpm:
             **more,
         }
         defines = [word for name, value in macros.items() for word in ("--define", f"{name} {value}")]
-        target = ["--target", cell.named_cpu] if cell.named_cpu else []
-        return [*command, *target, *defines, f"{INPUTS}/{package.name}.spec"]
+        return [*command, *_target(cell), *defines, f"{INPUTS}/{package.name}.spec"]
+
+
+def _target(cell: Cell) -> list[str]:
+    """Only where it is needed, since it resets %optflags to what an rpmrc file says."""
+    return ["--target", cell.cpu.name] if cell.cpu != this_cpu() else []
 
 
 def _links_the_distro(package: Package) -> bool:

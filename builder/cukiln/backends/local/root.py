@@ -11,6 +11,7 @@ from cukiln.common.files import digest
 from cukiln.kit.compiler import settings, toolkit
 from cukiln.kit.engine import broker
 from cukiln.matrix.model import Cell, Matrix
+from cukiln.matrix.support import BUILDER
 from cukiln.render.files import KIT
 from cukiln.render.kinds import INPUTS, LDFLAGS, PACKAGES, TOP, cxxflags, kind_of, limits
 from cukiln.render.native import keeps_native
@@ -70,6 +71,9 @@ def cell_sandbox(session: Session, task: Task, root: Sandbox, home: Path, top: P
         toolkit.write_script(nvcc, launcher)
     if not keeps_native(task.cell.options):
         sandbox = without_native(sandbox, home)
+    if task.cell.cpu != BUILDER:  # for another CPU, rpm ignores the %optflags of its command line
+        (home / "rpmrc").write_text(f"optflags: {task.cell.cpu} {cxxflags(task.cell.cpu)}\n", encoding="ascii")
+        sandbox = sandbox.plus(read={"/tmp/.rpmrc": home / "rpmrc"})
     if session.matrix.package.spec:
         sandbox = with_compiler_names(sandbox, home, needs_of(session.lock, task.cell))
         sandbox = with_os_release(with_default_headers(sandbox, home), task.cell.target, home)
