@@ -142,7 +142,7 @@ def kit_archive(recipe: str | None = None, own_spec: bool = False) -> bytes:
     """The parts of the kit that a recipe runs, or else all. It is not compressed, so no zlib version shapes it."""
     package = Path(cukiln.kit.__file__).parent
     files = {name: (package / name).read_bytes() for name in ("README", "LICENSE")}
-    sources = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".h", ".cpp"))
+    sources = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".h", ".c", ".cpp"))
     sources = [path for path in sources if not recipe or _is_run(path.relative_to(package), recipe, own_spec)]
     files |= {f"kit/{path.relative_to(package)}": path.read_bytes() for path in sources}
     buffer = io.BytesIO()

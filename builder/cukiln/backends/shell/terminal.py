@@ -19,7 +19,7 @@ from typing import TypeVar
 
 from cukiln.backends.shell.base import OpenRoot
 from cukiln.errors import MachineError
-from cukiln.kit.engine.broker import listen_at
+from cukiln.kit.engine.client import listen_at
 
 MOUNT = "/build/terminal"
 _INSIDE = Path(__file__).with_name("inside.py")

@@ -6,7 +6,6 @@ action and the inputs that it was really given, so a call cannot have anything s
 
 from __future__ import annotations
 
-import os
 import re
 import select
 import socket
@@ -24,8 +23,10 @@ from .. import KitError
 from ..process import INTERRUPTED, Outcome
 from . import preload
 from .budget import Budget
-from .client import Action, Demand, Product, receive, send, send_error
+from .client import Action, Demand, Product, listen_at, receive, send, send_error
+from .directory import Directory
 from .outputs import first_damaged
+from .snapshots import Snapshots, Start
 from .store import Store, bundle, key_of, sha256, unbundle
 
 SOCKET = "socket"
@@ -33,6 +34,7 @@ _KEY_FORMAT = 2  # raise it when results that were stored earlier must not be us
 _ENVIRONMENT = {
     "LC_ALL": "C.UTF-8",
     "PWD": "/proc/self/cwd",  # what GCC records as its directory, wherever that is
+    "TMPDIR": ".",  # so that the forks of a snapshot, each in its own directory, share no temporary file
 }
 
 
@@ -43,9 +45,7 @@ class Work(NamedTuple):
     action: Action
     inputs: Mapping[str, bytes]
     demand: Demand
-
-
-Start = Callable[[Action, Path], Outcome]  # runs an action's `command_line` in a directory
+    toolchain: str = ""
 
 
 def command_line(action: Action, library: Path | None) -> list[str]:
@@ -56,22 +56,20 @@ def command_line(action: Action, library: Path | None) -> list[str]:
 
 def carry_out(work: Work, top: Path, start: Start) -> Product:
     """Run an action in a new directory under `top`."""
-    action, directory = work.action, top / work.key[:32]
-    rmtree(directory, ignore_errors=True)
-    directory.mkdir(parents=True)
+    path = top / work.key[:32]
+    rmtree(path, ignore_errors=True)
+    top.mkdir(parents=True, exist_ok=True)
     try:
-        for name, data in work.inputs.items():
-            (directory / name).write_bytes(data)
-        outcome = start(action, directory)
-        made = [] if outcome.code else [directory / name for name in action.outputs]
-        # A link could lead to any file of this machine.
-        files = {path.name: path.read_bytes() for path in made if path.is_file() and not path.is_symlink()}
+        with Directory(path) as directory:
+            directory.write(work.inputs)
+            outcome = start(work.action, path)
+            files = {} if outcome.code else directory.read(work.action.outputs)
         if damaged := first_damaged(files):
             said = f"{outcome.output}error: when writing output to {damaged}: it is cut short; is the disk full?\n"
             return Product(outcome._replace(code=1, output=said), {})
         return Product(outcome, files)
     finally:
-        rmtree(directory, ignore_errors=True)
+        rmtree(path, ignore_errors=True)
 
 
 def within(budget: Budget, demand: Demand, job: Callable[[], Product]) -> Product:
@@ -92,19 +90,6 @@ class Cell(NamedTuple):
     toolchain: str
     run: Callable[[Work, Callable[[], bool]], Product]  # is also told whether the call is still waiting
     listen: Callable[[str, list[Any]], None] = lambda _event, _values: None
-
-
-@contextmanager
-def listen_at(path: Path) -> Iterator[socket.socket]:
-    """A listening socket. It is bound through its directory's descriptor, since its path may have only 107 bytes."""
-    with socket.socket(socket.AF_UNIX) as listener:
-        descriptor = os.open(path.parent, os.O_RDONLY)
-        try:
-            listener.bind(f"/proc/self/fd/{descriptor}/{path.name}")
-        finally:
-            os.close(descriptor)
-        listener.listen(socket.SOMAXCONN)
-        yield listener
 
 
 @contextmanager
@@ -151,12 +136,19 @@ class Broker:
         self.budget, self.store = budget, store
         self._locks: dict[str, threading.Lock] = {}
         self._recurring: dict[str, Product] = {}  # kept in memory, also where there is no store
+        self._snapshots, self._cells = Snapshots(budget), set[Path]()
 
     @contextmanager
     def serving(self, directory: Path, cell: Cell) -> Iterator[None]:
         """Answer calls on the socket in `directory`."""
-        with _serving(directory, partial(self._answer, cell)):
-            yield
+        self._cells.add(directory)
+        try:
+            with _serving(directory, partial(self._answer, cell)):
+                yield
+        finally:
+            self._cells.remove(directory)
+            if not self._cells:
+                self._snapshots.close()
 
     def _answer(self, cell: Cell, connection: socket.socket, stream: BufferedIOBase) -> None:
         def in_slot() -> Outcome:
@@ -195,7 +187,7 @@ class Broker:
             _, inputs = receive(stream)
             if {name: sha256(data) for name, data in inputs.items()} != action.inputs:
                 raise KitError("a file changed while it was being compiled")
-            product = cell.run(Work(key, action, inputs, demand), is_waiting)
+            product = cell.run(Work(key, action, inputs, demand, cell.toolchain), is_waiting)
             if product.outcome.code:  # never kept: it may come from a lack of memory or of disk space
                 return product
             if self.store:
@@ -207,8 +199,16 @@ class Broker:
 
     def run_here(self, top: Path, start: Start, work: Work, is_waiting: Callable[[], bool]) -> Product:
         """Carry out an action in a job slot, unless its call has gone by then."""
-        dropped = Product(Outcome(INTERRUPTED), {})
-        return within(self.budget, work.demand, lambda: carry_out(work, top, start) if is_waiting() else dropped)
+        source = self._snapshots.expect(work.toolchain, work.action, dict(work.inputs))
+
+        def job() -> Product:
+            if not is_waiting():
+                return Product(Outcome(INTERRUPTED), {})
+            top.mkdir(parents=True, exist_ok=True)
+            forked = source and self._snapshots.run(source, top, start)
+            return forked if forked and not first_damaged(forked.files) else carry_out(work, top, start)
+
+        return within(self.budget, work.demand, job)
 
 
 def _demand(fields: list[Any]) -> Demand:

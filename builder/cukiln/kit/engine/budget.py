@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 
+from ..compiler.listing import PREPROCESS
 from ..process import KILLED, Outcome
 from .client import Demand
 
@@ -21,6 +22,7 @@ class Budget:
 
     def __init__(self, cores: int, memory: int) -> None:
         self.cores, self.memory = cores, memory
+        self.make_room: Callable[[float], object] = lambda _free: None  # is told the free memory as each job starts
         self._waiting: list[_Claim] = []
         self._running: list[_Claim] = []
         self._correction: dict[str, float] = defaultdict(lambda: 1.0)
@@ -39,6 +41,9 @@ class Budget:
         claim.granted.wait()
         peak, demand = 0, claim.demand
         try:
+            with self._lock:
+                free = self.memory - sum(map(self._size, self._running))
+            self.make_room(free)
             outcome = job()
             peak = outcome.memory
             return outcome
@@ -52,7 +57,8 @@ class Budget:
         return math.inf if claim.alone else claim.demand.memory * self._correction[claim.demand.kind]
 
     def _grant(self) -> None:
-        self._waiting.sort(key=lambda claim: (-claim.demand.seconds, claim.demand.since))
+        # Preprocessing comes first, because it shows which of the waiting sources share their headers.
+        self._waiting.sort(key=lambda one: (one.demand.kind != PREPROCESS, -one.demand.seconds, one.demand.since))
         for claim in list(self._waiting):
             if len(self._running) >= self.cores:
                 return

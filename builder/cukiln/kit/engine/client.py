@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import socket
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BufferedIOBase
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..process import Outcome
@@ -61,6 +63,19 @@ def receive(stream: BufferedIOBase) -> tuple[Any, dict[str, bytes]]:
 def send_error(stream: BufferedIOBase, text: str) -> None:
     """The other side's `receive` raises it."""
     send(stream, {"error": text})
+
+
+@contextmanager
+def listen_at(path: Path) -> Iterator[socket.socket]:
+    """A listening socket. It is bound through its directory's descriptor, since its path may have only 107 bytes."""
+    with socket.socket(socket.AF_UNIX) as listener:
+        descriptor = os.open(path.parent, os.O_RDONLY)
+        try:
+            listener.bind(f"/proc/self/fd/{descriptor}/{path.name}")
+        finally:
+            os.close(descriptor)
+        listener.listen(socket.SOMAXCONN)
+        yield listener
 
 
 class Client:

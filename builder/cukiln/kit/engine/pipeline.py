@@ -12,7 +12,7 @@ from pathlib import Path
 from ..compiler.command import Command
 from ..compiler.listing import CICC, COMPILE, CUDAFE, FATBINARY, HOST, LINK, PREPROCESS, PTXAS
 from ..process import Outcome, measured
-from . import actions, preload, preprocessed, shared_headers
+from . import actions, anonymous, preload, preprocessed, shared_headers
 from .client import Action, Client, Demand
 from .graph import ARCH_IN_NAME, SOURCE_NAME_OPTIONS, Graph, Job
 from .inputs import Inputs, Tracer
@@ -141,8 +141,8 @@ class Pipeline:
         inputs = {str(stage.option("--module_id_file_name")): given_id.encode()}
         outcome = self._run_action(job, words, inputs, stage.outputs, source)
         if source.rest and not outcome.code:
-            code, stub = Path(stage.outputs[0]), ARCH_IN_NAME.sub("", str(stage.option("--stub_file_name")))
-            code.write_bytes(shared_headers.joined(code.read_bytes(), os.fsencode(source.rest), module_id, stub))
+            code = Path(stage.outputs[0])
+            code.write_bytes(shared_headers.joined(code.read_bytes(), os.fsencode(source.rest), module_id))
         return outcome._replace(output=source.finish(outcome.output))
 
     def _translate_whole(self, cudafe: Job) -> bool:
@@ -180,8 +180,13 @@ class Pipeline:
     ) -> Outcome:
         """Have the broker run a command on `inputs`, and on the text of `source`, which is made only on a miss."""
         names = actions.file_names(self.graph, job, [*filter(self.graph.is_temporary, words), *inputs], outputs)
-        if is_shared := bool(source and source.rest):
-            names = shared_headers.neutral([*names, *(str(job.stage.option(one)) for one in SOURCE_NAME_OPTIONS)])
+        restored: Callable[[bytes], bytes] = bytes
+        if source and source.is_anonymous:
+            included = job.stage.option("--include_file_name")
+            names |= {included: included} if included else {}
+            names = {file: anonymous.file_name(name, job.source) for file, name in names.items()}
+            names |= dict.fromkeys(filter(None, map(job.stage.option, SOURCE_NAME_OPTIONS)), anonymous.SOURCE)
+            restored = partial(anonymous.restored, source=source.source_name)
         files = {names[file]: data for file, data in inputs.items()}
         digests = {name: sha256(data) for name, data in files.items()}
         late: dict[str, Callable[[], bytes]] = {}
@@ -190,14 +195,14 @@ class Pipeline:
             late[name], digests[name] = source.given, source.digest
         command = [names.get(word) or self.paths.portable(word) for word in words]
         action = Action(command, actions.environment(self.graph), digests, [names[file] for file in outputs])
-        demand = self._demand(job.kind)._replace(recurs=is_shared)
+        demand = self._demand(job.kind)._replace(recurs=bool(source and source.rest))
         product = self.client.act(action, demand, lambda: {**files, **{name: get() for name, get in late.items()}})
         for file in outputs:
             if names[file] in product.files:
-                Path(file).write_bytes(product.files[names[file]])
+                Path(file).write_bytes(restored(product.files[names[file]]))
         job.compiled = not product.cached
         job.spent.append(product.outcome)
-        return product.outcome._replace(output=self.paths.real(product.outcome.output))
+        return product.outcome._replace(output=self.paths.real(restored(product.outcome.output.encode()).decode()))
 
 
 def dependency_file(gcc: Command) -> str | None:

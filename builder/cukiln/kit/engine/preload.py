@@ -1,7 +1,8 @@
-"""A small library that is preloaded into the compilers. It has three jobs:
+"""A small library that is preloaded into the compilers. It has four jobs:
 
 - It notes each path that they open or ask about, and whether they read the clock, for the manifest.
 - It ends a compiler whose write to a file has failed. ptxas, for one, would exit with 0 and leave a short file.
+- It pauses and forks cicc and cudafe++ (`snapshot.c`).
 - It asks for huge pages for their memory, which spares them most of their page faults. glibc has a setting for that
   only from 2.35 on, and only for its own heap.
 """
@@ -20,7 +21,7 @@ _MALLOC = ("hugetlb=1", "top_pad=16777216", "mmap_max=0", "trim_threshold=107374
 
 # The functions that are wrapped, with what each notes. With SOURCE_DATE_EPOCH, __DATE__ and __TIME__ use gmtime.
 _NOTED = {
-    "open open64 __open_2 __open64_2 fopen fopen64 stat stat64 lstat lstat64 access opendir": "a",
+    "open open64 __open_2 __open64_2 stat stat64 lstat lstat64 access opendir": "a",
     "openat openat64 fstatat fstatat64 faccessat statx __xstat __xstat64 __lxstat __lxstat64": "b",
     "localtime": f'"{CLOCK}"',
 }
@@ -32,6 +33,7 @@ unsigned long strlen(const char *);
 long sbrk(long);
 int *__errno_location(void);
 int __fwriting(void *), fileno(void *), ferror(void *), fflush(void *);
+void *kit_opened(const char *, void *), kit_looks_at(const char *);
 
 static void advise(long at, long size) {
   int error = *__errno_location();
@@ -81,6 +83,7 @@ __attribute__((destructor)) static void end(void) { if (fflush(0) && *__errno_lo
 static void note(const char *path) {
   static long file = -1;
   const char *name = getenv("KIT_TRACE");
+  if (path) kit_looks_at(path);
   if (!name || !path) return;
   int error = *__errno_location();
   if (file < 0) file = syscall(2, name, 02002001); /* open: write, append, close on exec */
@@ -92,14 +95,24 @@ static void note(const char *path) {
   if (!real) real = dlsym((void *)-1, #name); \\
   note((const char *)path); \\
   return real(a, b, c, d, e); }
+#define WRAP_STREAM(name) void *name(const char *path, const char *mode) { \\
+  static void *(*real)(const char *, const char *); \\
+  if (!real) real = dlsym((void *)-1, #name); \\
+  note(path); \\
+  return kit_opened(path, real(path, mode)); }
+WRAP_STREAM(fopen)
+WRAP_STREAM(fopen64)
 """ + "".join(f"WRAP({name}, {path})\n" for names, path in _NOTED.items() for name in names.split())
 
 
 def build_command(compiler: str, directory: Path) -> list[str]:
     """Write the source into `directory`. The command, run there, makes the library beside it."""
+    import pkgutil  # slow to import, and only a build's first call comes here
+
     (directory / "preload.c").write_text(_SOURCE)
-    options = ["-x", "c", "-w", "-shared", "-fPIC", "-nostdlib", "-fno-stack-protector"]
-    return [compiler, *options, "preload.c", "-o", MOUNTED.name, "-ldl", "-lc"]
+    (directory / "snapshot.c").write_bytes(pkgutil.get_data(__name__, "snapshot.c") or b"")
+    options = ["-w", "-shared", "-fPIC", "-nostdlib", "-fno-stack-protector"]
+    return [compiler, *options, "-xc", "preload.c", "-xc", "snapshot.c", "-o", MOUNTED.name, "-ldl", "-lc"]
 
 
 def place(temporary: str | None) -> Path:

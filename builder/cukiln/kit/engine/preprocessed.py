@@ -22,7 +22,16 @@ def can_compact(text: bytes) -> bool:
     return b"__builtin_LINE" not in text and b"__builtin_source_location" not in text and not _RAW_STRING.search(text)
 
 
-def _runs(text: bytes) -> Iterator[tuple[bytes, bytes, bytes, bytes]]:
+def has_marker_in_string(text: bytes) -> bool:
+    """Whether a raw string may hold a line that looks like a marker."""
+    for start in _RAW_STRING.finditer(text):
+        end = text.find(b')%s"' % start[0][2:-1], start.end())
+        if end >= 0 and text.find(b"\n# ", start.end(), end) >= 0:
+            return True
+    return False
+
+
+def runs(text: bytes) -> Iterator[tuple[bytes, bytes, bytes, bytes]]:
     """Each marker's line, file and flags, with the lines up to the next."""
     parts = _MARKER.split(b"\n" + text)
     return zip(parts[1::4], parts[2::4], parts[3::4], parts[4::4])
@@ -31,7 +40,9 @@ def _runs(text: bytes) -> Iterator[tuple[bytes, bytes, bytes, bytes]]:
 def compact(text: bytes) -> bytes:
     """Drop the blank lines and number the others in a row, so that lines which another arch gains change nothing."""
     pieces, number, place = [], _FIRST, (b"", False)
-    for _, file, flags, lines in _runs(text):
+    for _, file, flags, lines in runs(text):
+        if not pieces:  # cicc knows the source, of whose unused variables it warns, by a first marker for line 1
+            pieces.append(b"\n# 1 %s" % file)
         lines = _BLANK.sub(b"", lines)
         is_system = b"3" in flags
         if flags[:2] in (b" 1", b" 2") or file != place[0] or (lines and is_system != place[1]):
@@ -46,7 +57,7 @@ def with_real_lines(messages: str, text: bytes) -> str:
     """Give messages on `compact(text)` the line numbers of the source."""
     real = [
         number
-        for first, _, _, lines in _runs(text)
+        for first, _, _, lines in runs(text)
         for number, line in enumerate(lines.split(b"\n")[1:], int(first))
         if line.strip(b" \t")
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..compiler.listing import HOST
 from ..description import SOURCE_ROOT
 from ..process import Outcome
-from . import preprocessed, shared_headers
+from . import anonymous, preprocessed, shared_headers
 from .dependencies import included_files
 from .graph import ARCH_IN_NAME, Graph, Job
 from .manifest import ProjectCache, key_words, may_hide_root
@@ -24,6 +24,7 @@ class Preprocessor:
         self.graph, self.job, self.cache, self.start = graph, job, cache, start
         self.user = graph.user_of(job)
         self.has_lines = any(word.startswith(_LINE_OPTIONS) or word == "-g" for word in self.user.stage.words)
+        self.is_anonymous = anonymous.can_hide(self.user)
         # These are known after `run`, also from the cache:
         self.digest = ""  # of the text that cicc or cudafe++ is given
         self.is_compact = False  # whether that text has lost its blank lines and line numbers
@@ -33,6 +34,11 @@ class Preprocessor:
         self._given: bytes | None = None
         self._text = b""
 
+    @property
+    def source_name(self) -> str:
+        """The source as the text's line markers have it."""
+        return self.graph.paths.portable(str(Path.cwd() / self.job.source) if self.has_lines else self.job.source)
+
     def run(self) -> Outcome:
         if not self.cache:
             return self.preprocess()
@@ -40,7 +46,7 @@ class Preprocessor:
         words = [ARCH_IN_NAME.sub("", w) if self.graph.is_temporary(w) else w for w in key_words(command, paths)]
         # A relative path is checked from wherever the call runs, so the directory counts only if the text names it.
         names_cwd = self.has_lines or command.has_debug_information or "-fworking-directory" in command.words
-        wants = [self.has_lines, self._may_share_headers(), bool(self.graph.listing.dependency_file)]
+        wants = [self.has_lines, self.is_anonymous, self._may_share_headers(), bool(self.graph.listing.dependency_file)]
         key = self.cache.key(str(Path.cwd()) * names_cwd, command.program, words, wants)
         if entry := self.cache.get(key):
             self.digest, self.is_compact, self.rest, includes, messages = entry.facts
@@ -66,7 +72,8 @@ class Preprocessor:
             self.includes = included_files(text)
         # cicc would join a relative path to its own directory.
         cwd = os.fsencode(paths.portable(str(Path.cwd()))) if self.has_lines else None
-        self._text = text = preprocessed.relocated(text, root, SOURCE_ROOT.encode(), cwd)
+        text = preprocessed.relocated(text, root, SOURCE_ROOT.encode(), cwd)
+        self._text = text = anonymous.text(text, self.user) if self.is_anonymous else text
         if root in text or may_hide_root(job.stage.command, paths):
             job.inputs = job.inputs.tied_to(paths)
         self.is_compact = bool(job.stage.arch) and not self.has_lines and preprocessed.can_compact(text)
@@ -78,7 +85,7 @@ class Preprocessor:
 
     def _may_share_headers(self) -> bool:
         is_for_host = not self.job.stage.arch and all(job.is_action for job in self.graph.of_kind(HOST))
-        return is_for_host and not self.has_lines and "--device-c" not in self.user.stage.words
+        return is_for_host and self.is_anonymous and not self.has_lines and "--device-c" not in self.user.stage.words
 
     def given(self) -> bytes:
         """The text for cicc or cudafe++. If only its digest was cached, the command runs now."""

@@ -1,7 +1,7 @@
 """Let sources with the same headers share one run of cudafe++, which turns CUDA into C++ for the host.
 
 A planner puts END_OF_HEADERS into a source. If all that follows is plain C++, it needs no translation: cudafe++ gets
-the headers alone, under a name that is the same for every source, and the rest is put back for the host compiler.
+the headers alone, which are the same for every source (`anonymous.py`), and the rest is put back for the host compiler.
 
 That compiler may work out a type in another way than nvcc, where cudafe++ would have spelled it out. The launch stubs
 name each kernel's types as nvcc sees them, so that is an error, after which the whole source is translated.
@@ -11,10 +11,11 @@ from __future__ import annotations
 
 import os
 import re
-from pathlib import Path
+
+from .anonymous import SOURCE
 
 END_OF_HEADERS = "struct kit_end_of_headers;"
-SOURCE, STUB, MODULE_ID = "kit-headers.cu", "kit-headers.c", "_00000000_14_kit_headers_cu_00000000"
+MODULE_ID = "_00000000_14_kit_headers_cu_00000000"
 _CUDA = re.compile(rb"__attribute__|<<<")  # __device__ and its like are attributes by now
 
 
@@ -26,13 +27,8 @@ def split(text: bytes, source: str) -> tuple[bytes, bytes]:
     return headers.replace(b'"%s"' % os.fsencode(source), b'"%s"' % SOURCE.encode()) + end + b"\n", rest
 
 
-def neutral(files: list[str]) -> dict[str, str]:
-    """A name for each of cudafe++'s files that tells nothing of the source. Their suffixes differ."""
-    return {file: str(Path(SOURCE).with_suffix(Path(file).suffix)) for file in files}
-
-
-def joined(translated: bytes, rest: bytes, module_id: str, stub: str) -> bytes:
+def joined(translated: bytes, rest: bytes, module_id: str) -> bytes:
     """What cudafe++ would have made of the whole source."""
     translated = translated.replace(MODULE_ID.encode(), module_id.encode())
     headers, end, stubs = translated.partition(END_OF_HEADERS.encode())
-    return b"".join([headers, end, rest, stubs.replace(STUB.encode(), os.fsencode(stub))])
+    return b"".join([headers, end, rest, stubs])
