@@ -15,7 +15,7 @@ class Directory:
 
     def __init__(self, name: str | Path, parent: Directory | None = None) -> None:
         """Make it."""
-        within = parent and parent.descriptor
+        within = parent.descriptor if parent else None
         os.mkdir(name, dir_fd=within)
         self.descriptor: int = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=within)
 

@@ -39,7 +39,8 @@ def runs(text: bytes) -> Iterator[tuple[bytes, bytes, bytes, bytes]]:
 
 def compact(text: bytes) -> bytes:
     """Drop the blank lines and number the others in a row, so that lines which another arch gains change nothing."""
-    pieces, number, place = [], _FIRST, (b"", False)
+    pieces: list[bytes] = []
+    number, place = _FIRST, (b"", False)
     for _, file, flags, lines in runs(text):
         if not pieces:  # cicc knows the source, of whose unused variables it warns, by a first marker for line 1
             pieces.append(b"\n# 1 %s" % file)
