@@ -34,7 +34,7 @@ class Only(NamedTuple):
 
 
 RecipeName = Literal["cutlass", "cmake", "make", "meson", "python"]
-CUTLASS, CMAKE, MAKE, MESON, PYTHON = (Only((name,)) for name in get_args(RecipeName))
+CUTLASS, CMAKE, MAKE, MESON, PYTHON = (Only((name,)) for name in ("cutlass", "cmake", "make", "meson", "python"))
 PROJECTS = Only(("cmake", "make", "meson"))
 FOREIGN = Only((*PROJECTS.recipes, "python"))  # the project's own build system runs
 NATIVE = Only(("cutlass", *PROJECTS.recipes))  # RPMs and debs are made
