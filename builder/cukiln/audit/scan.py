@@ -34,7 +34,7 @@ class Inventory:
     loader_directories: list[str] = field(default_factory=list)  # from the packages' files in ld.so.conf.d
     has_archives: bool = False
     relocatable_archives: list[str] = field(default_factory=list)  # those that still need a device link
-    # The rest is of packages only.
+    # The remaining fields are filled only for packages.
     packages: list[Package] = field(default_factory=list)
     trees: list[Path] = field(default_factory=list)
     files: set[str] = field(default_factory=set)
@@ -43,12 +43,12 @@ class Inventory:
 
     @property
     def requires(self) -> list[str] | None:
-        """None if no package was read."""
+        """What the packages require, or None if no package was read."""
         return [name for package in self.packages for name in package.requires] if self.packages else None
 
     @property
     def uses_cuda(self) -> bool:
-        """False only where there are binaries, and it is certain that none calls CUDA."""
+        """Whether anything may call CUDA. False only if there are binaries and it is certain that none does."""
         return self.has_archives or not self.binaries or any(binary.uses_cuda for binary in self.binaries)
 
     @property
@@ -58,7 +58,7 @@ class Inventory:
         return next(named, None) or max(CPUS.values(), key=[binary.cpu for binary in self.binaries].count)
 
     def follow(self, path: str) -> str:
-        """Where a path leads on a machine that has installed the packages."""
+        """Resolve a path's symbolic links as on a machine that has the packages installed."""
         done: list[str] = []
         todo, links_left = path.split("/")[::-1], _MAX_LINKS
         while todo:
@@ -94,7 +94,7 @@ def _files_under(directory: Path) -> list[Path]:
 
 
 def _inputs(path: Path) -> Iterator[tuple[Path, str]]:
-    """The files that `path` stands for, with their names. A directory with packages at its top stands for those."""
+    """The files to audit for `path`, with their names. A directory with packages at its top gives only those."""
     if not path.is_dir():
         if not package_format(path) and not _holds_code(path):
             raise InputError(f"{path} is not an RPM, deb, wheel, 64-bit ELF file, archive, fat binary or PTX file")
@@ -112,7 +112,7 @@ def _is_package(path: Path) -> bool:
 
 
 def _is_installable_code(package: Path) -> bool:
-    """Source and debug packages repeat the others, or hold nothing that runs."""
+    """False for source and debug packages, which repeat the others or contain nothing that runs."""
     with open_package(package) as contents:
         return not contents.is_source and not contents.headers.get("name", "").endswith(_DEBUG_PACKAGES)
 
@@ -149,7 +149,10 @@ def _scan_code(path: Path, name: str, inventory: Inventory) -> None:
 
 
 def _needs_device_link(archive: memoryview) -> bool:
-    """Each object with relocatable device code calls a function that only the device link defines."""
+    """Whether an archive still needs a device link.
+
+    Each object with relocatable device code calls a function that only the device link defines.
+    """
     objects = [elf.Elf(member) for _, member in ar.read_ar(archive) if elf.is_elf(member)]
     if not any("__nv_relfatbin" in one.by_name for one in objects):
         return False

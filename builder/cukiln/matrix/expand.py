@@ -22,7 +22,7 @@ MAX_SELECTORS = 500
 _RELEASE_AXES = ("cuda", "python", "torch")
 _KEYS = {"cpu": "cpus"}  # an axis's key in the matrix, where a selector spells it differently
 
-Key = tuple[str, ...]  # a value of each axis, in their order; it is empty on an axis that the matrix lacks
+Key = tuple[str, ...]  # one value per axis, in order; "" for an axis that the matrix lacks
 Axes = dict[str, list[str]]
 
 
@@ -41,7 +41,7 @@ def expand(file: MatrixFile, problems: Converter) -> tuple[Cell, ...]:
         return list(product(*chosen.values()))
 
     options = dict.fromkeys(keys_of(axes), file.options)
-    # Selectors may also name what only an include entry brings.
+    # Selectors may also name values that only an `include` entry adds.
     known = {axis: list(values) for axis, values in axes.items()}
     for entry in file.include:
         known["distro"] += [name for name in entry.distro if not _is_glob(name)]
@@ -92,7 +92,7 @@ def expand(file: MatrixFile, problems: Converter) -> tuple[Cell, ...]:
 
 
 def _public_wheels(file: MatrixFile, problems: Converter) -> Wheels | None:
-    """The `wheels` section for the cells, which reach rendered files, and so must hold no login."""
+    """The `wheels` section without logins. Cells end up in rendered files, which must contain no secret."""
     if not file.python or problems.has_problem_in(("wheels",)):
         return None
     index = file.wheels.torch_index
@@ -120,7 +120,7 @@ def _merge(base: Options, more: Options) -> Options:
     for key in ("cmake", "make", "meson", "config_settings", "env", "rpm_define"):
         if earlier := getattr(base, key):
             changes[key] = earlier | (getattr(more, key) or {})
-    for own, other in (("rpm_with", "rpm_without"), ("rpm_without", "rpm_with")):  # the later word on a switch holds
+    for own, other in (("rpm_with", "rpm_without"), ("rpm_without", "rpm_with")):  # the later entry decides a switch
         if earlier := getattr(base, own):
             kept = [name for name in earlier if name not in (getattr(more, other) or ())]
             changes[own] = tuple(dict.fromkeys([*kept, *(getattr(more, own) or ())]))

@@ -36,9 +36,9 @@ class Only(NamedTuple):
 RecipeName = Literal["cutlass", "cmake", "make", "meson", "python"]
 CUTLASS, CMAKE, MAKE, MESON, PYTHON = (Only((name,)) for name in ("cutlass", "cmake", "make", "meson", "python"))
 PROJECTS = Only(("cmake", "make", "meson"))
-FOREIGN = Only((*PROJECTS.recipes, "python"))  # the project's own build system runs
-NATIVE = Only(("cutlass", *PROJECTS.recipes))  # RPMs and debs are made
-TOLD = Only(("cmake", "python"))  # a variable tells the project its archs
+FOREIGN = Only((*PROJECTS.recipes, "python"))  # the recipes that run the project's own build system
+NATIVE = Only(("cutlass", *PROJECTS.recipes))  # the recipes that make RPMs and debs
+TOLD = Only(("cmake", "python"))  # the recipes that pass the archs in a variable
 LibraryNames = Annotated[
     tuple[Annotated[str, v.shaped(r"\w[\w.+-]*", "give a library's name without lib or -l, like pthread")], ...],
     Split(),
@@ -255,7 +255,7 @@ class Cell(Struct, frozen=True):
     distro: str
     archs: tuple[Arch, ...]
     options: Options
-    own_distro: Distro | None = None  # the facts of a distro that the matrix itself describes
+    own_distro: Distro | None = None  # set for a distro that the matrix defines under own_distros
     python: str | None = None
     torch: str | None = None
     wheels: Wheels | None = None  # the matrix's `wheels` section, in a cell of the python recipe
@@ -291,7 +291,7 @@ class Matrix(Struct, frozen=True):
     path: Path
     file: MatrixFile
     cells: tuple[Cell, ...]
-    allow_outside: bool = False  # the user's word that the file may name paths outside its directory
+    allow_outside: bool = False  # whether the user lets the file name paths outside its directory
 
     @property
     def package(self) -> Package:
@@ -306,7 +306,10 @@ class Matrix(Struct, frozen=True):
         return self.locate(self.file.templates) if self.file.templates else None
 
     def locate(self, name: str | Path) -> Path:
-        """A path that the file names. A matrix may come from a stranger, so it cannot reach out of its directory."""
+        """Resolve a path that the matrix names.
+
+        A matrix may be untrusted, so the path must stay inside its directory.
+        """
         path = self.root / name
         real = Path(os.path.realpath(path))
         if any(map(Path.is_symlink, (real, *real.parents))):  # realpath stops at a link that it cannot resolve

@@ -39,7 +39,7 @@ class Rendered(NamedTuple):
 
 
 def patch_files(lock: Lock) -> dict[str, Path]:
-    """The patches, in order, under names that are safe in a spec and a shell. An own spec knows their names."""
+    """The patches, in order, under names that are safe in a spec and a shell. With a user's spec they keep theirs."""
     numbered = not lock.matrix.package.spec
     return {
         f"{number:04}-" * numbered + re.sub(r"[^A-Za-z0-9._+-]", "_", path.name): path
@@ -48,7 +48,7 @@ def patch_files(lock: Lock) -> dict[str, Path]:
 
 
 class Renderer:
-    """Needs no network. With `sources`, the source archive is fetched and is one of each cell's files."""
+    """Renders cells without a network. With `sources`, the source archive is fetched and added to each cell's files."""
 
     def __init__(self, matrix: Matrix, lock: Lock, *, sources: bool = False) -> None:
         self.matrix, self.lock = matrix, lock
@@ -111,7 +111,8 @@ class Renderer:
         for description in descriptions.values():
             cast("dict[str, object]", description["options"]).update({key: one for key, one in further.items() if one})
         files |= {name: msgspec.json.format(msgspec.json.encode(value)) + b"\n" for name, value in descriptions.items()}
-        return Rendered({**self.common, **files}, left_out)  # a lock names the archive, and might call it mock.cfg
+        # Rendered files win, in case the lock gives the archive a name like mock.cfg.
+        return Rendered({**self.common, **files}, left_out)
 
 
 def lay_out(files: dict[str, bytes | Path], directory: Path, epoch: int) -> Path:
@@ -139,7 +140,7 @@ def _is_run(file: Path, recipe: str, own_spec: bool) -> bool:
 
 @cache
 def kit_archive(recipe: str | None = None, own_spec: bool = False) -> bytes:
-    """The parts of the kit that a recipe runs, or else all. It is not compressed, so no zlib version shapes it."""
+    """kit.pyz, with the parts that a recipe runs, or else all. It is uncompressed, so it does not depend on zlib."""
     package = Path(cukiln.kit.__file__).parent
     files = {name: (package / name).read_bytes() for name in ("README", "LICENSE")}
     sources = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".h", ".c", ".cpp"))

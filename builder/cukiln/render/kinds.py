@@ -137,5 +137,5 @@ def kind_of(cell: Cell) -> PackageKind:
 
 
 def limits(cores: int, memory: int) -> dict[str, str]:
-    """The variables that keep the kit within some cores and MiB."""
+    """The environment variables that limit the kit to some cores and MiB of memory."""
     return {"KIT_CORES": str(cores), "KIT_MEMORY": str(memory)}
