@@ -136,7 +136,21 @@ def test_each_known_error_gets_its_own_advice(advice):
             "of tiny-1.2, which pip",
         ),
         ("/usr/lib/gcc/x86_64-linux-gnu/ld: cannot find -lpng", "png comes with libpng-dev."),
+        (
+            "/usr/bin/ld\xa0: ne peut pas trouver -lpng\xa0: Aucun fichier ou dossier de ce nom",
+            "png comes with libpng-dev",
+        ),
+        ("/usr/bin/ld: -lpng kann nicht gefunden werden", "png comes with libpng-dev"),
+        ("a.c:(.text+0x5) : référence indéfinie vers « sqrt »", "sqrt is in libm"),
+        ("a.c:(.text+0x5): referencia a `cudaMalloc' sin definir", "cudaMalloc is in the CUDA runtime"),
+        ('a.obj : error LNK2019: symbole externe non résolu "public: void __cdecl Tile::fill(void)"', "Tile::fill is"),
+        (
+            "Using cached tiny_x-1.2.tar.gz\nUsing cached a-1.whl\nBuilding wheel for tiny-x (setup.py)\n"
+            "  error: subprocess-exited-with-error\n  KeyError: 'a'",
+            "of tiny_x-1.2, which pip",
+        ),
         ("/usr/bin/ld: no se puede encontrar -lpng", "png comes with libpng-dev"),
+        ("checking for deflate in -lz... no\nconfigure: error: a compressor is required", "z comes with zlib1g-dev"),
         ("a.c:1:10: schwerwiegender Fehler: zlib.h: Datei oder Verzeichnis nicht gefunden", "zlib1g-dev"),
         ("a.c:1:1: error: unknown type name 'uint8_t'", "uint8_t is in <cstdint> (in C, <stdint.h>)."),
         (
@@ -168,6 +182,7 @@ def test_the_hint_is_about_this_platform(hint, log, words):
         "a.c:1:1: error: expected ';' before 'tile'",
         "ValueError: unknown kernel family",
         "the tiles cannot be joined",
+        "Using cached a-1.tar.gz\nBuilding wheel for b (setup.py)\nerror: subprocess-exited-with-error\nKeyError: 1",
         "E   ImportError: cannot import name 'tile'\n___ test_b.py ___\nHint: make sure your tests have names.",
         "C:\\a.cpp(1): fatal error C1083: Cannot open include file: 'zlib.h': No such file or directory",
     ],

@@ -75,6 +75,10 @@ def remedy_for(result_of):
             "/usr/bin/ld: cannot find -lgsl",
             {"package": {"extra_dependencies": [{"conda": "gsl", "rpm": "gsl-devel", "deb": "libgsl-dev"}]}},
         ),
+        (
+            "checking for cublas_v2.h... no\nconfigure: error: no working linear algebra was found",
+            {"package": {"dependencies": ["cufft", "zlib", "cublas"]}},
+        ),
         ("/usr/bin/ld: cannot find -lcufft", None),  # the matrix has it
         ("a.c:1:10: fatal error: unheard_of.h: No such file or directory", None),
         (REMOVED, {"cuda": ["12.9"]}),

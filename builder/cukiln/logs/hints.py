@@ -18,8 +18,10 @@ from cukiln.logs.advice import find_advice
 from cukiln.logs.blocks import Block
 from cukiln.logs.diagnostics import shown
 from cukiln.logs.includes import missing_include
+from cukiln.logs.missing import missing_thing
 from cukiln.logs.quoted_advice import quoted_advice
 from cukiln.logs.rules.schema import Rule
+from cukiln.logs.translations import in_english
 
 OWN = "cukiln"  # the system of cukiln's own builds
 ABOVE, BELOW = 15, 20  # the lines around an error that advice may depend on
@@ -45,6 +47,7 @@ _MISSPELT_ARCH = re.compile(r"'(?i:(compute|sm)[_-]?(?:(?:compute|sm)_?)?(\d\d?)
 _PIP_DOWNLOAD = re.compile(
     rb"(?:Downloading|Using cached)\s+(?:\S{1,300}/)?(?P<name>[\w.+-]{1,200}?)\.(?P<suffix>tar\.gz|zip|whl)"
 )
+_PIP_BUILD = re.compile(rb"Building (?:wheel|editable) for ([\w.-]{1,200}) \(")
 _NEW_ERROR = re.compile(r"(?i)\b(?:error|warning)\b.{0,12}:|\*\*\*|^-- |^Call Stack|^CMake (?:Err|Warn)")
 
 
@@ -108,9 +111,13 @@ class Hints:
         starts = [start for start in block.around(offset, ABOVE, BELOW) if block.job(start) == block.job(offset)]
         lines, own = [shown(block.body(start)) for start in starts], starts.index(block.line_start(offset))
         end = next((at for at in range(own + 1, len(lines)) if _NEW_ERROR.search(lines[at])), len(lines))
+        text = in_english(text)
         paragraph = " ".join(filter(None, [text, *lines[own + 1 : end]]))
         hints = Hints(self._systems | shown_here, self._toolchain)
         hint = hints.hint(rule, text, arch, paragraph, "\n".join(lines))
+        # A configure script words its errors freely, but the check that failed is on the line above.
+        if own and rule and rule.kind == "configure-error" and not missing_thing(text):
+            hint = hints._provider(lines[own - 1], lines[own - 1]) or hint
         in_test = text.startswith("E   ") or (rule and rule.cause == "test")  # what follows is about the next test
         return hint or _source_build(block, offset) or (None if in_test else quoted_advice(block, offset))
 
@@ -198,12 +205,15 @@ def _include_hint(text: str) -> str | None:
 
 
 def _source_build(block: Block, offset: int) -> str | None:
-    """Explain an error in the build of the package that pip has just downloaded as source."""
+    """Explain an error in the build of a package that pip has downloaded as source."""
     downloads = list(_PIP_DOWNLOAD.finditer(block.data, 0, offset))
+    # pip reads each package's metadata right after its download, and builds the wheels at the end.
+    if building := [one[1] for one in _PIP_BUILD.finditer(block.data, 0, offset)]:
+        start = re.sub(rb"[-_.]", b"-", building[-1].lower()) + b"-"
+        downloads = [one for one in downloads if re.sub(rb"[-_.]", b"-", one["name"].lower()).startswith(start)]
     if not downloads or downloads[-1]["suffix"] == b"whl":
         return None
-    since = block.data[downloads[-1].end() : offset + SIGNS_WITHIN]
-    if b"subprocess-exited-with-error" not in since or b"Building wheels for collected" in since:
+    if b"subprocess-exited-with-error" not in block.data[downloads[-1].end() : offset + SIGNS_WITHIN]:
         return None
     package = shown(downloads[-1]["name"])
     return (

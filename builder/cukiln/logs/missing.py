@@ -11,12 +11,12 @@ _QUOTE = "['\"`‘’]"  # noqa: RUF001
 # Each expression has one group, for the name. The first that fits counts.
 _PHRASES: tuple[tuple["Sort", str], ...] = (
     ("header", rf"error ?: {_FILE}: No such file"),
-    ("header", r"^\S+:\d+:\d+: ?[^:：]{4,25}[:：] ?([\w./+-]+\.(?:h|hpp|cuh))[:：]"),  # GCC, in another language  # noqa: RUF001
     ("header", rf"error ?: '{_FILE}' file not found"),
     ("header", rf"(?:annot open (?:source|include) file:?|C1083: [^:]+:) ?['\"“]{_FILE}"),
     ("header", r"configure: error: .*?([\w/+-]+\.h)\b"),
+    ("header", r"^checking (?:for )?([\w/+-]+\.h)(?: usability| presence)?\.\.\. no$"),
+    ("library", r"^checking for \w+ in -l([\w.+-]+)\.\.\. no$"),
     ("library", r"(?:cannot find|unable to find library|library not found for) -l([\w.+-]*[\w+])"),
-    ("library", r"\bld[:：] ?[^:：/]{2,30} -l([\w.+-]*[\w+])"),  # in another language  # noqa: RUF001
     ("library", r"ld: library '([\w.+-]+)' not found"),
     ("library", r"ERROR: C(?:\+\+)? (?:shared or static )?library '([\w.+-]+)' not found"),
     ("library", r"\bCUDA_([a-zA-Z]+)_LIBRARY(?: \(ADVANCED\)|-NOTFOUND)"),

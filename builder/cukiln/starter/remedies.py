@@ -85,6 +85,12 @@ class Failure:
         return " ".join([cause.text, *(text.strip() for number, text in cause.context if number > cause.line)])
 
     @property
+    def failed_check(self) -> str:
+        """The line above a configure script's error, such as `checking for zlib.h... no`."""
+        cause = self.result.cause
+        return dict(cause.context).get(cause.line - 1, "") if cause and cause.kind == "configure-error" else ""
+
+    @property
     def kind(self) -> str | None:
         return self.errors[0].kind if self.errors else None
 
@@ -156,7 +162,7 @@ def _providers(errors: Sequence[Finding], message: str, own: str) -> dict[Provid
 
 def _dependencies(failure: Failure) -> Iterator[Remedy]:
     own = failure.matrix.package.name.lower().removeprefix("lib")
-    if found := _providers(failure.causes, failure.message, own):
+    if found := _providers(failure.causes, failure.message, own) or _providers([], failure.failed_check, own):
         found |= _providers([one for one in failure.errors if one.kind == failure.kind], "", own)
         yield Remedy(f"the build looks for {', '.join(found.values())}", _with_packages(failure, list(found)))
     if failure.kind in ("missing-dependency", "cmake-error", "configure-error", "meson-error", "makefile-error"):

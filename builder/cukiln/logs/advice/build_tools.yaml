@@ -118,7 +118,7 @@
 - says: '\*\*\* missing separator'
   hint: A recipe's lines must start with a tab, and an editor has most likely written spaces. A merge's markers, or another make's syntax, give the same error.
   example: "Makefile:2: *** missing separator.  Stop."
-- says: 'No targets specified and no makefile'
+- says: "No targets specified and no makefile|No rule to make target 'Makefile'\\."
   hint: This directory has no Makefile. Either the configure or cmake step failed or has not run, or make runs in the wrong directory.
   example: "make: *** No targets specified and no makefile found.  Stop."
 - says: "No rule to make target '(/(?:usr|opt)/\\S+)'|'(/(?:usr|opt)/\\S+)', needed by .*missing and no known rule"
@@ -204,8 +204,8 @@
 - says: "'(cl|link|nmake|msbuild|rc)(?:\\.exe)?' (?:is not recognized|不是内部)"
   hint: "{1} is on PATH only in Visual Studio's developer prompt. Build in the x64 Native Tools prompt, or call vcvars64.bat first."
   example: "'cl' is not recognized as an internal or external command,"
-- says: "\\] Interrupt$|interrupted by user|KeyboardInterrupt"
-  hint: The build got SIGINT, as from Ctrl-C, so nothing here shows a fault of its own. Run it again, and it goes on where it stopped.
+- says: "\\] Interrupt$|interrupted by user|cancelled by user|KeyboardInterrupt"
+  hint: The build got SIGINT, as from Ctrl-C, so nothing here shows a fault of its own. Run it again.
   example: "make: *** [Makefile:3: gemm.o] Interrupt"
 - says: "Exec format error|cannot execute binary file"
   hint: The program is built for another CPU or system. In a cross build, tools that the build runs must be compiled for the build machine.

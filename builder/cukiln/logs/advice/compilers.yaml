@@ -314,6 +314,9 @@
 - says: "expected .* at end of input|C1075"
   hint: A brace further up is never closed, so the place shown is only the end of the file. Reformatting the file shows where the indentation stops returning.
   example: "a.cc:30:1: error: expected '}' at end of input"
+- says: "a function-definition is not allowed here|function definition is not allowed here|C2601"
+  hint: This function starts inside another one, so a closing brace is missing in a function above it. Reformatting the file shows where the indentation stops returning.
+  example: "a.cc:30:1: error: a function-definition is not allowed here before '{' token"
 - says: "no declaration matches|out-of-line definition of .* does not match|C2511|no '.*' member function declared in class|prototype for .* does not match"
   hint: The definition and the class's declaration differ, or the class has none. Compare the parameters, the return type and a trailing const with the header's.
   example: "a.cc:3:1: error: no declaration matches 'void Tile::fill(int)'"
@@ -336,7 +339,7 @@
 - says: "no matching function for call to '(?:std::)?(min|max|clamp)[('<]"
   hint: std::{1} takes arguments of one type. Cast one of them, or name the type, as in std::{1}<size_t>(a, b).
   example: "a.cc:3:1: error: no matching function for call to 'max(int, long unsigned int)'"
-- says: "(?:redeclaration of|redefinition of|conflicting (?:declaration|types for)) '"
+- says: "(?:redeclaration of|redefinition of|conflicting (?:declaration|types for)) '|conflicts with a previous declaration"
   near: "^(?P<place>\\S+:\\d+):\\d+: (?:note|error): .*previous(?:ly)? (?:decl|defin)"
   hint: The name is already declared at {place}. Make the two agree, or remove or rename one of them.
   example: "a.c:9:1: error: conflicting types for 'fill'\na.h:2:1: note: previous declaration of 'fill'"

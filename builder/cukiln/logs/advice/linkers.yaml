@@ -148,6 +148,13 @@
 - says: "([\\w.+-]+\\.[ao]): (?:error adding symbols: )?file (?:format )?not recognized"
   hint: "The linker cannot read what is in {1}; `file` tells what it is. LLVM bitcode needs -flto and a linker of the same LLVM release, and an empty or cut-off file needs a clean rebuild."
   example: "/usr/bin/ld: ../libtiny.a: error adding symbols: file format not recognized"
+- says: "cannot find (/\\S*[^/\\s]): (?:file format not recognized|Is a directory)"
+  hint: The link command names the directory {1} as if it were a file. Write -L before it; a variable that should hold a library or a flag may hold only its directory.
+  example: "/usr/bin/ld: cannot find /opt/tiny/lib: file format not recognized"
+- says: "cannot find -l(opengl32|gdi32|user32|kernel32|ws2_32|winmm|shell32|mingw32)\\b"
+  not-under: [windows, mingw]
+  hint: "{1} is a library of Windows, so these link flags were written for MinGW. Give this platform its own, such as -lGL for -lopengl32."
+  example: "/usr/bin/ld: cannot find -lgdi32"
 - says: "ld terminated with signal 9"
   hint: The linker was killed, usually for want of memory. Run fewer links at once with {jobs}, or build without debug information and LTO.
   example: "collect2: fatal error: ld terminated with signal 9 [Killed]"

@@ -34,6 +34,12 @@ rules:
   reach: 5000
   match: '(?:error LNK20(?:19|01)|undefined reference to|undefined (?:hidden )?symbol|unresolved external symbol)(?P<key>.{0,200})'
   example: "a.c:(.text+0x5): undefined reference to `gemm'"
+- kind: undefined-reference
+  cause: direct
+  when: ["référence indéfinie vers", "definierter Verweis auf", "riferimento non definito a", "referência não definida",
+         "referência indefinida", "нная ссылка на", "' sin definir", "未定义的引用", "に対する定義されていない参照"]
+  reach: 5000
+  example: "a.c:(.text+0x5) : référence indéfinie vers « fill »"
 - kind: multiple-definition
   cause: direct
   when: ["multiple definition of", "error: duplicate symbol", "error LNK2005"]
@@ -48,6 +54,11 @@ rules:
   when: ["cannot find -l", "unable to find library", "library not found for", ": cannot find ", "error LNK1181", "error LNK1104"]
   match: 'error LNK1(?:181|104).*\.lib|cannot find -l|unable to find library|library not found|\bld(?:\.\w+)?: cannot find'
   example: "/usr/bin/ld: cannot find -lcublas: No such file or directory"
+- kind: missing-library
+  cause: direct
+  when: ["trouver -l", "encontrar -l", "localizar -l", "trovare -l", "найти -l", "找不到 -l", "kann nicht gefunden werden", "が見つかりません"]
+  match: '\bld(?:\.\w+)?\W{0,3}(?::|：).* -l\w'
+  example: "/usr/bin/ld : ne peut pas trouver -ltiny"
 - kind: link-error
   cause: indirect
   when: ["ld:", "ld.bfd:", "ld.gold:"]
