@@ -37,5 +37,5 @@ def _refusals(cell: CellDirectory, verdict: Verdict) -> Iterator[str]:
 
 def _gaps(verdict: Verdict) -> list[str]:
     if verdict.status == "untested":
-        return ["not tested: no step of `cukiln test`, which installs the packages as a user would, has run on it"]
+        return ["not tested yet; no step of `cukiln test`, which installs packages as a user would, has run"]
     return [f"the {step.name} step of `cukiln test` was left out: {step.text}" for step in verdict.having("left out")]
