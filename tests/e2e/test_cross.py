@@ -1,10 +1,12 @@
 """A real cross build for aarch64, of a project that knows nothing of cross builds and runs its own programs."""
 
 import json
+from collections import Counter
 
 import pytest
 
 from cukiln.audit.scan import scanned
+from cukiln.backends.local import backend
 from cukiln.kit.cpu import AARCH64
 
 pytestmark = pytest.mark.e2e
@@ -57,15 +59,27 @@ install:
 }
 
 
-def test_a_project_builds_for_both_cpus_and_its_arm_package_runs_under_qemu(cukiln, write_matrix, tmp_path):
+def test_a_project_builds_for_both_cpus_and_its_arm_package_runs_under_qemu(
+    cukiln, write_matrix, tmp_path, monkeypatch
+):
     (tmp_path / "source").mkdir()
     for name, text in SOURCES.items():
         (tmp_path / "source" / name).write_text(text)
     package = {"name": "fill", "version": "1", "source": {"path": "source"}, "recipe": "make"}
     suite = {"files": ["use.c"], "run": ["gcc use.c -l:libfill.so.1 -Wl,--allow-shlib-undefined -o use && ./use"]}
     matrix, out = write_matrix(package=package, cpus=["x86_64", "aarch64"], test=suite), tmp_path / "out"
+    programs, start = [], backend.start_action
+
+    def note_start(sandbox, processes, action, directory):
+        programs.append((action.command[0].rpartition("/")[2], *action.outputs[:1]))
+        return start(sandbox, processes, action, directory)
+
+    monkeypatch.setattr(backend, "start_action", note_start)
     built = cukiln("build", "-f", matrix, "--out", out, "--no-cache", "-j", "1")
     assert built.exit_code == 0, built.output
+
+    counts = Counter((program, output.partition(".")[0]) for program, output in programs)
+    assert (counts["ptxas", "same"], counts["ptxas", "chars"]) == (1, 2), counts
 
     arm = out / "cu13.0-default-el9-aarch64"
     assert "The machine is aarch64" in (arm / "build.log").read_text()

@@ -43,7 +43,14 @@ def test_two_cpus_share_only_ptxas_and_only_for_the_same_ptx(write_matrix, tmp_p
             return Product(Outcome(0), {"out": ptx.encode()})
 
         env = {"PATH": f"/opt/compilers/{cell.cpu.toolkit}/bin"}
-        work = Work("", Action(command=[program, "in"], env=env, inputs={"in": ptx}, outputs=["out"]), {}, None)
+        work = Work(
+            "",
+            Action(
+                command=[f"{env['PATH']}/../../../bin/{program}", "in"], env=env, inputs={"in": ptx}, outputs=["out"]
+            ),
+            {},
+            None,
+        )
         return shared.product(cell, {f"linux-64/cuda-nvcc-tools-{release}-h_0.conda": release}, work, run).files
 
     x86, arm = matrix.cells

@@ -16,7 +16,7 @@ from cukiln.errors import InputError
 from cukiln.matrix.model import Cell, Matrix
 from cukiln.matrix.support import BackendName, refusal
 from cukiln.render.changelog import changelog, rpm_date
-from cukiln.render.kinds import CXXFLAGS, LDFLAGS, kind_of
+from cukiln.render.kinds import LDFLAGS, cxxflags, kind_of
 from cukiln.render.own_spec import own_spec
 from cukiln.render.root import make_root
 from cukiln.render.templates import Templates
@@ -94,7 +94,7 @@ class Renderer:
             "changelog": changelog(package, cell, self.lock.file.date),
             "epoch": self.lock.epoch,
             "root": make_root(self.matrix, self.lock, cell),
-            "cxxflags": CXXFLAGS,
+            "cxxflags": cxxflags(cell.cpu),
             "ldflags": LDFLAGS,
         }
 

@@ -6,7 +6,7 @@ The commands expect a root with the cell's files at INPUTS, TOP and PACKAGES to 
 from collections.abc import Mapping
 from typing import Protocol
 
-from cukiln.kit.cpu import X86_64, Cpu, this_cpu
+from cukiln.kit.cpu import Cpu, this_cpu
 from cukiln.matrix.facts import known_dependencies
 from cukiln.matrix.model import Cell, Package
 from cukiln.render.rpm_macros import distro_macros
@@ -26,9 +26,6 @@ def cxxflags(cpu: Cpu) -> str:
         "-O2 -fexceptions -fasynchronous-unwind-tables -fstack-protector-strong -fstack-clash-protection "
         f"{cpu.hardening} -Wformat -Werror=format-security -D_FORTIFY_SOURCE=2 -D_GLIBCXX_ASSERTIONS -mtune=generic"
     )
-
-
-CXXFLAGS = cxxflags(X86_64)
 
 
 class PackageKind(Protocol):

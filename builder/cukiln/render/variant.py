@@ -15,7 +15,7 @@ from cukiln.matrix.mpi import LIBRARIES as MPI_LIBRARIES
 from cukiln.matrix.mpi import find_mpi
 from cukiln.recipes import dependencies, recipe_for
 from cukiln.render.headers import header_packages
-from cukiln.render.kinds import cxxflags, kind_of, lists_libraries
+from cukiln.render.kinds import kind_of, lists_libraries
 from cukiln.render.layout import Layout, make_layout
 from cukiln.render.native import keeps_native
 from cukiln.render.needs import export_signs
@@ -36,7 +36,6 @@ class Variant(Struct, frozen=True, kw_only=True):
     build_requires: tuple[str, ...]  # the distro's and NVIDIA's packages
     requires: dict[str, tuple[str, ...]]  # what the matrix adds, by component
     cxx: str
-    cxxflags: str  # where the distro's rpm macros do not give them
     auto_provides: bool
     sonames: dict[str, tuple[str, ...]]  # by the component that holds them
     distro_debuginfo: bool  # whether the distro's rpm macros decide on a -debuginfo package
@@ -112,7 +111,6 @@ def make_variant(package: Package, cell: Cell, own_template: bool = False) -> Va
         build_requires=(compiler, "binutils", distro.python, *names),
         requires=_requires(package, cell),
         cxx=cxx,
-        cxxflags=cxxflags(cell.cpu),
         auto_provides=auto_provides if cell.options.auto_provides is None else cell.options.auto_provides,
         sonames=recipe_for(package).sonames(package, cell),
         distro_debuginfo=_distro_debuginfo(package, cell, own_template),

@@ -32,11 +32,14 @@ class SharedPtxas:
 
     def product(self, cell: Cell, pins: conda.Pins, work: Work, run: Callable[[], Product]) -> Product:
         """What `run` makes of an action that the broker's cache lacks, unless another CPU's cell has made it."""
-        if not self._is_used or work.action.command[0] != PTXAS:
+        program, *arguments = work.action.command
+        if not self._is_used or program.rpartition("/")[2] != PTXAS:
             return run()
         ptxas = [sha256 for file, sha256 in pins.items() if f"/{_PACKAGE}-" in file]
+        # Paths lead to ptxas through the CPU's directory of the toolkit.
+        command = [program.replace(cell.cpu.toolkit, ""), *arguments]
         env = {name: value.replace(cell.cpu.toolkit, "") for name, value in work.action.env.items()}
-        key = key_of(self._project, ptxas, work.action._replace(env=env))
+        key = key_of(self._project, ptxas, work.action._replace(command=command, env=env))
         with self._locks.setdefault(key, threading.Lock()):
             if stored := self._store.get(key):
                 messages, files = unbundle(stored)

@@ -9,12 +9,13 @@ from pathlib import Path
 from ..compiler.command import Command
 from ..compiler.listing import CUDAFE, PREPROCESS
 from ..compiler.options import Role
+from ..cpu import this_cpu
 from .graph import ARCH_IN_NAME, Graph, Job
 from .paths import Paths, without_check
 from .store import sha256
 
 # A build for another Python puts the same object into a directory with another tag.
-_PYTHON_TAG = re.compile(r"(?:(?<![^\W_])(?:cpython-|cp)3|(?<=linux-x86_64-)3\.)\d+t?(?=.*/)")
+_PYTHON_TAG = re.compile(rf"(?:(?<![^\W_])(?:cpython-|cp)3|(?<=linux-{this_cpu()}-)3\.)\d+t?(?=.*/)")
 _OF_A_PYTHON = re.compile(r"/python3\.\d+t?(/|$)")
 _LATE_COLLECTION = "--param=ggc-min-heapsize=1000000"  # KiB; GCC spends a tenth of its time collecting garbage
 

@@ -26,6 +26,7 @@ _NOTED = {
     "localtime": f'"{CLOCK}"',
 }
 _SOURCE = """
+#include <sys/syscall.h>
 void *dlsym(void *, const char *);
 char *getenv(const char *);
 long syscall(long, ...);
@@ -37,7 +38,7 @@ void *kit_opened(const char *, void *), kit_looks_at(const char *);
 
 static void advise(long at, long size) {
   int error = *__errno_location();
-  syscall(28, at & -4096L, size, 14L); /* madvise: huge pages */
+  syscall(SYS_madvise, at & -4096L, size, 14L); /* huge pages */
   *__errno_location() = error;
 }
 extern long (*__morecore)(long) __attribute__((weak)); /* how glibc before 2.34 grows its heap */
@@ -48,24 +49,24 @@ static long grow(long size) {
 }
 __attribute__((constructor)) static void start(void) { if (&__morecore) __morecore = grow; }
 long mmap(long at, long size, int access, int flags, int file, long offset) {
-  at = syscall(9, at, size, (long)access, (long)flags, (long)file, offset);
+  at = syscall(SYS_mmap, at, size, (long)access, (long)flags, (long)file, offset);
   if (at != -1 && (flags & 0x22) == 0x22 && size >= 2 << 20) advise(at, size); /* private and anonymous */
   return at;
 }
 
 static void failed_write(void) {
   static const char text[] = "error: when writing output to a file: a write failed; is the disk full?\\n";
-  syscall(1, 2L, text, sizeof text - 1);
-  syscall(231, 1L); /* exit_group */
+  syscall(SYS_write, 2L, text, sizeof text - 1);
+  syscall(SYS_exit_group, 1L);
 }
 long write(int file, const void *data, long size) {
   static long (*real)(int, const void *, long);
   if (!real) real = dlsym((void *)-1, "write");
   long done = real(file, data, size);
-  /* Only a plain file can seek (8), and only a lack of room makes a write to one come out short. */
+  /* Only a plain file can seek, and only a lack of room makes a write to one come out short. */
   if (done != size && file > 2 && size < 1 << 30) {
     int error = *__errno_location();
-    if (syscall(8, (long)file, 0L, 1L) >= 0) failed_write();
+    if (syscall(SYS_lseek, (long)file, 0L, 1L) >= 0) failed_write();
     *__errno_location() = error;
   }
   return done;
@@ -86,8 +87,8 @@ static void note(const char *path) {
   if (path) kit_looks_at(path);
   if (!name || !path) return;
   int error = *__errno_location();
-  if (file < 0) file = syscall(2, name, 02002001); /* open: write, append, close on exec */
-  if (syscall(1, file, path, strlen(path) + 1) != strlen(path) + 1) failed_write();
+  if (file < 0) file = syscall(SYS_openat, -100L, name, 02002001L); /* write, append, close on exec */
+  if (syscall(SYS_write, file, path, strlen(path) + 1) != strlen(path) + 1) failed_write();
   *__errno_location() = error;
 }
 #define WRAP(name, path) long name(long a, long b, long c, long d, long e) { \\
