@@ -57,9 +57,14 @@ def _finish_part(done: "PartResult", as_json: bool) -> NoReturn:
 @click.option("--no-cache", is_flag=True, help="Do not use the compile cache. Downloads are still reused.")
 @locked_option
 @click.option("--shard", metavar="I/N", help="Build only shard I of N. Cells that share compiles stay together.")
-@click.option("--part", metavar="I/N", help="local: only compile share I of N of the cells, into one file in --out.")
 @click.option(
-    "--parts", type=click.Path(path_type=Path), metavar="DIR", help="local: take the compiles from the parts in DIR."
+    "--part", metavar="I/N", help="Local back end: only compile share I of N of the cells, into one file in --out."
+)
+@click.option(
+    "--parts",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Local back end: take the compiles from the parts in DIR.",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Local back end: send the compiles to this Dask cluster.")
 @click.option("--image", metavar="NAME", help="Container back end: also make a runtime image, tagged NAME:<cell>.")
@@ -84,7 +89,7 @@ def command(
     if part is not None:
         scheduler = cast("str | None", backend_options.pop("scheduler"))
         if parts or backend != "local" or any(backend_options.values()):
-            raise click.UsageError("--part goes only with the local back end, and not with --parts")
+            raise click.UsageError("--part needs the local back end, and cannot be combined with --parts")
         from cukiln.part import build_part
 
         with interruptible(), live_progress() as progress:

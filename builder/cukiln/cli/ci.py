@@ -70,7 +70,9 @@ def command(
     if workflow and (check or as_json):
         raise click.UsageError("--workflow, --write and --release cannot be combined with --check or --json")
     if parts and (workflow or check or not max_jobs):
-        raise click.UsageError("--parts lists jobs: it needs --max-jobs, and goes with neither a workflow nor --check")
+        raise click.UsageError(
+            "--parts lists jobs: it needs --max-jobs, and cannot be combined with a workflow or --check"
+        )
     if check:
         results = [cell.result for cell in check_merged(matrix, cells, check)]
         if as_json:

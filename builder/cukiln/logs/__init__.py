@@ -1,4 +1,4 @@
-"""Read any build log, and find its root cause, its hazards and a summary of the build."""
+"""Read any build log, and find its root cause, its other problems and a summary of the build."""
 
 from cukiln.common.findings import Cause
 from cukiln.logs.analysis import analyze

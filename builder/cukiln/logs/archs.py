@@ -7,7 +7,7 @@ from cukiln.kit.arch import Arch
 from cukiln.logs.blocks import Block
 
 TAGS = (b"[sm_", b"[gfx")
-HOST = "host"  # stands for an arch on what the host compiler said in one of cukiln's own builds
+HOST = "host"  # used as the arch of the host compiler's messages in cukiln's own builds
 
 _PTXAS_OPENS, _PTXAS_KERNEL = b" bytes gmem", b"Compiling entry function"
 _PTXAS_REACH = 16384  # bytes

@@ -1,7 +1,7 @@
-"""Turn chunks of raw bytes into blocks of clean, short, whole lines.
+"""Turn chunks of raw bytes into blocks of clean, short, complete lines.
 
-A break that the input did not have (a carriage return, a lost newline put back, a very long line) is soft: it ends a
-line for the rules, but line numbers stay those of the file.
+A line break that the input did not have is "soft": one made from a carriage return, a restored lost newline, or a split
+in a very long line. It ends a line for the rules, but line numbers stay those of the file.
 """
 
 import re

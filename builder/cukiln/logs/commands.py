@@ -28,7 +28,8 @@ MAX_FAILURES = 20
 _FATAL: tuple[Tier, ...] = ("decisive", "test", "direct")
 _SEPARATORS = ("command", "passed", "finished", "tolerated")
 _CI_STEP = b"##[group]Run "
-# After a failed step, a job runs only the steps that report or clean up. If it builds or tests, the step could fail.
+# After a failed step, a CI job runs only steps that report or clean up. If it builds or tests, the step was allowed to
+# fail.
 _MORE_WORK = re.compile(
     rb"(?i)actions/(?:checkout|setup-)|\b(?:c?make|ninja|meson|configure|bazel|cargo|nvcc|gcc|clang|msbuild|dotnet|mvn|gradlew?"
     rb"|npm|yarn|pip|uv|conda|apt-get|dnf|ctest|pytest|tox|nox|build|compile|install|tests?)\b"
@@ -77,8 +78,8 @@ class Command:
     heading: Event | None = None  # the first `FAILED:` or the like, under which a failed target's output stands
     past_first_target: bool = False  # a second such heading has come
     waiting: bool = False  # it has failed, and the commands that follow are make's other jobs, or an exit trap
-    doomed_at: int | None = None  # the row of the first line which shows that the command as a whole failed
-    survived: bool = False  # the log says that its failure was forgiven
+    doomed_at: int | None = None  # the row of the first line that shows that the whole command failed
+    survived: bool = False  # the log says that its failure was ignored
     before: dict[Tier, Run] = field(default_factory=dict)  # errors before the failure
     after: dict[Tier, Run] = field(default_factory=dict)
     other_targets: dict[Tier, Run] = field(default_factory=dict)  # errors before the heading
@@ -117,7 +118,7 @@ def _continues(run: Run, event: Event, tier: Tier) -> bool:
 
 
 class _Failure(NamedTuple):
-    target: bytes | None  # a later success that names it makes the failure good
+    target: bytes | None  # a later success of this target cancels the failure
     depth: int  # its indentation: a tool that finishes has survived what was indented under it
 
     def is_made_good_by(self, line: bytes) -> bool:
@@ -132,15 +133,15 @@ class Job:
         self.command = Command()
         self.earlier: Command | None = None  # the last command before this one that failed
         self.earlier_in_command = False  # only successes have come since, and no new command
-        self.lost: Event | None = None  # what follows this is cleaning up
-        self.fatal_error: Event | None = None  # the last one that nothing has forgiven
+        self.lost: Event | None = None  # the line at which the build failed for good; what follows is clean-up
+        self.fatal_error: Event | None = None  # the last one that was not ignored or retried
         self.plain_error: Event | None = None  # likewise, of exceptions and lines that only say `error:`
         self.outlived_a_step = False  # it went on after a CI step that failed, and was perhaps allowed to
         self._failures: list[_Failure] = []
 
     @property
     def failed(self) -> bool:
-        """Whether a word of failure stands that nothing has resolved."""
+        """Whether the log reports a failure that nothing later resolved."""
         return bool(self.lost or self._failures)
 
     @property
@@ -174,7 +175,7 @@ class Job:
 
     def add_failure(self, event: Event) -> None:
         role, command = event.rule.role, self.command
-        # A compiler's failure may be a probe's. A build tool's never is.
+        # A compiler may fail as part of a feature check. A build tool's failure is always real.
         if command.doomed_at is None and role != "replay" and event.rule.kind != "compiler-failed":
             command.doomed_at = event.row
         if len(self._failures) < MAX_FAILURES:
@@ -236,7 +237,7 @@ class Job:
 
     def _next_command(self, opening: Event) -> None:
         command, earlier, is_command = self.command, self.earlier, opening.rule.role == "command"
-        # A parallel job can report its success between another's error and make's word of failure.
+        # A parallel job can report its success between another job's error and make's failure message.
         overtaken = not is_command and not earlier and "direct" in command.before
         explains = command.before or command.after or not earlier
         has_failed = command.failed or command.doomed_at is not None
@@ -291,7 +292,7 @@ class Timeline:
         if name not in self.jobs:
             if len(self.jobs) > MAX_JOBS:
                 named = [job for job in self.jobs.values() if job.name]
-                # The oldest goes, but of failed jobs the newest: the first failure is the one that matters.
+                # Forget the oldest job or, among failed jobs, the newest: the first failure is the one that matters.
                 unfailed = (job for job in named if not job.failed)
                 dull = min(unfailed, key=lambda job: (bool(job.fatal_error), bool(job.command.before)), default=None)
                 del self.jobs[(dull or named[-1]).name]

@@ -8,7 +8,7 @@ from cukiln.logs.model import Result
 from cukiln.logs.rules import RuleSet
 from cukiln.logs.rules.schema import AT_THE_END
 
-EPILOGUE = 300  # lines that may follow a tool's closing words
+EPILOGUE = 300  # lines that may follow a tool's final message
 LAST_WORDS = 3  # lines at the end in which an error that no rule knows means failure
 AFTER_MAKE = 40  # lines that a script may print after the top make has left its directory
 

@@ -1,4 +1,4 @@
-"""Remove what terminals and loggers add to a tool's words: colour codes, byte-order marks and quoting."""
+"""Remove what terminals and loggers add to a tool's output: colour codes, byte-order marks and quoting."""
 
 import codecs
 import re

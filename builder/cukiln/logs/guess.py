@@ -30,7 +30,7 @@ _SIGNS = [
     (re.compile(rb"(?i)\b(?:0|no|without) (?:\w+ )?(?:errors?|fail|fehler|erreur)"), -6.0),
     (re.compile(r"(?i)(?:error(?:e?s|i)?|fail\w{0,4}) ?[:=] *(?:0\b|\d[.e])|^-- |0 个错误".encode()), -6.0),
 ]
-# Lines that are never the reason: progress, compiler commands, stack frames, counts and the words of wrappers.
+# Lines that are never the reason: progress, compiler commands, stack frames, counts and wrappers' messages.
 _CHATTER = re.compile(
     rb"\W*$|\[ *\d+(?:%|/\d+)\]|g?make(?:\[\d+\])?: (?:Entering|Leaving|Nothing|\*\*\* Waiting)|libtool: (?:comp|link)"
     rb"|(?:Start|Finish)(?:\(\w+\))?: |INFO: |RPM build |Child return code|Traceback |at [\w.$/<>]+ ?\(|Executing"
@@ -75,7 +75,8 @@ def likeliest(rules: RuleSet, block: Block, offset: int, floor: int, job: bytes 
         if best is None or near_worth > best[1]:
             best, best_distance = (start, near_worth), distance
         elif (near_worth >= CONVINCING and distance == best_distance + 1) or _is_repeat(block, start, best):
-            best, best_distance = (start, best[1]), distance  # of errors in a row or alike, the first led to the rest
+            # Of consecutive or similar errors, the first caused the rest.
+            best, best_distance = (start, best[1]), distance
         distance += 1
     return best
 

@@ -118,7 +118,7 @@ class Hints:
         # A configure script words its errors freely, but the check that failed is on the line above.
         if own and rule and rule.kind == "configure-error" and not missing_thing(text):
             hint = hints._provider(lines[own - 1], lines[own - 1]) or hint
-        in_test = text.startswith("E   ") or (rule and rule.cause == "test")  # what follows is about the next test
+        in_test = text.startswith("E   ") or (rule and rule.cause == "test")  # the lines below belong to the next test
         return hint or _source_build(block, offset) or (None if in_test else quoted_advice(block, offset))
 
     def hint(self, rule: Rule | None, text: str, arch: str | None, paragraph: str = "", near: str = "") -> str | None:

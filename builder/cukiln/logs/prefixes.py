@@ -1,7 +1,7 @@
-"""Learn what a log's wrappers put before each line, so that the rules see the tools' own words.
+"""Learn the prefix that a log's wrappers put before each line, so that the rules see the tools' own output.
 
-A prefix is a row of fields. Time stamps and cukiln's arch tags are fields in any log. Everything else counts as one
-only in a log that shows it to be: it heads several lines, and these go on in different ways.
+A prefix is a sequence of fields. Time stamps and cukiln's arch tags are fields in any log. Anything else is a field
+only if it starts several lines of this log, and those lines continue differently.
 """
 
 import re
@@ -16,7 +16,7 @@ VARIETY = 3  # different words that must follow a field
 EVERY_LINE = 0.95  # the share of lines whose common head is a prefix, whatever it looks like
 TRIALS = 8  # shapes that are tried on one sample
 
-# Words with which common tools start a line. Whatever stands before them is a wrapper's.
+# Words with which common tools start a line. Whatever comes before them is a wrapper's prefix.
 LINE_START = re.compile(
     rb"-- (?:The|Found|Check|Detect|Look|Perform|Install|Configur|Generat|Build|Could)|g?make(?:\[\d++\])?: "
     rb"|\[ *+\d++%\] |\[\d++/\d++\] |checking (?:for|whether|if) |CMake (?:Error|Warning)|running (?:build|egg|bdist)"
@@ -46,7 +46,7 @@ _SHAPES = (
     rb"\[(?! |\d++ ?[%/]|[^\]\n]{0,40}(?i:err|fail|fatal|warn))[^\]\n]{1,80}+\]:?",  # neither progress nor a message
     rb"(?:DEBUG|INFO)(?::[\w.]++:| ++[\w.]++:\d++:|:| -(?= )|(?= ))",
 )
-# The fields that name one of several jobs. A stream or a level of logging is no job.
+# The fields that name one of several jobs. A stream name or a log level does not.
 _JOB = re.compile(
     rb"(?:^|(?<=\s))(?:(#\d++)|(\w" + _NAME + rb"*+)(?::\d++)?>|([A-Za-z]" + _NAME + rb"*+) *+\|"
     rb"|\[(?!(?i:info|debug|std|sm_|gfx))([A-Za-z][\w./+ -]*+)\])"

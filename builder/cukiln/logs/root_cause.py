@@ -25,7 +25,7 @@ PLAUSIBLE = 1.5  # the score above which a guess says more than that a child pro
 DETAIL_WITHIN = 80
 REASON_WITHIN = 4  # lines above a crash report's boilerplate
 
-_TELLING = ("tests-failed", "compiler-failed")  # words of failure that say what failed
+_TELLING = ("tests-failed", "compiler-failed")  # the kinds of failure message that say what failed
 _LETTER = re.compile(rb"[A-Za-z]")
 _RAISED = re.compile(rb"(?>(?:\w++\.)*)[A-Z]\w++: ")
 _COMPILATION = re.compile(rb"\.(?:o|obj|lo)\] |detected in the compilation")
@@ -51,7 +51,7 @@ def find_cause(rules: RuleSet, timeline: Timeline, hints: Hints, phase: str | No
 
     def doubt(entry: tuple[Job, Ranked]) -> tuple[bool, bool, int, int]:
         job, ranked = entry
-        # A job that the log does not say has failed may have survived its errors, and the wrapper only passes word on.
+        # A job with no reported failure may have survived its errors, and a wrapper only relays its child's failure.
         accused = job.failed and (job.name is not None or ranked.rank < RANKS.index("nearby"))
         return ranked.rank > len(RANKS), not accused, ranked.rank, ranked.cause.line
 
@@ -152,7 +152,7 @@ class _Search:
         return (block, *best) if best else None
 
     def _describe_guess(self, command: Command, guess: Guess | None, convincing: bool) -> Cause:
-        # A command that printed nothing is its own explanation; failing that, the word of failure is all there is.
+        # If the command printed nothing, show the command itself; failing that, show the failure message.
         marker, opening = command.failure or command.heading, command.opening
         is_traced = opening is not None and opening.rule.role == "command" and command is self.job.command
         silent = opening if is_traced else marker

@@ -26,7 +26,7 @@ from cukiln.logs.tally import Tally
 from cukiln.logs.verdict import verdict
 
 NO_CAUSE = 99
-# A line can play several roles: a command starts before its error, and an error comes before the word of failure.
+# A line can play several roles. They are applied in order: a command's start, then its error, then its failure message.
 _ON_ONE_LINE = {"phase": 0, "restart": 0, "command": 0, "job-failed": 0, "finding": 1}
 _UNORDERED = ("finding", "fact", "system", "wrapper")
 

@@ -12,7 +12,7 @@ from cukiln.logs.model import Result
 from cukiln.logs.rules import RuleSet
 from cukiln.logs.rules.schema import Tier
 
-# With no word of failure, an error counts only this many lines from the end.
+# If no tool reports a failure, an error counts only within this many lines of the end.
 TAIL: dict[Tier, int] = {"decisive": 40, "test": 40, "direct": 40, "indirect": 12, "nearby": 3, "relayed": 3}
 DETAIL = 40  # lines that may be indented under any error
 LONG_DIAGNOSTIC = 2000  # lines of notes that may follow a compiler's error

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 
-MAX_TRIES = 8  # each is a configuration
+MAX_TRIES = 8  # each try configures the project once
 
-# By what the variable holds now: the spellings of a list, then of one arch.
+# Placeholders to try, by the variable's current value: first those for a list, then those for one arch.
 _SPELLINGS = {
     r"-gencode|--generate-code|-arch[= ]": ("{gencode}",),
     r"^arch=compute_": ("arch=compute_{lowest_arch},code=sm_{lowest_arch}",),

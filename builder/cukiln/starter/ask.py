@@ -31,7 +31,7 @@ from cukiln.starter.probe import Prober
 
 MAX_ROUNDS = 16
 _SYSTEMS = {"cmake": "CMake", "make": "make", "meson": "Meson", "python": "CMake"}
-_TOOLS = {"autoconf", "automake", "gnu-libtool"}  # without which it cannot be asked
+_TOOLS = {"autoconf", "automake", "gnu-libtool"}  # the build system cannot run without these
 
 
 def asked_draft(guessed: Draft, file: Path, say: Callable[[str], None]) -> Draft:
@@ -90,7 +90,7 @@ class _Inquiry(NamedTuple):
         """Run the build system until it asks for nothing new, and return its last answer."""
         answer = self._ask(self.draft)
         for _ in range(MAX_ROUNDS):
-            # Options come first, because what they turn off needs nothing.
+            # Set options first, because a feature that they turn off needs no dependencies.
             change = self._set_switches(answer) or self._add_dependencies(answer) or self._add_sources(answer)
             change = change or self._add_provider(answer)
             if not change:
@@ -108,7 +108,7 @@ class _Inquiry(NamedTuple):
         return " ".join(f"{name}={value}" for name, value in new.items())
 
     def _add_dependencies(self, answer: Answer) -> str:
-        # The error of a failed download names git, and what was to be fetched.
+        # The error of a failed download mentions git and the download's name, which are not missing dependencies.
         in_error = [] if any("into" not in one for one in answer.downloads) else named_as_missing(answer.error)
         used = [*answer.needs, *owners(answer.headers), *in_error]
         if not (new := set(known_names(used, str(self.draft.package["name"]))) - self.draft.dependencies):
@@ -169,7 +169,8 @@ class _Inquiry(NamedTuple):
         wanted = sorted({Arch.of(arch).capability for arch in _with_two_archs(draft).archs})
         if not answer.compiles_cuda or answer.archs == wanted:
             return
-        # The other recipes replace the project's flags by default, so with them only a project that has some is asked.
+        # The other recipes replace the project's arch flags by default, so look for a variable only if the project has
+        # such flags.
         variables = answer.arch_variables if is_cmake or answer.names_archs else {}
         for name, spelling in arch_variable.candidates(variables, ";" if is_cmake else " "):
             tried = self._ask(replace(draft, settings=draft.settings | {name: spelling}))

@@ -15,7 +15,7 @@ MAX_DIRECTORIES = 5000
 # Of two in one directory, the first is taken.
 RECIPES = {"CMakeLists.txt": "cmake", "meson.build": "meson"}
 RECIPES |= dict.fromkeys(("configure.ac", "configure", "GNUmakefile", "makefile", "Makefile"), "make")
-# A build file in one of these does not build the project itself, or not for Linux.
+# A build file in one of these directories does not build the project itself, or not for Linux.
 _ASIDE = re.compile(
     r"(?i)docs?|documentation|tests?|testing|examples?|samples?|demos?|tutorials?|bench(marks?)?|node_modules"
     r"|third.?party|3rd.?party|extern(als?)?|vendor|deps|subprojects|win(32|64|dows)?|msvc|mac(os)?x?|osx|android|ios"
@@ -72,7 +72,7 @@ def _mentions_cuda(file: Path) -> bool:
 def _likeliest(top: Path, recipe: str | None) -> list[Path]:
     """Return the build files below `top` that most likely build the project; several if they tie."""
     files = [file for file in _outermost(top, recipe) if not any(map(_ASIDE.fullmatch, file.relative_to(top).parts))]
-    if _other_system(top):  # then most are the build files of what it carries
+    if _other_system(top):  # then most of them belong to vendored code
         files = [file for file in files if re.search(r"(?i)cuda|nvcc", read_text(file))]
     ranks = {file: (not _mentions_cuda(file), len(file.parts), list(RECIPES).index(file.name)) for file in files}
     return [file for file in files if ranks[file] == min(ranks.values())]

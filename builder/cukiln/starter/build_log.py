@@ -66,7 +66,7 @@ def _draft(log: str, text: mmap.mmap, summary: Summary) -> Draft:
     for arch in summary.archs:
         with suppress(ValueError):
             draft.archs.append(Arch.of(arch).target)
-    # Rawhide is known by the release that it became, which the package's tag gives.
+    # Rawhide has no release number of its own, so take the one in the package's dist tag.
     for spelling in (summary.toolchain.get("chroot", ""), *re.findall(r"\.((?:fc|el|amzn)\d+)", identity[2])):
         with suppress(ValueError):
             draft.distros = draft.distros or [find_distro(spelling).id]

@@ -32,7 +32,7 @@ class Draft:
     distros: list[str] = field(default_factory=list)
     python: list[str] = field(default_factory=list)
     uses_torch: bool = False
-    uses_cmake: bool = False  # of a Python project, which is asked only if so
+    uses_cmake: bool = False  # for a Python project; only then is its build system run
     build_requires: list[str] = field(default_factory=list)
     options: dict[str, object] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)  # the project's own variables or options
@@ -40,7 +40,7 @@ class Draft:
     extra_dependencies: list[dict[str, str]] = field(default_factory=list)
     sources: list[dict[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what the user should check
-    doubts: list[str] = field(default_factory=list)  # further notes, which an answer of the build system settles
+    doubts: list[str] = field(default_factory=list)  # notes that are dropped once the build system has been run
 
     @property
     def recipe(self) -> str:

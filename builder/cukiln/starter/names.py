@@ -45,7 +45,7 @@ HEADERS = {
     "profiler-api": r"cuda_profiler_api\.h|cudaProfiler\.h",
     "zlib": r"zlib\.h",
 }
-# How the symbols of the libraries start that projects forget to link. glibc took in pthread, dl and rt only with 2.34.
+# Symbol prefixes of the libraries that projects forget to link. pthread, dl and rt are part of glibc only from 2.34.
 _SYMBOLS = {
     "cublasLt": r"cublasLt[A-Z]",
     **{

@@ -21,20 +21,20 @@ from cukiln.toolchain import environments
 from cukiln.toolchain.build_root import with_distro_layout
 from cukiln.toolchain.lockfile import Lock
 
-SECONDS = 900  # for one question; a Makefile can do anything while it is read
+SECONDS = 900  # the time limit for one run; a Makefile can run any code while it is read
 
 
 class Prober:
-    """Asks all the questions about one project. Its code runs on a copy of the source, with no network."""
+    """Runs one project's build system, as often as needed, on a copy of the source and with no network."""
 
     def __init__(self, stack: ExitStack, lock: Lock | None = None) -> None:
-        """What it has fetched and made stays until the stack is closed. With `lock`, it asks with those pins."""
+        """Its downloads and scratch files stay until the stack is closed. With `lock`, it uses those pins."""
         self._stack, self._scratch = stack, stack.enter_context(scratch_dir())
         self._lock = lock and stack.enter_context(lock.in_use())
         self.answers = 0
 
     def _lock_for(self, matrix: Matrix) -> Lock:
-        """A lock that is never written. It keeps its pins from one question to the next."""
+        """A lock that is never written to disk. It keeps its pins from one run to the next."""
         if not self._lock or self._lock.matrix.package.sources != matrix.package.sources:
             lock = self._stack.enter_context(Lock(matrix, update=True).in_use())
             lock.file = self._lock.file if self._lock else lock.file
@@ -46,7 +46,7 @@ class Prober:
         return toolchain_of(self._lock_for(matrix), matrix.cells[0])
 
     def ask(self, matrix: Matrix) -> Answer:
-        """Ask about the matrix's first cell."""
+        """Run the build system for the matrix's first cell, and return what it reports."""
         cell, lock, home = matrix.cells[0], self._lock_for(matrix), self._scratch / f"question-{self.answers}"
         files = Renderer(matrix, lock, sources=True).render(cell).files | {KIT: kit_archive()}  # with the probe
         inputs = lay_out(files, home / "inputs", lock.epoch)
@@ -57,7 +57,7 @@ class Prober:
         session = Session(matrix, lock, self._scratch, cores=1, memory=0)
         sandbox = additions_for(session).added_to(sandbox, cell, home)
         env = {"PYTHONPATH": f"{INPUTS}/{KIT}", "CXX": "g++", "CXXFLAGS": cxxflags(cell.cpu), "LDFLAGS": LDFLAGS}
-        # CMake remembers what it has found out about the compilers. Meson is quicker with its bytecode.
+        # Keep a directory between runs: for CMake's compiler checks, or for Meson's bytecode.
         (kept := self._scratch / f"build-{cell.cuda}").mkdir(exist_ok=True)
         write = {f"{ROOT}/{WORK}/build": kept} if matrix.package.recipe == "cmake" else {"/var/cache": kept}
         env |= {"PYTHONPYCACHEPREFIX": "/var/cache"} if matrix.package.recipe == "meson" else {}

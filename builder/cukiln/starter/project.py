@@ -118,7 +118,7 @@ def _used(commands: list[tuple[str, list[str]]]) -> set[str]:
             used.add(words[0].lower())
         linked = name == "target_link_libraries"
         used.update(word.lower().removeprefix("cuda::") for word in words[1:] if linked or word.startswith("CUDA::"))
-    # A target of the project's own, or of a tree that it carries, is no dependency.
+    # The project's own targets, and those of its vendored code, are not dependencies.
     return used - {words[0].lower() for name, words in commands if name == "add_library" and words}
 
 

@@ -36,7 +36,7 @@ _NEEDS_PYTHON = re.compile(r"(?i)(find_package\s*\(\s*(python|pybind11|nanobind)
 _EXPORTS = re.compile(r"(?i)install\s*\([^)]*(\bEXPORT\b|PUBLIC_HEADER|include|\.h(pp)?\b)|install_headers|pkgconfig")
 _USES_TORCH = re.compile(r"torch\.utils\b|(?i:find_package\s*\(\s*torch\b)")
 _NOT_ITS_OWN = re.compile(r"(?i)third.?party|3rdparty|extern(al)?|vendor|deps|tests?|examples?|bench\w*|build|\..*")
-# A module's name need not be its distribution's, and a guess might install a stranger's package.
+# A module's name need not be its package's, and a guess might install a stranger's package.
 _PLAINLY_NAMED = ("cffi", "cmake", "jinja2", "nanobind", "ninja", "numpy", "packaging", "psutil", "pybind11", "wheel")
 DISTRIBUTIONS = {"Cython": "cython", "setuptools_scm": "setuptools-scm", "skbuild": "scikit-build", "yaml": "pyyaml"}
 DISTRIBUTIONS |= {name: name for name in _PLAINLY_NAMED}

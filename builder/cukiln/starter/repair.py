@@ -49,7 +49,7 @@ def build_and_repair(
         results, count = repair.build(), len(repair.changes)
         for failed in [result for result in results if result.status == "failed"][:1]:
             repair.fix(failed)
-        if len(repair.changes) == count:  # otherwise every cell is built again, since an edit bears on all
+        if len(repair.changes) == count:  # otherwise every cell is built again, since an edit affects them all
             break
     return Repaired(repair.matrix, results, repair.changes)
 
@@ -117,7 +117,7 @@ class _Repair:
         try:
             (result,) = self.build(cell)
             why_not = "" if _is_further(Failure(self.matrix, result, self.out), failure, remedy) else "it did not help"
-        except (InputError, MachineError) as error:  # what it adds cannot be had
+        except (InputError, MachineError) as error:  # what the edit adds cannot be installed
             why_not = error.message.partition("\n")[0]
         new_roots = self._pinned_roots() - roots
         if why_not:

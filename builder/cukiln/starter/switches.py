@@ -8,7 +8,8 @@ _VERBS = {"build", "compile", "enable", "gen", "generate", "have", "include", "i
 _NEGATIONS = {"disable", "no", "skip", "without"}
 _FILLERS = {"support", "enable", "enabled", "backend"}
 _LINKAGE = re.compile(r"(shared|static)( (libs?|library|libraries|linking))?")
-_KINDS = {"clang", "force", "shared", "static", "system", "test"}  # before CUDA, none of these is a project's name
+# Words that may stand before CUDA in an option's name, and are not a project's name.
+_KINDS = {"clang", "force", "shared", "static", "system", "test"}
 _EXTRAS = re.compile(
     r"(unit)?test(s|ing|suite)?|examples?|samples?|demos?|tutorials?|bench(marks?)?|docs?|documentation|doxygen"
     r"|python3?|matlab|mex|octave|java|fortran|werror"

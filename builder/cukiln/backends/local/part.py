@@ -78,7 +78,9 @@ class _Survey:
         elif event == "compiled":
             self.has_compiled = True
         elif event == "left":
-            self._warn(f"{msgspec.convert(values, tuple[str])[0]} did not compile, and is left to the last step")
+            self._warn(
+                f"{msgspec.convert(values, tuple[str])[0]} did not compile, and is left to the final `build --parts`"
+            )
         elif self.turn.dealt.is_set() or event not in ("expect", "done"):
             self.tally.listen(self.cell.id, event, values)
         elif event == "expect":
@@ -93,7 +95,10 @@ class _Survey:
             self.is_repeated = True
         else:
             if self.calls < self.expected:
-                self._warn("its build cannot finish on placeholders; the last step compiles what it did not reach")
+                self._warn(
+                    "its build cannot finish with placeholder objects; the final `build --parts` compiles what "
+                    "this part did not reach"
+                )
             for event in self.turn.earlier:
                 event.wait()
             shares = self.owner.dealer.deal(self.owner.toolchain_for_dealing(self.cell), calls)
@@ -181,7 +186,9 @@ class LocalPart(Local):
         with shared.serving(home / BROKER, served), task.log.open("wb") as log:
             while not survey.surveys or survey.is_repeated:
                 if survey.surveys:
-                    session.progress.note(f"{cell.id} runs code that it compiles: listing again, with that compiled")
+                    session.progress.note(
+                        f"{cell.id} runs code that it compiles: compiling that code, and listing the compiles again"
+                    )
                 survey.begin()
                 top.mkdir(parents=True)
                 session.processes.run(sandbox.command(build_command(session.matrix, cell)), log)

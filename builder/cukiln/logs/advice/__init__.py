@@ -1,4 +1,4 @@
-"""Known errors and what to do about each. The YAML files beside this one list them; the first that fits counts."""
+"""Known errors and what to do about each. The YAML files beside this one list them; the first match wins."""
 
 import re
 from collections.abc import Collection

@@ -24,7 +24,7 @@ Role = Literal[
     "finished",  # a tool has done all its work: a success if the log ends here and nothing failed
     "last-line",  # as finished, for words that prove less; they count within `reach` lines of the end
     "project-built",  # as last-line, from a tool that indents its later steps' output and would report their failure
-    "tolerated",  # the failure before was forgiven
+    "tolerated",  # the preceding failure was ignored
     "restart",  # everything so far succeeded
     "succeeded",  # the whole build succeeded
     "cleaning-up",  # the whole build has run to its end, which is a success if nothing failed
