@@ -122,8 +122,8 @@ def test_a_part_takes_the_entries_that_its_run_used_and_no_link(tmp_path):
     [
         ("--part 0/2", "is not I/N"),
         ("--part 3/2", "is not I/N"),
-        ("--part 1/2 --parts p", "not with --parts"),
-        ("--part 1/2 --backend mock", "only with the local back end"),
+        ("--part 1/2 --parts p", "cannot be combined with --parts"),
+        ("--part 1/2 --backend mock", "needs the local back end"),
     ],
 )
 def test_refusals(cukiln, write_matrix, tmp_path, words, says):
