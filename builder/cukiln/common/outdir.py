@@ -52,9 +52,7 @@ class OutDir:
                 )
 
     def claim(self, names: Iterable[str]) -> None:
-        """Add names to the manifest before writing them, so that a killed run leaves no file that looks like the
-        user's.
-        """
+        """List names in the manifest before writing them, so a killed run's files still count as cukiln's."""
         names = set(names)
         self.check(names)
         for parent in {(self.path / name).parent for name in names}:

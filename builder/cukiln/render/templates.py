@@ -16,9 +16,7 @@ BUILT_IN = Path(cukiln.__file__).parent / "templates"
 
 
 def rpm_text(text: str) -> str:
-    """Escape text so that rpm shows it as it is. rpm looks for sections after expanding `%%`, hence the zero-width
-    space.
-    """
+    """Escape text for a spec. rpm looks for sections after expanding `%%`, hence the zero-width space."""
     return re.sub(r"(?m)^(\s*)([%#])|(?<=\\)$", "\\1\u200b\\2", text.replace("%", "%%"))
 
 

@@ -30,9 +30,7 @@ def limit(distro: Distro) -> str:
 
 
 def adjust(prefix: Path, limit: str | None, triple: str) -> None:
-    """Adjust a compiler's prefix for a distro's libstdc++. No `limit` means that the distro's is as new as the
-    compiler's.
-    """
+    """Adjust a compiler's prefix for a distro's libstdc++. With no `limit`, the distro's is new enough."""
     for archive in prefix.glob(f"lib/gcc/{triple}/*/libstdc++.a"):
         home = archive.parent
         versions = limit.removeprefix(LIMIT).split(",") if limit else libstdcxx_of(int(home.name.partition(".")[0]))

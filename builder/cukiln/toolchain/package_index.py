@@ -16,9 +16,7 @@ def pypi() -> str:
 
 
 def uv_settings(index: str | None) -> dict[str, str]:
-    """The environment for uv when it queries `index` and PyPI. uv caches URLs, so one with a secret turns its cache
-    off.
-    """
+    """uv's environment for `index` and PyPI. uv caches URLs, so one with a secret turns its cache off."""
     settings = {"UV_CACHE_DIR": str(cache_dir("downloads/uv")), "UV_DEFAULT_INDEX": pypi()}
     has_secret = any(address != public_url(address) for address in (pypi(), index or ""))
     return settings | ({"UV_NO_CACHE": "1"} if has_secret else {})

@@ -28,9 +28,7 @@ def sharing_groups(matrix: Matrix, cells: Sequence[Cell]) -> list[list[Cell]]:
 
 
 def deal_shards(matrix: Matrix, cells: Sequence[Cell], parts: int) -> list[tuple[Cell, ...]]:
-    """Distribute the groups over at most `parts` shards: the group with most archs first, each to the
-    lightest shard.
-    """
+    """Split the groups into at most `parts` shards: the one with most archs first, each to the lightest shard."""
     groups = sharing_groups(matrix, cells)
     weights = [len({key for cell in group for key in _compiles(matrix, cell)}) for group in groups]
     loads = [0] * min(parts, len(groups))

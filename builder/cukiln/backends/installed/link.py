@@ -75,9 +75,7 @@ class Linker:
             raise MachineError(f"cannot install {', '.join(wanted)}: {last_line(installed.output)}")
 
     def _may_need_toolkit(self) -> bool:
-        """Whether users would have a toolkit: they do if they link a static library, or an export that
-        mentions CUDA.
-        """
+        """Whether users would have a toolkit, because they link a static library or a CUDA export."""
         return self.loader.found.has_archives or self._exports_name(_USES_TOOLKIT)
 
     def _exports_name(self, pattern: re.Pattern[bytes]) -> bool:

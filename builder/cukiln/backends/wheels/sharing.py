@@ -50,9 +50,7 @@ class _Built(NamedTuple):
     any_torch: bool = False
 
     def is_free_of_difference(self, other: Cell) -> bool:
-        """Whether the wheel is independent of whatever differs between its cell and the other: Python, torch
-        or both.
-        """
+        """Whether the wheel is independent of the Python or torch in which the two cells differ."""
         own = self.done.task.cell
         any_python = any(tag.abi == "abi3" or tag.interpreter.startswith("py") for tag in self.tags)
         return (

@@ -53,9 +53,7 @@ def is_launcher(program: str) -> bool:
 
 
 def plain_path() -> str:
-    """PATH without the launchers, and without distros' links to ccache, which would cache twice and break
-    nvcc's probe.
-    """
+    """PATH without the launchers or distros' ccache links, which would cache twice and break nvcc's probe."""
     entries = os.environ.get("PATH", os.defpath).split(":")
     return ":".join(one for one in entries if "ccache" not in Path(one).parts[-2:] and not Path(one, _MARK).exists())
 

@@ -65,9 +65,7 @@ class Headers:
         return reached
 
     def public(self) -> list[str]:
-        """The headers that users include: those that no other header includes, or that form a cycle which none
-        includes.
-        """
+        """The headers that users include: those, or cycles of those, that no other header includes."""
         included = {one for header, some in self.includes.items() for one in some if one != header}
         public = [header for header in self.names if header not in included]
         reached = set(self.reach(public))

@@ -1,6 +1,4 @@
-"""Check the packages' kernels: that they were packaged, that each uses its own runtime, and who must
-device-link them.
-"""
+"""Check that the kernels were packaged, that each uses its own runtime, and who must device-link them."""
 
 from __future__ import annotations
 

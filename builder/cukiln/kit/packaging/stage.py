@@ -183,9 +183,7 @@ def install(root: Path, layout: Layout) -> None:
 
 
 def _trigger(component: str) -> str:
-    """A regular expression that matches one of a component's files, so that rpm runs the dependency generator
-    for it.
-    """
+    """A pattern for one of a component's files, so that rpm runs the dependency generator for it."""
 
     def files(name: str) -> list[Path]:
         return [path.relative_to(STAGE / name) for path in entries(STAGE / name) if not is_directory(path)]
@@ -215,9 +213,7 @@ def _as_installed(root: Path, path: Path) -> list[Path]:
 
 
 def write_lists(root: Path, layout: Layout) -> None:
-    """Write each tree's `%files` list to .kit/<component>.files, and without the sonames that the spec names to
-    .others.
-    """
+    """Write each tree's `%files` list to .kit/<component>.files and, without the spec's sonames, to .others."""
     system, marks = _system_directories(), Marks.load()
     named = (
         {_listed(layout.libdir / soname) for soname in SONAMES.read_text(encoding="utf-8").split()}

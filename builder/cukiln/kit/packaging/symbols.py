@@ -50,9 +50,7 @@ def cuda_exports(binary: Path) -> Exports | None:
 
 
 def protect(binary: Path, offsets: list[int]) -> None:
-    """Give these functions protected visibility: the binary's own calls stay inside it, and others can still
-    call them.
-    """
+    """Give these functions protected visibility, so that the binary's own calls stay inside it."""
     with binary.open("r+b") as file:
         for offset in offsets:
             file.seek(offset)

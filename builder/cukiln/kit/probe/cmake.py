@@ -60,9 +60,7 @@ def _unversioned(library: Path) -> str:
 
 
 def _forget_all_but_compilers() -> None:
-    """Clear the build directory except for the compiler checks, which take most of the time when init
-    configures again.
-    """
+    """Clear the build directory except for the compiler checks, which are slow to repeat."""
     kept = (found[0] for found in _ENTRY.finditer(_cache()) if re.match(r"CMAKE_\w+:(INTERNAL|FILEPATH)", found[0]))
     if _CACHE.exists():
         _CACHE.write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")

@@ -76,9 +76,7 @@ def _is_aside(name: str) -> bool:
 
 
 def _headers(commands: Sequence[Command], libraries: Sequence[Path], top: Path) -> list[Path]:
-    """The public headers: an `include` directory, those named after a library, or those that programs use; and their
-    includes.
-    """
+    """The public headers and their includes: `include/`, those named after a library, or those programs use."""
     search = _search_path(commands, top)
     usual = [directory / name for directory in search for name in ("include", "inc")]
     if home := next((path for path in usual if any(_headers_under(path))), None):

@@ -54,9 +54,7 @@ class Watch:
         self._lock = threading.Lock()
 
     def warning(self, event: str, cwd: str, source: str, output: str | None, *archs: list[str]) -> str | None:
-        """The warning, if any, for a call whose `native` flag was removed, or that is about to compile for some
-        "archs".
-        """
+        """The warning, if any, for a call that lost a `native` flag, or is about to compile for some archs."""
         if any(is_probe(str(Path(cwd, file)), str(self.root)) for file in (source, output or "x", "x")):
             return None
         with self._lock:

@@ -30,9 +30,7 @@ def split_arguments(arguments: Sequence[str]) -> tuple[str | None, str | None, l
 
 
 def offer_build_directory(named: str | None, kit: list[str]) -> None:
-    """Let the spec run make afterwards, here or in the build directory, and find that directory under the name
-    it gave.
-    """
+    """Let the spec run make here or in the build directory, and find that directory by the name it gave."""
     if named and (link := Path(named)).resolve() not in (Path.cwd(), BUILD.resolve()):
         if link.is_dir() and not link.is_symlink() and not any(link.iterdir()):
             link.rmdir()

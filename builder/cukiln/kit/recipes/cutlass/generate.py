@@ -50,9 +50,7 @@ def _matcher(patterns: list[str]) -> Callable[[str], list[str]]:
 
 
 def _substitute(template: str, values: dict[str, str]) -> str:
-    """A faster version of upstream's SubstituteTemplate, whose regular expressions take half of the
-    generator's time.
-    """
+    """A faster version of upstream's SubstituteTemplate, which takes half of the generator's time."""
     text, before = template, None
     while text != before and "${" in text:
         before = text
