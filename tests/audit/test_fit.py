@@ -9,9 +9,10 @@ import pytest
 from cukiln.audit import audit
 from cukiln.audit.device import Module
 from cukiln.audit.drivers import driver_needs
-from cukiln.kit.cpu import AARCH64
+from cukiln.kit.cpu import AARCH64, X86_64
 from cukiln.kit.packaging import kernels
 from cukiln.kit.packaging.tree import place
+from cukiln.matrix.facts import find_distro
 
 LIB = "usr/lib/x86_64-linux-gnu"
 LICENCE = {"usr/share/doc/demo/copyright": b"MIT"}
@@ -20,9 +21,9 @@ needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 
 @pytest.fixture
 def found(make_deb):
-    def run(files, control=""):
+    def run(files, control="", cpu=X86_64):
         package = make_deb(LICENCE | files, control=f"Package: demo\n{control}")
-        findings = audit([package], whole=True, distro="debian-12").findings
+        findings = audit([package], whole=True, distro=find_distro("debian-12").on(cpu)).findings
         return [(one.severity, one.kind) for one in findings if one.kind != "libstdcxx-too-new"]
 
     return run
@@ -52,8 +53,8 @@ def test_a_library_is_held_against_the_cpu_of_its_package(found, tmp_path):
     x86 = library(tmp_path / "libzfp.so.1")
     arm = x86[:18] + AARCH64.elf_machine.to_bytes(2, "little") + x86[20:]
     place = "usr/lib/aarch64-linux-gnu/libzfp.so.1"
-    assert found({place: arm}, "Architecture: arm64\n") == [("warning", "soname-taken")]
-    assert ("warning", "other-cpu") in found({place: x86}, "Architecture: arm64\n")
+    assert found({place: arm}, "Architecture: arm64\n", AARCH64) == [("warning", "soname-taken")]
+    assert ("warning", "other-cpu") in found({place: x86}, "Architecture: arm64\n", AARCH64)
     assert found({"opt/x/lib/libzfp.so.1": arm}, "Architecture: amd64\n") == [("warning", "other-cpu")]
 
 

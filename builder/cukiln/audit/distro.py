@@ -22,10 +22,23 @@ def distro_findings(found: Inventory, distro: Distro, whole: bool) -> Iterator[F
     main = min(found.packages, key=lambda package: len(package.headers.get("name", "")))
     if whole:
         yield from _licence_findings(found, main)
+        yield from _cpu_findings(found, distro)
     if distro.format in _LIBDIR:
         yield from _vendored_findings(found, distro, main, "error" if whole else "warning")
         yield from _directory_findings(found, _libdir(found, distro.format))
         yield from _soname_findings(found, distro)
+
+
+def _cpu_findings(found: Inventory, distro: Distro) -> Iterator[Finding]:
+    for package in (one for one in found.packages if one.cpu not in (None, distro.cpu)):
+        name = package.headers.get("name", "")
+        yield Finding(
+            kind="other-cpu",
+            severity="error",
+            file=name,
+            text=f"{name} is a package for {package.cpu}, but the cell is for {distro.cpu}",
+            hint="check the chroot or the image, and any template that names a CPU",
+        )
 
 
 def _libdir(found: Inventory, kind: str) -> str:

@@ -53,6 +53,21 @@ def test_success(cukiln, copr, gemm, built, result, tmp_path):
     assert not any(credentials for path, credentials in copr.requests if path.startswith("/results"))
 
 
+def test_each_cpu_has_its_own_chroot_and_repository(cukiln, copr, gemm, result):
+    copr.chroots.append("alma+epel-9-aarch64")
+    assert cukiln(*gemm("copr", "cpus: [x86_64, aarch64]")).exit_code == 1
+    assert copr.projects["packager/gemm"] == {
+        EL9: [f"{NVIDIA}/rhel9/x86_64"],
+        "alma+epel-9-aarch64": [f"{NVIDIA}/rhel9/sbsa"],
+    }
+    assert [(build.chroot, b"aarch64" in build.content[:9000]) for build in copr.builds] == [
+        (EL9, False),
+        ("alma+epel-9-aarch64", True),
+    ]
+    assert result("el9-x86_64").status == "ok"
+    assert "is a package for x86_64, but the cell is for aarch64" in result("el9-aarch64").error  # all that it has
+
+
 def test_one_failed_chroot_in_a_project_that_keeps_its_settings(cukiln, copr, gemm, result):
     copr.projects["@gpu/libs"] = {"fedora-43-x86_64": [], EL9: ["copr://a/b"]}
     copr.states[EL10] = ["running", "failed"]
