@@ -182,6 +182,8 @@ def test_the_hint_is_about_this_platform(hint, log, words):
         "a.c:1:1: error: expected ';' before 'tile'",
         "ValueError: unknown kernel family",
         "the tiles cannot be joined",
+        "Get:1 Ubuntu focal InRelease\nerror: WORKSPACE.bazel: No such file or directory",
+        "error[E0277]: the trait bound is not satisfied\n  = help: the following other types implement trait `A`:",
         "Using cached a-1.tar.gz\nBuilding wheel for b (setup.py)\nerror: subprocess-exited-with-error\nKeyError: 1",
         "E   ImportError: cannot import name 'tile'\n___ test_b.py ___\nHint: make sure your tests have names.",
         "C:\\a.cpp(1): fatal error C1083: Cannot open include file: 'zlib.h': No such file or directory",

@@ -10,7 +10,7 @@ _FILE = r"([\w./+-]+)"
 _QUOTE = "['\"`‘’]"  # noqa: RUF001
 # Each expression has one group, for the name. The first that fits counts.
 _PHRASES: tuple[tuple["Sort", str], ...] = (
-    ("header", rf"error ?: {_FILE}: No such file"),
+    ("header", rf"(?:fatal error ?|[\d)]: error ?): {_FILE}: No such file"),
     ("header", rf"error ?: '{_FILE}' file not found"),
     ("header", rf"(?:annot open (?:source|include) file:?|C1083: [^:]+:) ?['\"“]{_FILE}"),
     ("header", r"configure: error: .*?([\w/+-]+\.h)\b"),

@@ -23,6 +23,7 @@ _ADVICE = re.compile(
 _EMPTY_ADVICE = re.compile(
     rb"(?i)see above|usually indicates|--verbose|-v to see|bug report|--stacktrace|own risk"
     rb"|--explain|--help|full log|--debug|-X switch|--trace|upgrade pip|valid Python names|installation prefix of"
+    rb"|other types implement"
 )
 _LABEL = re.compile(rb"(?i)(?:hint|help|suggestion|tip|please)\b")
 _FLAG_OR_PROJECT = re.compile(rb" \[[^][]*\]$")

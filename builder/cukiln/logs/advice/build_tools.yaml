@@ -229,5 +229,6 @@
   hint: git asks for a login when a repository is private, and also when it does not exist. Check the URL, or give the builder a token.
   example: "fatal: could not read Username for 'https://example.org': No such device or address"
 - says: "(?:returned error: |ERROR |HTTP Error )404"
+  unless: "/simple/"
   hint: The server answered, so the network works and the path is wrong. The version in the URL may have no tag or release, or the file has moved.
   example: "curl: (22) The requested URL returned error: 404"

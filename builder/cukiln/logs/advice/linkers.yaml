@@ -51,6 +51,12 @@
 - says: "(?:reference to '|symbol:? |^\"_)((?:MPI|mpi|ompi)_\\w+)"
   hint: "{1} is in the MPI library. Link with its wrapper (mpicc, mpicxx or mpifort), or in CMake to MPI::MPI_CXX."
   example: "a.o: undefined reference to `MPI_Init'"
+- says: "(?:reference to '|symbol: )__wrap_(\\w+)"
+  hint: The link has the flag --wrap={1}, which sends calls of {1} to __wrap_{1}. Link the file that defines that function, or drop the flag.
+  example: "a.o: undefined reference to `__wrap_malloc'"
+- says: "(?:reference to '|symbol: |^\")absl::"
+  hint: That symbol is Abseil's, which Protobuf (from release 22 on) and gRPC need too. Link what `pkg-config --libs protobuf` prints, or their CMake targets, which bring in the Abseil of the right release.
+  example: "a.o: undefined reference to `absl::lts_20240116::log_internal::LogMessage::Flush()'"
 - says: "(?:reference to '|symbol: |^\")(cv::\\w+)"
   hint: The OpenCV module that has {1} is not linked, or is of another release than the headers. Add `pkg-config --libs opencv4` (in CMake, ${OpenCV_LIBS}) to {link}.
   example: "a.o: undefined reference to `cv::imread(std::string const&, int)'"
@@ -151,6 +157,13 @@
 - says: "cannot find (/\\S*[^/\\s]): (?:file format not recognized|Is a directory)"
   hint: The link command names the directory {1} as if it were a file. Write -L before it; a variable that should hold a library or a flag may hold only its directory.
   example: "/usr/bin/ld: cannot find /opt/tiny/lib: file format not recognized"
+- says: "cannot find -l(GL|GLU|GLEW)\\b"
+  under: [mingw]
+  hint: "-l{1} is the library's name on Linux. On Windows, write -lopengl32 for -lGL, -lglu32 for -lGLU and -lglew32 for -lGLEW."
+  example: "mingw/bin/ld.exe: cannot find -lGL"
+- says: "cannot find (crt(?:begin|end)\\w*\\.o|-lgcc)\\b"
+  hint: "{1} is part of GCC, which Clang and Intel's compilers also link with. Install GCC for this target, or name its installation with --gcc-toolchain."
+  example: "/usr/bin/ld: cannot find crtbeginS.o: No such file or directory"
 - says: "cannot find -l(opengl32|gdi32|user32|kernel32|ws2_32|winmm|shell32|mingw32)\\b"
   not-under: [windows, mingw]
   hint: "{1} is a library of Windows, so these link flags were written for MinGW. Give this platform its own, such as -lGL for -lopengl32."

@@ -88,9 +88,12 @@
 - says: "satisfies the requirement ([\\w.-]+)\\S*[=<>].*\\(from versions: \\d"
   hint: pip lists only the releases of {1} that can be installed on this Python and platform. Pin one of those, or use the Python that the pin was made for.
   example: "ERROR: Could not find a version that satisfies the requirement tiny==9 (from versions: 1.0, 2.0)"
+- says: "Cannot install ([\\w.-]+)==\\S+, \\1==\\S+, \\1=="
+  hint: pip tried many releases of {1}, and each needs the package that is named under "The conflict is caused by". That one has no release for this Python and platform, or none that your other requirements allow.
+  example: "ERROR: Cannot install a==1, a==2, a==3 and a==4 because these package versions have conflicting dependencies."
 - says: "ResolutionImpossible|ERROR: Cannot install .*"
   near: "The conflict is caused by|conflicting dependencies|ResolutionImpossible"
-  hint: Two requirements allow no common version of one package; they are listed under "The conflict is caused by". Remove your own pin of that package, and let pip choose.
+  hint: No version of one package that this Python can install satisfies all the requirements under "The conflict is caused by". If one of them is your own pin, remove or loosen it.
   example: "ERROR: Cannot install a==1 and b==2 because these package versions have conflicting dependencies."
 - says: "suitable TLS CA certificate bundle"
   hint: One of the variables CURL_CA_BUNDLE, REQUESTS_CA_BUNDLE and PIP_CERT names this missing file. Unset it, and pip uses its own certificates.
@@ -102,6 +105,10 @@
   near: "Long Path support|enable-long-paths|: '[A-Z]:[^']{270}"
   hint: The path is longer than Windows's 260 characters. Set LongPathsEnabled in the registry, or install into an environment with a short path.
   example: "ERROR: Could not install packages due to an OSError\nHINT: This system does not have Windows Long Path support enabled."
+- says: "/(?:usr|opt|Library)/\\S*(?:site|dist)-packages.*Permission denied|Permission denied: '/(?:usr|opt|Library)/\\S*-packages"
+  not-under: [cukiln, rpm, deb]
+  hint: This installs into the system's Python, which only root may change. Make a virtual environment and install there, or pass --user.
+  example: "error: could not create '/usr/local/lib/python3/dist-packages/tiny': Permission denied"
 - says: "\\[WinError 5\\]"
   hint: Windows denies this when the file is in use, or when the Python belongs to all users. End the programs that run from it, or install into a venv of your own.
   example: "ERROR: Could not install packages due to an OSError: [WinError 5] Access is denied"
