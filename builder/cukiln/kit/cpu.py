@@ -15,6 +15,7 @@ class Cpu(NamedTuple):
     elf_machine: int
     loader: str  # the dynamic loader's path
     hardening: str  # GCC's option that protects returns and indirect jumps
+    newer_level: str  # a value for -march that nearly all machines with a GPU can run
 
     def __str__(self) -> str:
         return self.name
@@ -40,7 +41,9 @@ class Cpu(NamedTuple):
         return f"{self.triple}/sysroot"
 
 
-X86_64 = Cpu("x86_64", "amd64", "x86_64", "linux-64", "x86-64", 62, "/lib64/ld-linux-x86-64.so.2", "-fcf-protection")
+X86_64 = Cpu(
+    "x86_64", "amd64", "x86_64", "linux-64", "x86-64", 62, "/lib64/ld-linux-x86-64.so.2", "-fcf-protection", "x86-64-v3"
+)
 AARCH64 = Cpu(
     "aarch64",
     "arm64",
@@ -50,6 +53,7 @@ AARCH64 = Cpu(
     183,
     "/lib/ld-linux-aarch64.so.1",
     "-mbranch-protection=standard",
+    "armv8.2-a",
 )
 CPUS = {cpu.name: cpu for cpu in (X86_64, AARCH64)}
 MULTIARCH = "|".join(cpu.multiarch for cpu in CPUS.values())  # a regular expression

@@ -14,6 +14,7 @@ from typing import Any
 from ..arch import Arch
 from ..compiler.rewrite import NATIVE_CPU, NATIVE_GPU
 from ..compiler.settings import Settings
+from ..cpu import this_cpu
 from ..description import WORK, Description
 from ..engine.client import Client
 from ..engine.paths import is_probe
@@ -23,7 +24,7 @@ from .project import text_of
 
 _NATIVE = {
     NATIVE_CPU: "is compiled without its -march=native or -mtune=native, so that the package runs on other CPUs; "
-    "if the code needs newer instructions, patch in a level such as -march=x86-64-v3, "
+    f"if the code needs newer instructions, patch in a level such as -march={this_cpu().newer_level}, "
     "or set options.keep_native",
     NATIVE_GPU: "is compiled for the cell's archs in place of its -arch=native, which means the build machine's GPU",
 }
