@@ -1,7 +1,8 @@
-"""Build a matrix as one job, then as parts and a last step. Run it on an idle machine; docs/speed.md has the method.
+"""Build a matrix as parts and a last step, then as one job. Run it on an idle machine; docs/speed.md has the method.
 
-python benchmarks/parts_speed.py cutlass-3.5 --kernels 300 --seed 7
-python benchmarks/parts_speed.py examples/llama-cpp/matrix.yaml --archs "75 80 86 89 90 100 120"
+python benchmarks/parts_speed.py cutlass-3.5 --kernels 400 --seed 7
+python benchmarks/parts_speed.py benchmarks/matrices/ggml.yaml
+python benchmarks/parts_speed.py benchmarks/matrices/mamba.yaml --archs "75 80 86 89 90 100 120"
 """
 
 import argparse
@@ -30,7 +31,9 @@ from cukiln.toolchain.lockfile import Lock
 
 def copied(file: Path, work: Path, axes: dict[str, str]) -> Path:
     """A copy of a matrix's directory, with some of its axes replaced."""
-    copy = shutil.copytree(file.parent, work / "project", ignore=shutil.ignore_patterns("out")) / file.name
+    copy = (
+        shutil.copytree(file.parent, work / "project", symlinks=True, ignore=shutil.ignore_patterns("out")) / file.name
+    )
     copy.write_text(json.dumps(yaml.load(copy.read_bytes(), yaml.BaseLoader) | axes))
     return copy
 
@@ -75,12 +78,14 @@ def results(file: Path, out: Path) -> list[Result]:
 
 def run(file: Path, parts: int, cores: int, work: Path) -> None:
     download(file)
-    one = runner(file, "one job", cores, "--out", work / "one")
     costs = [
         runner(file, f"part {number}", cores, "--part", f"{number}/{parts}", "--out", work / "parts" / str(number))
         for number in range(1, parts + 1)
     ]
+    # The trial of a wheel installs its requirements, which is not to be timed either.
+    runner(file, "warm-up", cores, "--parts", work / "parts", "--out", work / "warm-up")
     last = runner(file, "last step", cores, "--parts", work / "parts", "--out", work / "last")
+    one = runner(file, "one job", cores, "--out", work / "one")
 
     slowest, cpu = max(cost.wall for cost in costs), [cost.cpu for cost in costs]
     size = sum(path.stat().st_size for path in (work / "parts").rglob("*.cukiln-part"))

@@ -44,7 +44,7 @@ class Reach(NamedTuple):
         return self.own < 2 and not (self.kernels or self.others or self.libraries)
 
     def device_seconds(self) -> float:
-        return 1 + self._parsing() + (self.own + self.kernels) / _KIB_A_SECOND
+        return 1 + self._parsing() + (self.own + 2 * self.kernels) / _KIB_A_SECOND  # headers hold templates
 
     def host_seconds(self) -> float:
         """Of a CUDA source, which both cudafe++ and the host compiler read."""
