@@ -21,7 +21,7 @@ from .recipes.watch import watched_engine
 _PLACED = WORK / "placed"
 
 
-def build(toolkit: str, root: Path, command: list[str]) -> int:
+def build(toolkit: str, root: Path, command: list[str]) -> None:
     os.environ["PATH"] = f"{toolkit}/bin:{os.environ['PATH']}"
     inputs = Path(os.environ.pop("PYTHONPATH")).parent  # PYTHONPATH names kit.pyz, which is among the spec's sources
     description = Description.read(inputs / "build.json")
@@ -35,7 +35,7 @@ def build(toolkit: str, root: Path, command: list[str]) -> int:
     with watched_engine(description, root) as running:
         if code := subprocess.call(command, env=running.env):
             downloads.report(description)
-    return code
+            sys.exit(code)
 
 
 def installed(build_root: Path) -> None:
@@ -56,7 +56,8 @@ if __name__ == "__main__":
     phase, *arguments = sys.argv[1:]
     if phase == "build":
         try:
-            sys.exit(build(arguments[0], Path(arguments[1]), arguments[2:]))
+            build(arguments[0], Path(arguments[1]), arguments[2:])
         except KitError as error:
             sys.exit(f"error: {error}")
-    installed(Path(arguments[0]))
+    else:
+        installed(Path(arguments[0]))

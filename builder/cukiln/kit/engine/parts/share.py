@@ -34,7 +34,7 @@ def surveying(env: dict[str, str], calls: int) -> Iterator[None]:
         yield
     except Surveyed:
         pass
-    except Exception as error:  # a later step may well fail on placeholders
+    except (Exception, SystemExit) as error:  # a later step may well fail on placeholders
         if not any(read_notes()):
             raise
         print(f"The survey has ended: {error}", file=sys.stderr)
