@@ -12,7 +12,7 @@ import time
 import psutil
 import pytest
 
-from cukiln import load_matrix
+from cukiln import load_matrix, read_result
 from cukiln.common.cache import STORE
 from cukiln.common.files import file_sha256
 from cukiln.toolchain import environments
@@ -56,9 +56,10 @@ def project(mini, tmp_path, warm_downloads):
 @pytest.fixture
 def right(project, package_hashes, known={}):  # noqa: B006 (one clean build serves every test)
     if not known:
-        started = time.monotonic()
         project.build("--no-cache")
-        known.update(hashes=package_hashes(project.out), seconds=time.monotonic() - started)
+        timings = read_result(project.out / CELL).timings  # these leave out the wait for downloads
+        seconds = max(one.started + one.seconds for one in timings) - min(one.started for one in timings)
+        known.update(hashes=package_hashes(project.out), seconds=seconds + 3)
         shutil.rmtree(project.out)
     return known
 
@@ -68,11 +69,12 @@ def test_fifty_kills_lose_nothing(project, right, package_hashes):
     (project.out / CELL).mkdir(parents=True)
     (project.out / CELL / "notes.txt").write_text("mine")
     result = project.out / CELL / "result.json"
-    kills = 0
+    kills, window = 0, 0.6 * right["seconds"]
     while kills < 50:
-        process = project.start()
+        process, started = project.start(), time.monotonic()
         try:
-            process.wait(rng.uniform(0, 0.6 * right["seconds"]))
+            process.wait(rng.uniform(0, window))
+            window = min(window, time.monotonic() - started)  # the machine may be less busy by now
         except subprocess.TimeoutExpired:
             process.send_signal(rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGINT]))
             kills += 1

@@ -63,7 +63,10 @@ def test_a_git_source_says_what_it_was_made_from(spec):
 def test_the_kit_is_source_with_its_licence():
     with zipfile.ZipFile(io.BytesIO(kit_archive())) as kit:
         assert kit.read("LICENSE") == (ROOT / "LICENSE").read_bytes()
-        assert {name for name in kit.namelist() if not name.endswith((".py", ".h", ".cpp"))} == {"LICENSE", "README"}
+        assert {name for name in kit.namelist() if not name.endswith((".py", ".h", ".c", ".cpp"))} == {
+            "LICENSE",
+            "README",
+        }
 
 
 @pytest.mark.parametrize(("newest", "names"), [("4.1.0", ["4.2.0-1", "4.1.0-1"]), ("4.2.0", ["4.2.0-1"])])
