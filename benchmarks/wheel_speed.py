@@ -93,13 +93,15 @@ def main() -> None:
         plain, cached, ours = [], [], Cost()
         for index, cell in enumerate(matrix.cells):  # the recipes take turns, because a shared machine's speed drifts
             plain.append(show(f"  A {' '.join(cell.tags[3:])}", pip.wheel(cell, ccache=False)))
-            cached.append(show(f"  B {' '.join(cell.tags[3:])}", pip.wheel(cell, ccache=True)))
+            if len(matrix.cells) > 1:  # for one cell, a cold cache only adds time
+                cached.append(show(f"  B {' '.join(cell.tags[3:])}", pip.wheel(cell, ccache=True)))
             if index == (len(matrix.cells) - 1) // 2:
                 ours, _, result, _ = project.cukiln(matrix, "cache")
                 show("C, the matrix", ours)
                 print(same_code(sorted(pip.wheels.iterdir())[:1], result), flush=True)
         ratio("A / C", show("A, the matrix", reduce(Cost.plus, plain)), ours)
-        ratio("B / C", show("B, the matrix", reduce(Cost.plus, cached)), ours)
+        if cached:
+            ratio("B / C", show("B, the matrix", reduce(Cost.plus, cached)), ours)
 
 
 if __name__ == "__main__":

@@ -260,6 +260,17 @@ def test_a_project_can_write_only_to_its_own_part_of_the_cache(tmp_path, write_m
     assert compiled(first.build()) == set()
 
 
+def test_the_result_names_the_headers_that_cost_most(tmp_path, write_matrix):
+    project = Project(tmp_path / "p", write_matrix)
+    project.recipe = "make"
+    project.write("last/wrapper.h", "#include <map>\n")
+    project.write("src/k.cu", '#include "wrapper.h"\n__global__ void k() {}\n')
+    project.write("src/l.cu", "#include <map>\n__global__ void l() {}\n")
+    library, wrapper = project.build().headers
+    assert (Path(library.name).name, library.files, wrapper.name, wrapper.files) == ("map", 2, "last/wrapper.h", 1)
+    assert library.size == pytest.approx(2 * wrapper.size, rel=0.01)
+
+
 class Storage(BaseHTTPRequestHandler):
     """The protocol of ccache's HTTP storage."""
 

@@ -4,7 +4,7 @@ from cukiln.common.findings import Finding
 from cukiln.compare.cells import read_run
 from cukiln.report.kernels import kernel_rows
 from cukiln.report.timeline import lay_out_jobs
-from cukiln.results.model import Plan, Timing, Unit
+from cukiln.results.model import HeaderCost, Plan, Timing, Unit
 
 
 def test_only_a_report_is_overwritten(make, cukiln):
@@ -40,6 +40,15 @@ def test_shared_jobs_are_drawn_once_and_pauses_are_cut(make):
     timeline = lay_out_jobs(read_run(make.root / "out").values())
     assert sorted((bar.start, bar.lane) for bar in timeline.bars) == [(0, 0), (5, 1), (10, 0), (17, 0)]
     assert (timeline.seconds, timeline.cpu_seconds) == (20, {"cuda": 9, "host": 8, "package": 2})
+
+
+def test_a_header_is_shown_as_in_the_cell_where_it_costs_most(make, cukiln):
+    make.cell("out", headers=(HeaderCost("torch/extension.h", 7, 70_000_000), HeaderCost("<b>.h", 1, 2000)))
+    jobs = (Timing("HOST a", 1, 1, 1, 1),)
+    make.cell("out", id="cu13.0-fat-el8", timings=jobs, headers=(HeaderCost("torch/extension.h", 1, 10_000_000),))
+    assert cukiln("report", make.root / "out").exit_code == 0
+    page = (make.root / "out/report.html").read_text(encoding="utf-8")
+    assert "<td>torch/extension.h</td><td>7</td><td>70.0 MB</td></tr>\n<tr><td>&lt;b&gt;.h</td><td>1</td>" in page
 
 
 def test_a_kernel_is_charged_its_share_of_its_batch(make):

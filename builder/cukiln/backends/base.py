@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 from cukiln.errors import CukilnError
 from cukiln.kit.process import Processes
 from cukiln.matrix.model import Cell, Matrix
-from cukiln.results.model import Plan, Result, Timing
+from cukiln.results.model import HeaderCost, Plan, Result, Timing
 from cukiln.toolchain.lockfile import Lock
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ class Done:
     timings: tuple[Timing, ...] = ()
     # Opens a real root of the cell's distro, given a log. The packages are installed there before the cell is `ok`.
     open_root: "Callable[[Path], AbstractContextManager[System]] | None" = None
+    headers: tuple[HeaderCost, ...] = ()
 
 
 class Backend(Protocol):

@@ -49,6 +49,7 @@ def collect(done: Done, pending: Result, directory: CellDirectory, session: Sess
         packages=tuple(PackageFile(path.name, path.stat().st_size, file_sha256(path)) for path in packages),
         plan=done.plan,
         timings=done.timings,
+        headers=done.headers,
         cause=analysis.cause and replace(analysis.cause, file=LOG),
         findings=tuple(replace(finding, file=LOG) for finding in analysis.findings),
         audit=report,

@@ -1,11 +1,11 @@
-"""A run's jobs, laid out in lanes."""
+"""A run's jobs, laid out in lanes, and the headers that cost them most."""
 
 import heapq
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from cukiln.compare.cells import BuiltCell
-from cukiln.results.model import Timing
+from cukiln.results.model import HeaderCost, Timing
 
 MAX_BARS = 3000
 MAX_IDLE = 2.0  # seconds; cells of one directory may come from runs that are days apart
@@ -44,3 +44,9 @@ def lay_out_jobs(cells: Iterable[BuiltCell]) -> Timeline:
     longest = heapq.nlargest(MAX_BARS, bars, key=lambda bar: bar.job.seconds)
     cached = sum(job.cached for job in jobs)
     return Timeline(longest, len(jobs), cached, len(busy_until), max(end - origin, 0.001), cpu_seconds)
+
+
+def costliest_headers(cells: Iterable[BuiltCell]) -> list[HeaderCost]:
+    """Each header as it is in the cell where it costs most. Cells share their compiles, so a sum would mislead."""
+    costs = sorted((header for cell in cells for header in cell.result.headers), key=lambda header: header.size)
+    return heapq.nlargest(10, {header.name: header for header in costs}.values(), key=lambda header: header.size)

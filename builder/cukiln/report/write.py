@@ -19,7 +19,7 @@ from cukiln.render.templates import BUILT_IN, Templates
 from cukiln.report.findings import findings_by_arch
 from cukiln.report.kernels import kernel_rows
 from cukiln.report.plots import bench_view, effect_plot
-from cukiln.report.timeline import lay_out_jobs
+from cukiln.report.timeline import costliest_headers, lay_out_jobs
 from cukiln.results.directory import find_run
 
 REPORT = "report.html"
@@ -80,6 +80,7 @@ def _render(run: dict[str, BuiltCell], unfinished: list[str], baseline: dict[str
         distros=list(dict.fromkeys(column for row in grid.values() for column in row)),
         findings=findings_by_arch(cells),
         timeline=lay_out_jobs(cells),
+        headers=costliest_headers(cells),
         kernels=kernels,
         # With "<" escaped, nothing in the data can close its script element.
         kernel_data=Markup(msgspec.json.encode(kernels).decode().replace("<", "\\u003c")),

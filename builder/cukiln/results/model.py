@@ -56,6 +56,14 @@ class Timing(Struct, frozen=True):
         return cls(label, next(times), next(times), next(times), outcome.memory, cached)
 
 
+class HeaderCost(Struct, frozen=True):
+    """What one header, with all that it includes, adds to the CUDA sources that a build preprocessed."""
+
+    name: str
+    files: int
+    size: int  # bytes of preprocessed text, summed over those files
+
+
 class PackageFile(Struct, frozen=True):
     name: str
     size: int
@@ -120,6 +128,7 @@ class Result(Struct, frozen=True, kw_only=True):
     packages: tuple[PackageFile, ...] = ()
     plan: Plan | None = None
     timings: tuple[Timing, ...] = ()
+    headers: tuple[HeaderCost, ...] = ()  # the costliest first
     cause: Cause | None = None
     findings: tuple[Finding, ...] = ()  # from the log
     audit: Audit | None = None

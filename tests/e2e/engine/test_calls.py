@@ -157,6 +157,24 @@ def test_a_host_compile_sees_a_header_that_was_missing_and_a_path_in_a_macro(tre
     assert b"/build/two" in (tree.source / "b.o").read_bytes()
 
 
+def test_a_cached_call_of_gcc_is_answered_without_starting_the_engine(tree):
+    """The launcher's second step is made to fail, so only the server can succeed."""
+    tree.write({"sub/é.c": '#include "../late/factor.h"\n#warning said again\nint f = FACTOR;\n'})
+    only_server = "sed -i 's/from kit.engine.call/raise SystemExit(7); &/' .kit/compile"
+    call = "cd sub; umask 077; ../.kit/compile gcc -MD -c é.c -o b.o"
+    tree.run(f"{only_server}; {call}", code=7)
+    first = tree.run(call)
+    made = {path: path.read_bytes() for path in (tree.source / "sub/b.o", tree.source / "sub/b.d")}
+    assert tree.run(f"rm sub/b.?; {only_server}; {call}") == first
+    assert "said again" in first
+    assert {path: (path.read_bytes(), path.stat().st_mode & 0o777) for path in made} == {
+        path: (data, 0o600) for path, data in made.items()
+    }
+    tree.run(f"{only_server}; export CPATH=elsewhere; {call}", code=7)
+    tree.write({"late/factor.h": "#define FACTOR 3\n"})
+    tree.run(f"{only_server}; {call}", code=7)
+
+
 def test_a_call_that_is_not_understood_runs_as_it_is(tree):
     said = tree.run("nvcc -Ilate -E a.cu | tail -1; nvcc -Ilate -M a.cu | grep -c factor.h; nvcc --version")
     assert said.startswith('extern "C" void run')

@@ -163,7 +163,8 @@ class Local:
         for directory in (home, top):
             remove_tree(directory)
         build_root = tuple(sorted({Path(file).name for pins in self._pins(cell) for file in pins}))
-        return Done(task, error, build_root, plan and plan.summary(), tally.close(cell.id, outcome))
+        timings, headers = tally.close(cell.id, outcome), tally.costliest_headers(cell.id)
+        return Done(task, error, build_root, plan and plan.summary(), timings, headers=headers)
 
     @contextmanager
     def enter(self, task: Task, top: Path, read: Mapping[str, Path]) -> Iterator[OpenRoot]:

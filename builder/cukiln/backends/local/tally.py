@@ -11,7 +11,9 @@ import msgspec
 from cukiln.backends.base import Progress
 from cukiln.common.text import clip, printable
 from cukiln.kit.process import Outcome
-from cukiln.results.model import Timing
+from cukiln.results.model import HeaderCost, Timing
+
+_HEADERS = 10  # in a result
 
 
 class Tally:
@@ -20,6 +22,7 @@ class Tally:
     def __init__(self, progress: Progress, cells: int) -> None:
         self.progress, self._lock = progress, threading.Lock()
         self._timings: dict[str, list[Timing]] = defaultdict(list)
+        self._headers: dict[str, dict[str, dict[str, int]]] = defaultdict(dict)  # sizes by cell, source and header
         self._calls_left: Counter[str] = Counter()
         self._work_left: dict[str, float] = defaultdict(float)  # in estimated seconds if there is a plan, else in calls
         self._work_done, self._since = 0.0, 0.0
@@ -30,6 +33,9 @@ class Tally:
         with self._lock:
             if event == "part":
                 self._book(cell, *msgspec.convert(values, tuple[str, float, float, int, bool]))
+            elif event == "headers":
+                source, sizes = msgspec.convert(values, tuple[str, dict[str, int]])
+                self._headers[cell][source] = {printable(clip(name, 200)): size for name, size in sizes.items()}
             elif event == "running":
                 name, seconds = msgspec.convert(values, tuple[str, float])
                 self.progress.running(printable(clip(name, 60)), seconds)
@@ -61,6 +67,15 @@ class Tally:
             if not outcome.code:
                 self.progress.advance(timings[-1])
             return tuple(timings)
+
+    def costliest_headers(self, cell: str) -> tuple[HeaderCost, ...]:
+        with self._lock:
+            sources = self._headers.pop(cell, {}).values()
+        files, sizes = Counter[str](), Counter[str]()
+        for source in sources:
+            files.update(source.keys())
+            sizes.update(source)
+        return tuple(HeaderCost(name, files[name], size) for name, size in sizes.most_common(_HEADERS))
 
     def _book(self, cell: str, label: str, seconds: float, cpu_seconds: float, memory: int, cached: bool) -> None:
         outcome = Outcome(0, "", time.time() - seconds, seconds, cpu_seconds, memory)

@@ -13,7 +13,7 @@ from pathlib import Path
 from ..cpu import this_cpu
 from ..description import WORK, tool
 from ..driver import DRIVER_LIBRARY
-from .command import is_gcc
+from .command import is_gcc, is_nvcc
 
 TARGET = this_cpu().toolkit
 KIT = Path(__file__).absolute().parents[2]  # kit.pyz, or the directory that holds the package
@@ -22,11 +22,31 @@ LAUNCHER = WORK / "compile"  # takes any compiler and its arguments
 LAUNCHERS = WORK / "bin"  # one for each name of GCC
 STUBS = WORK / "stubs"  # the driver's stubs under their sonames, which the toolkit does not give them
 _MARK = ".launchers"  # a file in each directory whose compilers are launchers
+REPLAY_SOCKET = "replay"  # in KIT_TEMP
+# A launcher's first step (see engine/replay.py). It imports only what is built into Python, for a quick start.
+_REPLAY = f"""
+import _socket, marshal, posix, sys
+posix.umask(umask := posix.umask(0))
+words = [word.encode(sys.getfilesystemencoding(), "surrogateescape") for word in sys.argv[1:]]
+server = _socket.socket(_socket.AF_UNIX)
+try:
+    server.connect(posix.environ[b"KIT_TEMP"] + b"/{REPLAY_SOCKET}")
+    server.sendall(marshal.dumps((words, posix.environ, posix.getcwdb(), umask)))
+    server.shutdown(_socket.SHUT_WR)
+    if answer := b"".join(iter(lambda: server.recv(1 << 16), b"")):
+        sys.stderr.buffer.write(answer[1:])
+        sys.stderr.flush()
+        posix._exit(0)
+except (KeyError, OSError):
+    pass
+server.close()
+"""
 
 
 def launcher_script(python: str, kit: str, compiler: str = "", **defaults: str) -> str:
     """A shell script that passes its arguments to the engine. `defaults` are for callers that clear the environment."""
-    code = f"import sys; sys.path.insert(0, {kit!r}); from kit.engine.call import main; main()"
+    code = "import sys; " if is_nvcc(compiler) else _REPLAY
+    code += f"sys.path.insert(0, {kit!r}); from kit.engine.call import main; main()"
     settings = "".join(f'[ "${name}" ] || export {name}={shlex.quote(value)}\n' for name, value in defaults.items())
     command = [python, "-I", "-S", "-B", "-c", code, *filter(None, [compiler])]
     return f'#!/bin/sh\n{settings}exec {shlex.join(command)} "$@"\n'

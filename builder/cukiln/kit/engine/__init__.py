@@ -14,7 +14,8 @@ There are two caches, kept apart because they can be trusted differently:
   write to that store, so all projects share it.
 - Only a project's own build can say which files its compiler looked at (`inputs.py`). Those lists are *manifests*, as
   in ccache's direct mode, and each project has its own store for them (`manifest.py`). A call whose manifest still
-  matches runs nothing at all.
+  matches runs nothing at all, and for GCC it is answered by a running server (`replay.py`).
 
 The broker also hands out the *job slots*, which keep all compilers within the run's cores and memory (`budget.py`).
+It runs actions that start with the same headers in forks of one process, which has parsed them (`snapshots.py`).
 """

@@ -9,15 +9,13 @@ import os
 import re
 from pathlib import Path
 
-from ..description import SOURCE_ROOT
 from .graph import Job
-from .preprocessed import has_marker_in_string, runs
+from .preprocessed import has_marker_in_string, is_projects, runs
 
 SOURCE, _STEM = "/kit-6b1f-source.cu", "kit-6b1f-stem"
 # With these, a name may reach an output in a form in which it cannot be put back.
 _KEEPS_NAMES = ("--debug_mode", "-g", "-lto", "-olto")
 _STRICT = ("--promote_warnings", "--diag_error")
-_ELSEWHERE = re.compile(rb'"(?:<|/(?!%s/)|.*//")' % re.escape(SOURCE_ROOT[1:]).encode())  # a marker of no project file
 
 
 def can_hide(job: Job) -> bool:
@@ -54,7 +52,7 @@ def text(preprocessed: bytes, job: Job) -> bytes:
     source = None
     for line, file, flags, lines in runs(preprocessed):
         source = source or file
-        is_own, step = file == source or not _ELSEWHERE.match(file), flags[:2]
+        is_own, step = file == source or is_projects(file), flags[:2]
         file = b'"%s"' % SOURCE.encode() if file == source and not keeps_name else file
         if step == b" 1":
             held_back.append(b"\n# %s %s%s" % (line, file, flags) if is_own else b"")

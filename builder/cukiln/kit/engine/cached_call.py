@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cached_property
 from pathlib import Path
 
 from ..compiler.command import Command, Mode
@@ -60,15 +61,28 @@ class CachedCall:
         self.command, self.paths = command, Paths.of_call()
         self.graph = Graph(listing, directory, self.paths)
         self.cache = project_cache(self.paths) if self.graph.runs_gcc else None
-        self.pipeline = Pipeline(self.graph, client, self.cache)
+        self.client = client
         self.dependency_file = listing.dependency_file if command.is_nvcc else dependency_file(command)
 
-    def run(self) -> Outcome:
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.graph, self.client, self.cache)
+
+    def _key(self) -> str | None:
         """Links and CMake's checks skip the whole-call cache: a link's inputs are not all known, and a check's file
         names are random."""
         if not self.cache or self.graph.of_kind(LINK) or is_compiler_check(str(Path.cwd())):
+            return None
+        return self.cache.key(str(Path.cwd()), *self.key_parts())
+
+    def replay(self) -> Outcome | None:
+        """Write the call's outputs if the cache has them, and compile nothing."""
+        entry = self.cache.get(key) if self.cache and (key := self._key()) else None
+        return entry and self._replay(entry)
+
+    def run(self) -> Outcome:
+        if not self.cache or not (key := self._key()):
             return self._compile()
-        key = self.cache.key(str(Path.cwd()), *self.key_parts())
         with self.cache.lock(key):
             if entry := self.cache.get(key):
                 return self._replay(entry)
@@ -106,5 +120,5 @@ class CachedCall:
         if self.dependency_file:
             Path(self.dependency_file).write_bytes(os.fsencode(dependencies))
         for label in dict.fromkeys(map(self.graph.label, self.graph.jobs)):
-            self.pipeline.tell(label, 0, 0, 0, True)
+            self.client.tell("part", label, 0, 0, 0, True)
         return Outcome(0, messages)

@@ -65,10 +65,14 @@ def _run_as_it_is(command: Command, executable: str, client: Client, directory: 
     return (job() if command.reads_standard_input else client.in_job_slot(job, Demand("call", 1000))).code
 
 
-def _run(command: Command, executable: str, settings: Settings, client: Client) -> int:
-    """The stages' directory is named after the output, because its name can reach debug information."""
+def _stages_directory(command: Command) -> str:
+    """It is named after the output, because its name can reach debug information."""
     name = Paths.of_call().portable(without_check(command.output or str(command.words)))
-    directory = f".stages-{sha256(name)[:12]}"
+    return f".stages-{sha256(name)[:12]}"
+
+
+def _run(command: Command, executable: str, settings: Settings, client: Client) -> int:
+    directory = _stages_directory(command)
     shutil.rmtree(directory, ignore_errors=True)
     run: Callable[[CachedCall], Outcome] = CachedCall.run
     if parts.is_part():
@@ -102,11 +106,41 @@ def _report_while_running(command: Command, client: Client) -> None:
             client.tell("running", name, seconds)
 
 
+def _program(name: str, settings: Settings) -> str:
+    """The real compiler. The launchers leave PATH, so that the call's stages do not come back to the engine."""
+    os.environ["PATH"] = toolkit.plain_path()
+    return settings.compilers.get(Path(name).name) or toolkit.located(name)
+
+
+def _tell_done(client: Client) -> None:
+    client.tell("done", float(os.environ.get("KIT_ESTIMATE", "0").split()[0]))
+
+
+def replay(argv: list[str]) -> Outcome | None:
+    """Finish a call of GCC, if it is cached. This runs in another process than the caller's (`replay.py`).
+
+    A call with a response file is left alone, since that file may be one of the caller's descriptors.
+    """
+    name, *words = argv
+    if is_nvcc(name) or "KIT_NESTED" in os.environ or any(word.startswith("@") for word in words):
+        return None
+    settings, client = Settings.read(), Client(os.environ["KIT_ENGINE"])
+    command = Command(_program(name, settings), words, os.environ)
+    if command.is_nvcc or command.mode is not Mode.OBJECT or command.reads_standard_input:
+        return None
+    command, replaced = rewrite(command, settings)
+    directory = _stages_directory(command)
+    if outcome := CachedCall(command, list_stages(command, directory), directory, client).replay():
+        for event in replaced:
+            _tell_watch(settings, event, command)
+        _tell_done(client)
+    return outcome
+
+
 def main() -> None:
     name, *words = sys.argv[1:]
     settings, address = Settings.read(), os.environ.get("KIT_ENGINE")
-    os.environ["PATH"] = toolkit.plain_path()
-    program = settings.compilers.get(Path(name).name) or toolkit.located(name)
+    program = _program(name, settings)
     executable = os.environ.get("KIT_NVCC", program) if is_nvcc(program) else program
     try:
         # A nested call is a stage of another call, whose flags are complete and which holds a job slot.
@@ -121,7 +155,7 @@ def main() -> None:
             _tell_watch(settings, event, command)
         threading.Thread(target=_report_while_running, args=[command, Client(address)], daemon=True).start()
         code = _run(command, executable, settings, Client(address))
-        Client(address).tell("done", float(os.environ.get("KIT_ESTIMATE", "0").split()[0]))
+        _tell_done(Client(address))
     except OSError as error:
         sys.exit(f"error: {error}")
     sys.stderr.flush()

@@ -110,6 +110,6 @@ class Client:
         return outcome
 
     def tell(self, event: str, *values: object) -> None:
-        """Report progress: `expect` calls and their seconds, a `part` of a call, a call `done`, or a `warning`."""
+        """Report progress: `expect` calls, a `part` of a call, its `headers`, a call `done`, or a `warning`."""
         with self._request("tell", event, values) as stream:
             receive(stream)

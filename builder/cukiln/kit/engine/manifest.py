@@ -65,7 +65,7 @@ class ProjectCache:
 
     def key(self, cwd: str, *values: object) -> str:
         variables = [self.paths.portable(os.environ.get(name, "")) for name in _VARIABLES]
-        return key_of(toolchain_id(), _kit_digest(), variables, self.paths.portable(cwd), values)
+        return key_of(toolchain_id(), kit_digest(), variables, self.paths.portable(cwd), values)
 
     @contextmanager
     def lock(self, key: str) -> Iterator[None]:
@@ -98,7 +98,7 @@ class ProjectCache:
 
 
 @cache
-def _kit_digest() -> str:
+def kit_digest() -> str:
     """Another release of the kit may make other bytes of the same call."""
     files = [KIT] if KIT.is_file() else sorted(KIT.glob("kit/**/*.py"))
     return sha256(b"".join(file.read_bytes() for file in files))

@@ -140,6 +140,8 @@ class Pipeline:
         given_id = shared_headers.MODULE_ID if source.rest else module_id
         inputs = {str(stage.option("--module_id_file_name")): given_id.encode()}
         outcome = self._run_action(job, words, inputs, stage.outputs, source)
+        if source.headers and not is_compiler_check(str(Path.cwd())):
+            self.client.tell("headers", self.graph.label(job), source.headers)
         if source.rest and not outcome.code:
             code = Path(stage.outputs[0])
             code.write_bytes(shared_headers.joined(code.read_bytes(), os.fsencode(source.rest), module_id))

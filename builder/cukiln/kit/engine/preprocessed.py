@@ -5,9 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from ..description import SOURCE_ROOT
+
 _MARKER = re.compile(rb'\n# (\d+) ("[^\n]*")((?: \d)*)(?=\n)')
 _BLANK = re.compile(rb"\n[ \t]*(?=\n|\Z)")
 _RAW_STRING = re.compile(rb'R"[^\s()\\]{0,16}\(')
+_ELSEWHERE = re.compile(rb'"(?:<|/(?!%s/)|.*//")' % re.escape(SOURCE_ROOT[1:]).encode())  # a marker of no project file
 _FIRST = 70_000_000  # no real file has so many lines, so a message's numbers can be told apart
 
 
@@ -35,6 +38,11 @@ def runs(text: bytes) -> Iterator[tuple[bytes, bytes, bytes, bytes]]:
     """Each marker's line, file and flags, with the lines up to the next."""
     parts = _MARKER.split(b"\n" + text)
     return zip(parts[1::4], parts[2::4], parts[3::4], parts[4::4])
+
+
+def is_projects(file: bytes) -> bool:
+    """Whether the quoted name in a marker of relocated text is that of a file of the project's."""
+    return not _ELSEWHERE.match(file)
 
 
 def compact(text: bytes) -> bytes:

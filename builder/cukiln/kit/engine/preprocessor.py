@@ -12,6 +12,7 @@ from ..process import Outcome
 from . import anonymous, preprocessed, shared_headers
 from .dependencies import included_files
 from .graph import ARCH_IN_NAME, Graph, Job
+from .header_sizes import largest_headers
 from .manifest import ProjectCache, key_words, may_hide_root
 from .store import sha256
 
@@ -31,6 +32,7 @@ class Preprocessor:
         self.rest = ""  # the plain C++ after shared headers, which cudafe++ is not given
         self.includes: dict[str, bool] = {}
         # These only once the command has really run:
+        self.headers: dict[str, int] = {}  # the largest, and only for the host
         self._given: bytes | None = None
         self._text = b""
 
@@ -73,13 +75,15 @@ class Preprocessor:
         # cicc would join a relative path to its own directory.
         cwd = os.fsencode(paths.portable(str(Path.cwd()))) if self.has_lines else None
         text = preprocessed.relocated(text, root, SOURCE_ROOT.encode(), cwd)
+        self.headers = {} if job.stage.arch else largest_headers(text)
+        named = text
         self._text = text = anonymous.text(text, self.user) if self.is_anonymous else text
         if root in text or may_hide_root(job.stage.command, paths):
             job.inputs = job.inputs.tied_to(paths)
         self.is_compact = bool(job.stage.arch) and not self.has_lines and preprocessed.can_compact(text)
         given, rest = preprocessed.compact(text) if self.is_compact else text, b""
         if not whole and self._may_share_headers():
-            given, rest = shared_headers.split(text, job.source)
+            given, rest = shared_headers.split(text, named, job.source)
         self._given, self.digest, self.rest = given, sha256(given), os.fsdecode(rest)
         return outcome
 

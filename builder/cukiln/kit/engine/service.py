@@ -19,6 +19,7 @@ from . import parts, preload
 from .broker import SOCKET, Broker, Cell, command_line, listening
 from .budget import Budget
 from .client import Action, Client
+from .replay import replaying
 from .store import Store
 
 # The launchers set these for a build system that clears its variables.
@@ -81,4 +82,6 @@ def engine(cell: Settings, listen: Listener | None = None, root: Path | None = N
             from .parts.share import surveying
 
             stack.enter_context(surveying(env, calls))
+        elif "KIT_CACHE" in env:
+            stack.enter_context(replaying(env))
         yield Engine(env, calls, client)

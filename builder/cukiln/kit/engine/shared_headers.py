@@ -19,9 +19,10 @@ MODULE_ID = "_00000000_14_kit_headers_cu_00000000"
 _CUDA = re.compile(rb"__attribute__|<<<")  # __device__ and its like are attributes by now
 
 
-def split(text: bytes, source: str) -> tuple[bytes, bytes]:
-    """The part of a preprocessed source that cudafe++ must see, and the rest."""
-    headers, end, rest = text.partition(END_OF_HEADERS.encode())
+def split(text: bytes, named: bytes, source: str) -> tuple[bytes, bytes]:
+    """The part of an anonymous text that cudafe++ must see, and the rest of the `named` one, for the host compiler."""
+    headers, end, _ = text.partition(END_OF_HEADERS.encode())
+    rest = named.partition(END_OF_HEADERS.encode())[2]
     if not end or _CUDA.search(rest):
         return text, b""
     return headers.replace(b'"%s"' % os.fsencode(source), b'"%s"' % SOURCE.encode()) + end + b"\n", rest
