@@ -4,12 +4,14 @@ python benchmarks/edit_speed.py --files 200 2000 --headers 10000 --beside OTHER/
 """
 
 import argparse
+import json
 import os
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
+import yaml
 from upstream import Cost, show
 
 from cukiln.common.cache import STORE, cache_dir
@@ -26,6 +28,9 @@ target_sources(gemm PRIVATE ${small})
 def write_project(top: Path, files: int, headers: int) -> None:
     """The gemm example, with so many more small C files and installed headers."""
     shutil.copytree(GEMM, top, ignore=shutil.ignore_patterns("out", "matrix.lock"))
+    matrix = yaml.load((top / "matrix.yaml").read_bytes(), yaml.BaseLoader)
+    del matrix["test"]  # an older release does not know it
+    (top / "matrix.yaml").write_text(json.dumps(matrix))
     with (top / "CMakeLists.txt").open("a") as file:
         file.write(MORE)
     texts = {f"small/f{n}.c": f'#include <stdio.h>\nint f{n}(void) {{ return puts("{n}"); }}\n' for n in range(files)}

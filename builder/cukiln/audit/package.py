@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from cukiln.formats.limits import MAX_FILES, MAX_PATH_DEPTH, Budget
@@ -34,6 +34,7 @@ def unpack(package: Path, destination: Path) -> Package:
     destination.mkdir(parents=True, exist_ok=True)
     root = destination.resolve()
     members: list[Member] = []
+    made: set[str] = set()
     with open_package(package) as contents:
         budget = Budget(package.stat().st_size)
         for listed, stream in contents.members:
@@ -42,7 +43,7 @@ def unpack(package: Path, destination: Path) -> Package:
             member = listed._replace(path=_relative(listed.path))
             budget.spend(member.size if member.kind == "file" else 0)
             try:
-                _write(member, stream, root)
+                _write(member, stream, root, made)
             except (FileExistsError, NotADirectoryError, FileNotFoundError) as error:
                 raise ValueError(f"{member.path} clashes with another path, or links to a missing one") from error
             members.append(member)
@@ -50,7 +51,7 @@ def unpack(package: Path, destination: Path) -> Package:
 
 
 def _relative(name: str) -> str:
-    parts = PurePosixPath(name.lstrip("/")).parts
+    parts = [part for part in name.split("/") if part not in ("", ".")]
     if ".." in parts:
         raise ValueError(f"{name!r} would be written outside the package")
     if len(parts) > MAX_PATH_DEPTH or len(name) > 2048 or any(len(os.fsencode(part)) > 255 for part in parts):
@@ -65,9 +66,13 @@ def _real(root: Path, name: str) -> Path:
     return path
 
 
-def _write(member: Member, stream: Readable | None, root: Path) -> None:
-    path = _real(root, member.path)
-    (path if member.kind == "directory" else path.parent).mkdir(parents=True, exist_ok=True)
+def _write(member: Member, stream: Readable | None, root: Path, made: set[str]) -> None:
+    """`made` has the directories that were checked. Nothing is overwritten, so none of them can become a link."""
+    directory = member.path if member.kind == "directory" else posixpath.dirname(member.path)
+    if directory not in made:
+        _real(root, directory).mkdir(parents=True, exist_ok=True)
+        made.add(directory)
+    path = root / member.path
     if member.kind == "file" and stream:
         with path.open("xb") as file:
             file.writelines(chunks(stream, member.size))

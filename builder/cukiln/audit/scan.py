@@ -1,6 +1,7 @@
 """Walk packages, directories and single files, and gather what the checks need."""
 
 import os
+import posixpath
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -77,8 +78,9 @@ class Inventory:
     def add(self, package: Package, tree: Path) -> None:
         self.packages.append(package)
         self.trees.append(tree)
+        for parent in {posixpath.dirname(member.path) for member in package.members}:
+            self.directories.update(map(str, [PurePosixPath(parent), *PurePosixPath(parent).parents]))
         for member in package.members:
-            self.directories.update(map(str, PurePosixPath(member.path).parents))
             if member.kind == "symlink":
                 self.links[member.path] = member.target
             else:

@@ -1,5 +1,6 @@
 """Recognise a private key by its content. A program that only mentions a key's heading does not count."""
 
+import os
 import re
 from pathlib import Path
 
@@ -34,6 +35,6 @@ _TEXT = [
 
 
 def holds_private_key(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(_HEAD)
+    with path.open("rb", buffering=0) as file:
+        head = file.readall() if os.fstat(file.fileno()).st_size <= _HEAD else file.read(_HEAD)
     return bool(_BINARY.match(head)) or any(pattern.search(head) for pattern in _TEXT)

@@ -7,10 +7,12 @@ build tree, and never if it is a private key. cukiln's own output is never taken
 import logging
 import os
 import re
+import stat
 import subprocess
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,28 +72,35 @@ def source_files(top: Path, matrix: Matrix, supplied: Collection[str] = ()) -> C
         choice.ask_git(top)
     else:
         choice.walk(top)
-    _refuse_keys(choice.untracked, top)
-    files = sorted({*choice.tracked, *choice.untracked})
-    packed = {*files, *(parent for path in files for parent in path.parents if parent.is_relative_to(top))}
+    _refuse_keys(choice.untracked_files, top)
+    files = sorted(dict.fromkeys(choice.taken), key=attrgetter("parts"))
     log = logging.getLogger(__name__)
     for reason, paths in choice.left_out.items():
         log.warning("left out of the source (%s): %s", reason, _listed(sorted(paths), top))
-    if lost := [path for path in files if path.is_symlink() and Path(os.path.realpath(path)) not in packed]:
+    if lost := _lost_links(files, choice.links, top):
         log.warning("these links lead to nothing in the source: %s", _listed(lost, top))
     if not files:
         raise InputError(f"{matrix.path}: the source {top} has no file to pack", "add its files to git")
     return Chosen(files, choice.absent)
 
 
+def _lost_links(files: list[Path], links: set[Path], top: Path) -> list[Path]:
+    if not links:
+        return []
+    directories = {path.parent for path in files}
+    packed = {*files, *(one for path in directories for one in (path, *path.parents) if one.is_relative_to(top))}
+    return sorted(link for link in links if Path(os.path.realpath(link)) not in packed)
+
+
 def check_single_file(path: Path) -> None:
     """Refuse a source that is a single file, if that file is a private key."""
     path = path.resolve()
-    if not (_git_decides(path.parent) and path in _git_list(path.parent, "--cached")):
+    if _is_file(path) and not (_git_decides(path.parent) and path in _git_list(path.parent, "--cached")):
         _refuse_keys([path], path.parent)
 
 
 def _refuse_keys(untracked: list[Path], top: Path) -> None:
-    if keys := sorted(path for path in untracked if _is_file(path) and holds_private_key(path)):
+    if keys := sorted(path for path in untracked if holds_private_key(path)):
         raise InputError(
             f"the source package would hold a private key: {_listed(keys, top)}",
             "move it away, or add it to .gitignore; if it is meant to be public, track it with git",
@@ -144,12 +153,14 @@ class _Choice:
     def __init__(self, top: Path, matrix: Matrix, supplied: Collection[str]) -> None:
         self.top, self.supplied = top, supplied
         self.absent: dict[str, str] = {}
-        self.tracked: list[Path] = []
-        self.untracked: list[Path] = []
+        self.taken: list[Path] = []
+        self.links: set[Path] = set()  # among those taken, and so are:
+        self.untracked_files: list[Path] = []
         self.left_out: dict[str, set[Path]] = defaultdict(set)  # by reason
         self._matrix = {matrix.path.resolve(), matrix.root.resolve() / matrix.path.with_suffix(".lock").name}
         self._default_outputs = {matrix.root.resolve() / name for name in _DEFAULT_OUTPUTS}
-        self._written = cache(_written_in)
+        self._written = cache(self._written_under)
+        self._is_real = cache(_is_real)
         self._unwanted = cache(self._unwanted_part)
 
     def ask_git(self, directory: Path) -> None:
@@ -162,10 +173,11 @@ class _Choice:
                     continue
                 self.absent[name] = commits[path]
             # A directory that has become a link would bring in the files of some other place.
-            if not os.path.lexists(path) or Path(os.path.realpath(path.parent)) != path.parent:
+            if not (mode := _mode(path)) or not self._is_real(path.parent):
                 self.left_out["tracked, but not in the work tree"].add(path)
-            elif _is_file(path) or path.is_symlink():
-                self.tracked += [] if self._is_own(path) else [path]
+            elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+                if not self._is_own(path, mode):
+                    self._take(path, mode)
             elif _is_repository(path):
                 self.ask_git(path)
             elif not any(other.is_relative_to(path) for other in others):  # else a directory has replaced a file
@@ -177,17 +189,26 @@ class _Choice:
                 self.left_out["an empty directory, which git cannot track"].add(path)
 
     def walk(self, directory: Path) -> None:
-        children = sorted(directory.iterdir())
+        children = sorted(directory.iterdir(), key=attrgetter("name"))
         for child in children:
             self._offer(child)
         if not children and directory != self.top:
-            self.untracked.append(directory)
+            self.taken.append(directory)
+
+    def _take(self, path: Path, mode: int) -> None:
+        self.taken.append(path)
+        if stat.S_ISLNK(mode):
+            self.links.add(path)
+
+    def _parts(self, path: Path) -> tuple[str, ...]:
+        return path.parts[len(self.top.parts) :]
 
     def _offer(self, path: Path) -> None:
-        if self._is_own(path) or {".git", "__pycache__"} & set(path.relative_to(self.top).parts):
+        mode = _mode(path)
+        if self._is_own(path, mode) or not {".git", "__pycache__"}.isdisjoint(self._parts(path)):
             return
-        unwanted = self._unwanted(path)
-        is_directory = path.is_dir() and not path.is_symlink()
+        is_directory = stat.S_ISDIR(mode)
+        unwanted = self._unwanted(path) if is_directory or path.name.startswith(".") else self._unwanted(path.parent)
         # Mention an output directory only if it also contains files of the user's.
         if unwanted and not (is_directory and unwanted[0] == _MARKS[MANIFEST]):
             self.left_out[unwanted[0]].add(unwanted[1])
@@ -196,8 +217,9 @@ class _Choice:
         elif is_directory:
             if not (unwanted and _is_empty_directory(path)):
                 self.walk(path)
-        elif path.is_symlink() or path.is_file():
-            self.untracked.append(path)
+        elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+            self._take(path, mode)
+            self.untracked_files += [path] if stat.S_ISREG(mode) else []
         else:
             self.left_out["not a file"].add(path)
 
@@ -218,17 +240,21 @@ class _Choice:
             marks.pop(MANIFEST, None)
         return next(((reason, path) for mark, reason in marks.items() if (path / mark).exists()), None)
 
-    def _is_own(self, path: Path) -> bool:
-        parts = path.relative_to(self.top).parts
-        if path in self._matrix or STORE in parts or path.name.startswith(".cukiln-") or PART_SUFFIX in path.suffixes:
+    def _is_own(self, path: Path, mode: int) -> bool:
+        parts, name = self._parts(path), path.name
+        if path in self._matrix or STORE in parts or name.startswith(".cukiln-") or f"{PART_SUFFIX}." in f"{name}.":
             return True
-        if path.is_symlink() and os.path.lexists(path / MANIFEST) and not self.top.is_relative_to(path.resolve()):
+        if stat.S_ISLNK(mode) and os.path.lexists(path / MANIFEST) and not self.top.is_relative_to(path.resolve()):
             return True  # an output directory on another disk
-        for depth in range(len(parts)):
-            written = self._written(self.top, parts[:depth])
-            if written is None or "/".join(parts[depth:]) in written:
-                return True
-        return _is_own_file(path)
+        written = self._written(parts[:-1])
+        return written is None or name in written or _is_own_file(path)
+
+    def _written_under(self, parts: tuple[str, ...]) -> set[str] | None:
+        """What `_written_in` says of a directory, with the files that the directories above it list there."""
+        above = self._written(parts[:-1]) if parts else set()
+        if above is None or (own := _written_in(self.top, parts)) is None:
+            return None
+        return own | {name.partition("/")[2] for name in above if name.startswith(f"{parts[-1]}/")}
 
 
 def _written_in(top: Path, parts: tuple[str, ...]) -> set[str] | None:
@@ -241,11 +267,11 @@ def _written_in(top: Path, parts: tuple[str, ...]) -> set[str] | None:
 
 def _is_own_file(path: Path) -> bool:
     """Whether a file is a matrix, a lock or a report. They are recognised by content, whatever their names."""
-    if path.suffix == ".lock":
+    if (suffix := path.suffix) == ".lock":
         return _has_keys(path, _LOCK_KEYS)
-    if path.suffix not in (".yaml", ".yml", ".html", ".htm") or not _is_file(path):
+    if suffix not in (".yaml", ".yml", ".html", ".htm") or not _is_file(path):
         return False
-    if path.suffix.startswith(".htm"):
+    if suffix.startswith(".htm"):
         with path.open("rb") as file:
             return _REPORT_MARK in file.read(200)
     try:
@@ -265,8 +291,20 @@ def _has_keys(path: Path, keys: set[str]) -> bool:
         return False
 
 
+def _mode(path: Path) -> int:
+    """Its type and permissions, or 0 if nothing is there. A link is not followed."""
+    try:
+        return path.lstat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def _is_real(directory: Path) -> bool:
+    return Path(os.path.realpath(directory)) == directory
+
+
 def _is_file(path: Path) -> bool:
-    return not path.is_symlink() and path.is_file()
+    return stat.S_ISREG(_mode(path))
 
 
 def _is_empty_directory(path: Path) -> bool:

@@ -3,9 +3,11 @@
 import logging
 import os
 import re
+import stat
 import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from operator import attrgetter
 from pathlib import Path
 from shutil import copyfile, move
 from typing import Annotated
@@ -234,19 +236,18 @@ def _from_pypi(requirement: str, pinned: Archive | None, file: Path) -> tuple[st
 def _pack(top: Path, files: Iterable[Path], archive: Path) -> None:
     """An uncompressed tar whose bytes depend on the files' names, content and executable bits alone."""
     with tarfile.open(archive, "w", format=tarfile.GNU_FORMAT) as tar:
-        for path in sorted(files):
-            member = tarfile.TarInfo(f"source/{path.relative_to(top)}")
-            if path.is_symlink():
+        for path in sorted(files, key=attrgetter("parts")):
+            member, status = tarfile.TarInfo("/".join(["source", *path.parts[len(top.parts) :]])), path.lstat()
+            if stat.S_ISLNK(status.st_mode):
                 target = path.readlink()
                 if target.is_absolute() and (real := Path(os.path.realpath(target))).is_relative_to(top):
                     target = Path(os.path.relpath(real, path.parent))  # the source is built in another place
                 member.type, member.linkname = tarfile.SYMTYPE, str(target)
                 tar.addfile(member)
-            elif path.is_dir():
+            elif stat.S_ISDIR(status.st_mode):
                 member.type, member.mode = tarfile.DIRTYPE, 0o755
                 tar.addfile(member)
-            elif path.is_file():
-                status = path.stat()
+            elif stat.S_ISREG(status.st_mode):
                 member.size, member.mode = status.st_size, 0o755 if status.st_mode & 0o100 else 0o644
                 with path.open("rb") as content:
                     tar.addfile(member, content)

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from .. import KitError
-from .tree import HEADER_SUFFIXES, STAGE, entries, is_directory, place
+from .tree import HEADER_SUFFIXES, STAGE, is_directory, place, relative_entries
 
 _DEVEL_DIRECTORY = re.compile(r"(^|/)(include|cmake|pkgconfig|aclocal|man/man3)(/|$)")
 _DEVEL_SUFFIXES = (*HEADER_SUFFIXES, ".cmake", ".pc", ".a")
@@ -24,15 +24,15 @@ def component(path: Path, link_target: str | None, static: bool) -> str:
 
 
 def split(installed: Path, static: bool) -> None:
-    files = [path for path in entries(installed) if path.is_symlink() or path.is_file()]
+    found = [(path, directory, installed / path) for path, directory in relative_entries(installed)]
+    files = {path: file for path, _, file in found if file.is_symlink() or file.is_file()}
     if not files:
         raise KitError(
             "the project installed nothing; turn on its install rules, or list the files under package.install"
         )
-    directories = list(filter(is_directory, entries(installed)))
+    directories = [file for _, directory, file in found if directory]
     empty = [path for path in directories if not any(path.iterdir())]
-    for file in files:
-        path = file.relative_to(installed)
+    for path, file in files.items():
         file.rename(place(component(path, str(file.readlink()) if file.is_symlink() else None, static), path))
     for directory in empty:
         path = directory.relative_to(installed)

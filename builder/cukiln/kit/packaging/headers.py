@@ -27,12 +27,8 @@ def check(description: Description, files: Mapping[Path, Path]) -> list[str]:
     staged = {path: file for path, file in files.items() if "include" in path.parts[:-1] and file.is_file()}
     if not staged:
         return []
-    shutil.rmtree(_MERGED, ignore_errors=True)
-    for path, file in staged.items():
-        (_MERGED / path).parent.mkdir(parents=True, exist_ok=True)
-        (_MERGED / path).symlink_to(file.absolute())
     providers = Providers(description)
-    headers = Headers(_MERGED, staged, providers.find)
+    headers = Headers(_one_tree(staged), staged, providers.find)
     public = [
         header for header in headers.public() if header.endswith((*HEADER_SUFFIXES[:-1], ".h++")) or _is_bare(header)
     ]
@@ -44,8 +40,20 @@ def check(description: Description, files: Mapping[Path, Path]) -> list[str]:
     absent = {name for name, found in outside.items() if not found}
     unknown = {name for name, needed in packages.items() if needed is None}
     _report(description, headers, public, own, absent, unknown)
-    shutil.rmtree(_MERGED)
+    shutil.rmtree(_MERGED, ignore_errors=True)
     return sorted({package for needed in packages.values() for package in needed or ()})
+
+
+def _one_tree(staged: Mapping[Path, Path]) -> Path:
+    """A directory that has all the headers at their paths. Mostly they are in one package, whose tree serves."""
+    trees = {file.parts[: -len(path.parts)] for path, file in staged.items()}
+    if len(trees) == 1:
+        return Path(*trees.pop())
+    shutil.rmtree(_MERGED, ignore_errors=True)
+    for path, file in staged.items():
+        (_MERGED / path).parent.mkdir(parents=True, exist_ok=True)
+        (_MERGED / path).symlink_to(file.absolute())
+    return _MERGED
 
 
 def _is_bare(header: str) -> bool:

@@ -12,7 +12,7 @@ from ..description import Description, tool
 from ..process import measured
 from . import findings, symbols
 from .deb.depends import linkage
-from .tree import DOCUMENTS, STAGE, entries, is_file, is_linked_elf, place, staged_files
+from .tree import DOCUMENTS, HEADER_SUFFIXES, STAGE, entries, is_file, is_linked_elf, place, staged_files
 
 _STUB = re.compile(rb"__device_stub__\w+")  # nvcc writes one host function of this name for each kernel
 _PROBE = b"EmptyKernel"  # CUB's, in every source that includes it
@@ -72,7 +72,7 @@ def _needs_device_link(archive: Path) -> bool:
 
 def _kernels_in(file: Path) -> set[bytes]:
     """The host stubs of a binary's kernels. A cubin or PTX file is represented by its own name."""
-    if not is_file(file) or file.stat().st_size < 20:
+    if file.name.endswith(HEADER_SUFFIXES) or not is_file(file) or file.stat().st_size < 20:
         return set()
     with symbols.mapped(file) as data:
         if file.suffix in (".ptx", ".cubin", ".fatbin"):

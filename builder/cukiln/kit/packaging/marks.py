@@ -6,6 +6,7 @@ The staged files themselves get 0644 or 0755, so that the build's later steps ca
 from __future__ import annotations
 
 import json
+import stat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,11 +41,11 @@ def normalise_modes(marks: Marks) -> None:
     """
     widened = []
     for staged in entries(STAGE):
-        if staged.is_symlink():
+        if stat.S_ISLNK(mode := staged.lstat().st_mode):
             continue
-        path, mode = installed_path(staged), staged.stat().st_mode
-        staged.chmod(0o755 if staged.is_dir() or mode & 0o100 else 0o644)
-        if mode & 0o004 or str(path) in marks.modes or not path.parts:
+        if stat.S_IMODE(mode) != (usual := 0o755 if stat.S_ISDIR(mode) or mode & 0o100 else 0o644):
+            staged.chmod(usual)
+        if mode & 0o004 or str(path := installed_path(staged)) in marks.modes or not path.parts:
             continue
         if {STAGE / "devel", STAGE / "static"} & {*staged.parents} or (".so" in path.name and is_linked_elf(staged)):
             widened.append(path)

@@ -6,8 +6,9 @@ import glob
 import os
 import re
 import shutil
+import stat
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .. import KitError
@@ -17,7 +18,18 @@ from ..process import check
 from . import findings, headers, kernels, rules, vendored
 from .exports import needed_packages
 from .marks import Marks, normalise_modes
-from .tree import DEVEL_REQUIRES, LICENCES, STAGE, entries, is_directory, is_linked_elf, place, settings, staged_files
+from .tree import (
+    DEVEL_REQUIRES,
+    LICENCES,
+    STAGE,
+    entries,
+    is_directory,
+    is_linked_elf,
+    place,
+    relative_entries,
+    settings,
+    staged_files,
+)
 
 __all__ = ["STAGE", "add_licences", "begin", "entries", "finish", "inspect_root", "install", "is_linked_elf", "place"]
 
@@ -105,7 +117,7 @@ def inspect_root(description: Description, root: Path) -> None:
 
     Its files and Requires are the packager's, and are not changed.
     """
-    _inspect(description, {path.relative_to(root): path for path in entries(root) if not is_directory(path)})
+    _inspect(description, {path: root / path for path, directory in relative_entries(root) if not directory})
 
 
 def _inspect(description: Description, files: Mapping[Path, Path]) -> list[str]:
@@ -169,11 +181,11 @@ def install(root: Path, layout: Layout) -> None:
     """Merge the trees into `root`, and list each one's files."""
     system = _system_directories()
     for tree in sorted(STAGE.iterdir()):
-        for staged in entries(tree):
-            path = staged.relative_to(tree)
-            (root / path).parent.mkdir(parents=True, exist_ok=True)
-            if staged.is_symlink() or staged.is_file():
-                shutil.copy(staged, root / path, follow_symlinks=False)
+        for path, directory in relative_entries(tree):
+            if path.parent in system:  # else it was made just before
+                (root / path.parent).mkdir(parents=True, exist_ok=True)
+            if not directory:
+                shutil.copy(tree / path, root / path, follow_symlinks=False)
             elif path not in system:
                 (root / path).mkdir(exist_ok=True)
     write_lists(root, layout)
@@ -185,12 +197,12 @@ def install(root: Path, layout: Layout) -> None:
 def _trigger(component: str) -> str:
     """A pattern for one of a component's files, so that rpm runs the dependency generator for it."""
 
-    def files(name: str) -> list[Path]:
-        return [path.relative_to(STAGE / name) for path in entries(STAGE / name) if not is_directory(path)]
+    def files(name: str) -> Iterator[Path]:
+        return (path for path, directory in relative_entries(STAGE / name) if not directory)
 
-    if not files("devel") or not (own := files(component)):
+    if not any(files("devel")) or not (own := list(files(component))):
         return "^$"
-    chosen = min(own, key=lambda path: ("man" in path.parts, path))  # the distro renames the manuals
+    chosen = min(own, key=lambda path: ("man" in path.parts, path.parts))  # the distro renames the manuals
     return "^/" + re.sub(r"[^\w/-]", lambda odd: "[.]" if odd[0] == "." else "[^/]+", str(chosen), flags=re.ASCII) + "$"
 
 
@@ -202,9 +214,11 @@ def _system_directories() -> set[Path]:
 
 def _as_installed(root: Path, path: Path) -> list[Path]:
     """A file's names after the distro's scripts, which compress manuals, compile Python and remove libtool's files."""
-    plain = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name)
-    forms = (path.with_name(plain + ending) for ending in (".gz", ".bz2", ".xz", ".zst", ""))
-    found = [path] if os.path.lexists(root / path) else [form for form in forms if os.path.lexists(root / form)]
+    found = [path]
+    if not os.path.lexists(f"{root}/{path}"):
+        plain = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name)
+        forms = (path.with_name(plain + ending) for ending in (".gz", ".bz2", ".xz", ".zst", ""))
+        found = [form for form in forms if os.path.lexists(root / form)]
     if path.suffix == ".py":
         cache = path.with_name("__pycache__")
         compiled = sorted((root / cache).glob(f"{glob.escape(path.stem)}.*.pyc"))
@@ -222,11 +236,12 @@ def write_lists(root: Path, layout: Layout) -> None:
     )
     for tree in sorted(STAGE.iterdir()):
         lines = []
-        for path in (path for staged in entries(tree) for path in _as_installed(root, staged.relative_to(tree))):
-            mode = None if (root / path).is_symlink() else marks.modes.get(str(path))
+        for path in (path for staged, _ in relative_entries(tree) for path in _as_installed(root, staged)):
+            kind = os.lstat(f"{root}/{path}").st_mode
+            mode = None if stat.S_ISLNK(kind) else marks.modes.get(str(path))
             attributes = "" if mode is None else f"%attr({mode:04o},root,root) "
-            if not is_directory(root / path):
-                mark = "%license " if LICENCES in path.parents else _RPM_MARKS[marks.kind(path)]
+            if not stat.S_ISDIR(kind):
+                mark = "%license " if str(path).startswith(f"{LICENCES}/") else _RPM_MARKS[marks.kind(path)]
                 lines.append(attributes + mark + _listed(path))
             elif path not in system:
                 lines.append(f"{attributes}%dir {_listed(path)}")

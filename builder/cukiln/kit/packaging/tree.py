@@ -30,7 +30,16 @@ def place(component: str, path: Path) -> Path:
 def entries(tree: Path) -> Iterator[Path]:
     for directory, subdirectories, files in os.walk(tree):
         subdirectories.sort()
-        yield from (Path(directory, name) for name in subdirectories + sorted(files))
+        yield from map(Path(directory).joinpath, subdirectories + sorted(files))
+
+
+def relative_entries(tree: Path) -> Iterator[tuple[Path, bool]]:
+    """The entries in the same order, relative to the tree, each with whether it is a directory and no link."""
+    for directory, subdirectories, files in os.walk(tree):
+        subdirectories.sort()
+        parent = Path(directory).relative_to(tree)
+        yield from ((parent / name, is_directory(Path(directory, name))) for name in subdirectories)
+        yield from ((parent / name, False) for name in sorted(files))
 
 
 def is_file(path: Path) -> bool:
@@ -43,12 +52,13 @@ def is_directory(path: Path) -> bool:
 
 def installed_path(staged: Path) -> Path:
     """The path on the target, relative to its root, of something in the stage."""
-    return Path(*staged.relative_to(STAGE).parts[1:])
+    return Path(*staged.parts[len(STAGE.parts) + 1 :])
 
 
 def staged_files() -> dict[Path, Path]:
     """Every file and link of the stage, by its path on the target."""
-    return {installed_path(path): path for path in entries(STAGE) if not is_directory(path)}
+    trees = sorted(STAGE.glob("*"))
+    return {path: tree / path for tree in trees for path, directory in relative_entries(tree) if not directory}
 
 
 def remove(path: Path, top: Path) -> None:
@@ -69,7 +79,7 @@ def make_writable(path: Path) -> None:
 
 
 def is_linked_elf(path: Path) -> bool:
-    if not is_file(path):
+    if path.name.endswith(HEADER_SUFFIXES) or not is_file(path):
         return False
     with path.open("rb") as file:
         header = file.read(20)
