@@ -156,8 +156,8 @@ def _sweep(root: Path) -> int:
     live = 0
     for left in root.glob("run-*"):
         try:
-            # A run that ends removes its own directory, at any moment.
-            with suppress(FileNotFoundError), FileLock(left / ".lock", timeout=0):
+            # A run that ends removes its own directory, at any moment, even while FileLock makes sure that it exists.
+            with suppress(FileNotFoundError, FileExistsError), FileLock(left / ".lock", timeout=0):
                 remove_tree(left)
         except Timeout:
             live += 1
