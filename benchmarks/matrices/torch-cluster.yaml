@@ -4,6 +4,7 @@ package:
   version: 1.6.3
   source: {pypi: torch-cluster==1.6.3}
   recipe: python
+  dependencies: [curand]
   license: MIT
 cuda: [13.0]
 archs: [80, 90]
