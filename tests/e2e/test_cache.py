@@ -247,6 +247,14 @@ def test_a_new_dependency_shows_its_headers_to_a_cached_compile(tmp_path, write_
     assert compiled(project.build()) == {"CXX"}
 
 
+def test_a_static_library_gets_no_debuginfo_package_when_one_is_asked_for(tmp_path, write_matrix):
+    project = Project(tmp_path / "p", write_matrix)
+    project.debuginfo = True
+    names = [path.name for path in (tmp_path / "p/out" / project.build().cell.id).glob("*.rpm")]
+    assert any("-devel-" in name for name in names)
+    assert not any("-debuginfo-" in name for name in names)
+
+
 def test_a_project_can_write_only_to_its_own_part_of_the_cache(tmp_path, write_matrix):
     first, second = (Project(tmp_path / name, write_matrix) for name in ("first", "second"))
     right = first.build()
