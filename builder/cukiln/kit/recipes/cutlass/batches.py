@@ -49,7 +49,7 @@ class Scale(NamedTuple):
 
 # The later releases, whose headers cost more, leave the instruction's shape out of their CuTe kernels' names.
 _EARLY_CUTE = r"cutlass3x_sm90_[a-z]+_[a-z]\d+x\d+x"
-# (CPU seconds, MiB) by kernel name; the first match counts. The memory is meant as an upper bound on cicc's peak.
+# (CPU seconds, MiB) by kernel name; the first match counts. The memory estimates cicc's peak.
 COSTS = {
     _EARLY_CUTE: (Cost(3, 4, 1, 6, 1.4), Cost(2700, 60, 100, 420, 8, tf32=600, tf32_shape=250)),
     r"cutlass3x_sm1\d\d": (Cost(12, 8, 5, 6, 2), Cost(1500, 500, 800, 450, 90)),
