@@ -106,3 +106,29 @@ def test_what_is_left_over_of_unlike_shapes_shares_a_batch():
     """Halving alone gives 17 batches here, some of them one shape."""
     names = [f"cutlass3x_sm90_tensorop_gemm_f16_f16_f32_f16_f16_{m}x64x64_1x1x1_0_tnn_epi_nosmem" for m in range(60)]
     assert len(form_batches(names)) <= 14
+
+
+HALF_TYPES = ["f16_f16_f16_f16_f16", "f16_f16_f32_f16_f16", "f16_f16_f32_f32_f32"]
+HALF_TYPES += ["bf16_bf16_f32_bf16_bf16", "bf16_bf16_f32_f32_f32"]
+NO_C_TYPES = ["{}_{}_{}_void_{}".format(*types.split("_")[:4]) for types in HALF_TYPES]
+TWO_STAGED = ["pingpong_epi_tma", "stream_k_cooperative_epi_tma"]
+UNSTAGED = ["epi_nosmem", "cooperative_epi_nosmem", "pingpong_epi_nosmem"]
+
+
+def early(types, schedules):
+    return [
+        f"cutlass3x_sm90_tensorop_s64x128x16gemm_{one}_128x128x64_2x1x1_0_nnn_align8_{schedule}"
+        for one, schedule in itertools.product(types, schedules)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("names", "peak"),  # of cicc 12.6 on CUTLASS 3.5, in MiB
+    [
+        (early(HALF_TYPES, [*TWO_STAGED, *UNSTAGED[:2]]), 6111),
+        (early(HALF_TYPES, ["cooperative_epi_tma", *UNSTAGED]) + early(NO_C_TYPES, ["cooperative_epi_tma"]), 5079),
+    ],
+)
+def test_the_memory_estimate_is_within_a_tenth_of_the_measured_peak(names, peak):
+    assert estimate(names)[1] == pytest.approx(peak, rel=0.1)
+    assert (len(form_batches(names)) > 1) == (peak > 1.1 * MAX_MEMORY)

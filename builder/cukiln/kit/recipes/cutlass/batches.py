@@ -27,14 +27,12 @@ class Cost(NamedTuple):
     outputs: float  # each distinct width of C and D in such an epilogue
     kernel: float
     tf32: float = 0  # once, if any kernel has TF32 operands
-    tf32_shape: float = 0  # each distinct shape of those
 
     def of(self, names: Sequence[str]) -> float:
         keys = [(_likeness(name), _is_staged(name)) for name in names]
         shapes = len({key[1] for key, _ in keys})
         staged, outputs = (len({key[level] for key, staging in keys if staging}) for level in (1, 2))
-        tf32 = len({_likeness(name)[1] for name in names if "tf32" in name})
-        counts = 1, shapes, staged, outputs, len(names), bool(tf32), tf32
+        counts = 1, shapes, staged, outputs, len(names), any("tf32" in name for name in names)
         return sum(price * count for price, count in zip(self, counts))
 
 
@@ -51,7 +49,7 @@ class Scale(NamedTuple):
 _EARLY_CUTE = r"cutlass3x_sm90_[a-z]+_[a-z]\d+x\d+x"
 # (CPU seconds, MiB) by kernel name; the first match counts. The memory estimates cicc's peak.
 COSTS = {
-    _EARLY_CUTE: (Cost(3, 4, 1, 6, 1.4), Cost(2700, 60, 100, 420, 8, tf32=600, tf32_shape=250)),
+    _EARLY_CUTE: (Cost(3, 4, 1, 6, 1.4), Cost(2100, 300, 0, 520, 14, tf32=1200)),
     r"cutlass3x_sm1\d\d": (Cost(12, 8, 5, 6, 2), Cost(1500, 500, 800, 450, 90)),
     r"cutlass3x": (Cost(12, 8, 5, 6, 2), Cost(1400, 500, 800, 450, 60)),
     r"": (Cost(2.2, 0.4, 0, 0, 0.9), Cost(500, 3, 0, 0, 8)),
@@ -86,6 +84,8 @@ def _likeness(name: str) -> list[str]:
         operation = re.sub(r"^cutlass_[a-z]+_(?:[a-z]+\d+_)?[a-z]{1,2}(?=\d)", "", head).split("_")[0]
         return [operation, operation + tail, name]
     outputs = "" if "nosmem" in tail else "_".join(head.split("_")[-2:])
+    if re.match(_EARLY_CUTE, name):  # a kernel with no C adds little to one whose C is like its D
+        outputs = re.sub(r"void_(.+)", r"\1_\1", outputs)
     for spelling, width in _WIDTHS.items():
         outputs = re.sub(spelling, width, outputs)
     return ["_".join(tail.split("_")[:6]), tail, tail + outputs, name]
