@@ -2,7 +2,7 @@
 
 python benchmarks/parts_speed.py cutlass-3.5 --kernels 400 --seed 7
 python benchmarks/parts_speed.py benchmarks/matrices/ggml.yaml
-python benchmarks/parts_speed.py benchmarks/matrices/mamba.yaml --archs "75 80 86 89 90 100 120"
+python benchmarks/parts_speed.py benchmarks/matrices/mamba.yaml --archs "80 90"
 """
 
 import argparse
